@@ -1,0 +1,27 @@
+/** UTF-16 code-unit order, so that no digest depends on a locale. */
+export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
+export const sortedSet = (values: Iterable<string>): string[] => [...new Set(values)].sort();
+
+export function sortBy<T>(values: Iterable<T>, key: (value: T) => string): T[] {
+  return [...values].sort((a, b) => compareText(key(a), key(b)));
+}
+
+export function firstRepeat(values: Iterable<string>): string | undefined {
+  const seen = new Set<string>();
+  for (const value of values) {
+    if (seen.has(value)) return value;
+    seen.add(value);
+  }
+  return undefined;
+}
+
+export function groupBy<T>(values: Iterable<T>, key: (value: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const value of values) {
+    const group = groups.get(key(value));
+    if (group) group.push(value);
+    else groups.set(key(value), [value]);
+  }
+  return groups;
+}

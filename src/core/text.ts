@@ -1,0 +1,22 @@
+/** Control characters, line separators and the marks that reorder text on screen. */
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u200e\u200f\u202a-\u202e\u2066-\u2069]+/gu;
+
+/** Makes text from a user's file safe to put in one line of a message. */
+export function label(text: string, length = 120): string {
+  const cut = text.length > length ? `${text.slice(0, length / 2)}…${text.slice(1 - length / 2)}` : text;
+  return cut.replace(UNPRINTABLE, ' ');
+}
+
+export const quote = (text: string): string => JSON.stringify(label(text));
+
+export function quoteSome(names: readonly string[], most = 5): string {
+  const rest = names.length > most ? ` and ${names.length - most} more` : '';
+  return names.slice(0, most).map(quote).join(', ') + rest;
+}
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** One word for a POSIX shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
