@@ -1,0 +1,39 @@
+import { dig, own } from '../../core/json.js';
+import { asList, asText, type Counts, compareWithHeader, type Reading } from '../reading.js';
+import { malformed } from '../source.js';
+import { type TestStatus, testName } from '../tests.js';
+
+const STATUSES: Record<string, TestStatus> = {
+  passed: 'passed',
+  failed: 'failed',
+  skipped: 'skipped',
+  pending: 'skipped',
+  other: 'skipped',
+};
+
+export const isCtrf = (document: unknown): boolean => Array.isArray(dig(document, 'results', 'tests'));
+
+export function readCtrf(document: unknown, reading: Reading): Counts {
+  const notRun = { skipped: 0, pending: 0, other: 0 };
+  asList(dig(document, 'results', 'tests')).forEach((test, at) => {
+    const stated = asText(dig(test, 'status'))?.toLowerCase() ?? '';
+    const status =
+      own(STATUSES, stated) ??
+      malformed(reading.name, `results.tests[${at}].status must be one of ${Object.keys(STATUSES).join(', ')}.`);
+    const name = asText(dig(test, 'name')) ?? malformed(reading.name, `results.tests[${at}] has no name.`);
+    if (stated === 'skipped' || stated === 'pending' || stated === 'other') notRun[stated]++;
+    reading.side.tests.add(
+      testName([...[dig(test, 'suite')].flat().map(asText), name]),
+      status,
+      dig(test, 'flaky') === true,
+    );
+  });
+  const counts = { ...reading.side.tests.endFile(), ...notRun };
+  const summary = (name: string) => dig(document, 'results', 'summary', name);
+  compareWithHeader(reading, counts, { total: summary('tests'), passed: summary('passed'), failed: summary('failed') });
+  if (notRun.other > 0)
+    reading.partial(
+      `${notRun.other} tests have the status "other", which says neither that they ran nor that they were skipped`,
+    );
+  return counts;
+}

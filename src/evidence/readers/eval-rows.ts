@@ -1,0 +1,154 @@
+import { refuse } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { quote, quoteSome } from '../../core/text.js';
+import type { Columns } from '../columns.js';
+import { ERRORED, gradeScore, type State } from '../items.js';
+import type { Reading } from '../reading.js';
+import { fieldOf, looseName, numberOf, reportsError, textOf, verdictOf } from './cells.js';
+import type { RowReader } from './rows.js';
+
+const SURE_VERDICTS = ['passed', 'pass', 'success', 'correct', 'iscorrect', 'ok', 'resolved', 'passfail'];
+
+/** The spellings that need no mapping, best first. */
+const SPELLINGS = {
+  id: [
+    'id',
+    'itemid',
+    'caseid',
+    'testid',
+    'sampleid',
+    'exampleid',
+    'instanceid',
+    'questionid',
+    'taskid',
+    'docid',
+    'uid',
+  ],
+  slice: ['slice', 'category', 'subset', 'segment', 'group'],
+  passed: [...SURE_VERDICTS, 'verdict', 'outcome', 'status', 'result'],
+  score: ['score', 'grade', 'reward'],
+  error: ['error', 'errored', 'exception', 'errormessage'],
+  latencyMs: ['latencyms', 'durationms', 'elapsedms', 'timems'],
+  costUsd: ['costusd', 'cost', 'totalcost'],
+} as const;
+
+type Field = keyof typeof SPELLINGS;
+type Getter = (row: JsonObject) => unknown;
+
+export function namesAnOutcome(names: readonly string[], columns: Columns): boolean {
+  const wanted = [columns.passed ?? SPELLINGS.passed, columns.score ?? SPELLINGS.score].flat().map(looseName);
+  return names.some((name) => wanted.includes(looseName(name)));
+}
+
+function layoutOf(keys: readonly string[], columns: Columns) {
+  const keysFor = (spellings: readonly string[]) =>
+    spellings.flatMap((spelling) => keys.filter((key) => looseName(key) === spelling));
+  const getter = (field: Field): Getter | undefined => {
+    const mapped = columns[field];
+    const key = mapped === undefined ? keysFor(SPELLINGS[field])[0] : keys.find((name) => name === mapped);
+    if (key !== undefined) return (row) => row[key];
+    return mapped === undefined ? undefined : (row) => fieldOf(row, mapped);
+  };
+  const sure = columns.passed === undefined ? keysFor(SURE_VERDICTS) : [];
+  return {
+    keys,
+    id: getter('id'),
+    slice: getter('slice'),
+    passed: getter('passed'),
+    score: getter('score'),
+    error: getter('error'),
+    latencyMs: getter('latencyMs'),
+    costUsd: getter('costUsd'),
+    rivals: sure.length > 1 ? sure : undefined,
+  };
+}
+
+function hasKeys(row: JsonObject, keys: readonly string[]): boolean {
+  let at = 0;
+  for (const key in row) if (key !== keys[at++]) return false;
+  return at === keys.length;
+}
+
+export function evalRowReader({ name, side: { items }, columns, warn }: Reading, commaIsDecimal: boolean): RowReader {
+  const unseen = new Set(
+    (['id', 'slice', 'passed', 'score', 'latencyMs', 'costUsd'] as const).filter(
+      (field) => columns[field] !== undefined,
+    ),
+  );
+  const layouts = new Map<string, ReturnType<typeof layoutOf>>();
+  let layout = layoutOf([], columns);
+  let [rows, graded] = [0, false];
+  const idless = items.withoutId;
+
+  function amount(field: 'latencyMs' | 'costUsd', value: unknown): number | undefined {
+    const number = numberOf(value, field, commaIsDecimal);
+    return number !== undefined && number < 0 ? refuse('evidence-invalid', `the ${field} is negative.`) : number;
+  }
+
+  function stateOf(row: JsonObject, score: number | undefined): State {
+    if (layout.rivals && new Set(layout.rivals.map((key) => verdictOf(row[key]))).size > 1) {
+      refuse(
+        'evidence-ambiguous',
+        `the fields ${quoteSome(layout.rivals)} disagree. Name the verdict in columns.passed.`,
+      );
+    }
+    const value = layout.passed?.(row);
+    graded ||= value !== undefined || score !== undefined;
+    if (layout.error && reportsError(layout.error(row))) return ERRORED;
+    if (value === undefined || (columns.passAt !== undefined && columns.passed === undefined && layout.score)) {
+      // A cut on the score can fail a row that its own verdict passed, but never the reverse.
+      const own = value === undefined ? undefined : verdictOf(value);
+      const cut = score === undefined ? ERRORED : gradeScore(score, columns.passAt);
+      return own !== undefined && own > cut ? own : cut;
+    }
+    return (
+      verdictOf(value) ??
+      refuse(
+        'evidence-invalid',
+        `${typeof value === 'object' ? 'the verdict' : quote(String(value))} is not a pass or a fail. Name the verdict field in columns.passed, or a score in columns.score with columns.passAt.`,
+      )
+    );
+  }
+
+  return {
+    provider: 'evals/v1',
+    add(row) {
+      if (!hasKeys(row, layout.keys)) {
+        const keys = Object.keys(row);
+        if (keys.includes('__proto__')) refuse('forbidden-key', 'the key "__proto__" is not allowed.');
+        layout = layouts.get(keys.join('\0')) ?? layoutOf(keys, columns);
+        if (layouts.size < 256) layouts.set(keys.join('\0'), layout);
+      }
+      if (unseen.size > 0) for (const field of unseen) if (layout[field]?.(row) !== undefined) unseen.delete(field);
+      const score = layout.score && numberOf(layout.score(row), 'score', commaIsDecimal);
+      rows++;
+      items.add({
+        id: layout.id && textOf(layout.id(row), 'id'),
+        slice: layout.slice && textOf(layout.slice(row), 'slice'),
+        state: stateOf(row, score),
+        score,
+        latencyMs: layout.latencyMs && amount('latencyMs', layout.latencyMs(row)),
+        costUsd: layout.costUsd && amount('costUsd', layout.costUsd(row)),
+      });
+    },
+    end() {
+      const fields = `Its fields are ${quoteSome(layout.keys, 12)}.`;
+      for (const field of unseen)
+        refuse(
+          'columns-needed',
+          `${name}: no row has ${quote(columns[field] ?? '')}, which columns.${field} names. ${fields}`,
+        );
+      if (rows > 0 && !graded)
+        refuse(
+          'columns-needed',
+          `${name}: no row has a verdict or a score. ${fields} Name one in columns.passed or columns.score.`,
+        );
+      if (items.withoutId > idless) {
+        warn(
+          `${name}: ${items.withoutId - idless} rows have no id, so copies cannot be detected, nothing can be paired and no statistical floor is met. Add ids, or set columns.id.`,
+        );
+      }
+      return items.fileCounts();
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import { dig, isObject, own } from '../../core/json.js';
+import { sortedSet } from '../../core/order.js';
+import { quote, quoteSome } from '../../core/text.js';
+import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../items.js';
+import { asList, asNumber, asText, type Counts, type Reading } from '../reading.js';
+import { malformed } from '../source.js';
+import { fieldOf, numberOf, textOf, verdictOf } from './cells.js';
+
+/** Correct, incorrect, partial and no answer. */
+const LETTER_SCORES: Record<string, number> = { C: 1, I: 0, P: 0.5, N: 0 };
+
+export const isInspect = (document: unknown): boolean =>
+  asText(dig(document, 'eval', 'task')) !== undefined && dig(document, 'status') !== undefined;
+
+function grade(value: unknown, passAt: number | undefined): { state: State; score?: number } {
+  if (value === undefined || value === null) return { state: ERRORED };
+  const letter = typeof value === 'string' ? own(LETTER_SCORES, value) : undefined;
+  const verdict = letter === undefined ? verdictOf(value) : letter === 1 ? PASSED : FAILED;
+  const score = letter ?? (verdict === undefined ? numberOf(value, 'score') : Number(verdict === PASSED));
+  if (score === undefined || verdict === ERRORED) return { state: ERRORED };
+  return { state: passAt === undefined && verdict !== undefined ? verdict : gradeScore(score, passAt), score };
+}
+
+export function readInspect(document: unknown, reading: Reading): Counts {
+  const { columns, side } = reading;
+  const samples = asList(dig(document, 'samples')).filter(isObject);
+  const task = String(dig(document, 'eval', 'task'));
+  const scorers = sortedSet(samples.flatMap((sample) => (isObject(sample.scores) ? Object.keys(sample.scores) : [])));
+  const [scorer = '', ...within] = (columns.passed ?? columns.score)?.split('.') ?? scorers.slice(0, 1);
+  if (scorers.length > 0 && !scorers.includes(scorer))
+    malformed(reading.name, `it has no scorer ${quote(scorer)}, only ${quoteSome(scorers)}.`);
+  if (scorers.length > 1 && !(columns.passed ?? columns.score))
+    reading.ambiguous(`${reading.name} has the scorers ${quoteSome(scorers)}. Choose one with columns.passed.`);
+
+  for (const sample of samples) {
+    const value = dig(sample, 'scores', scorer, 'value', ...within);
+    if (isObject(value))
+      malformed(
+        reading.name,
+        `the scorer gives several values. Choose one with columns.passed, such as "${scorer}.${Object.keys(value)[0]}".`,
+      );
+    const slice = columns.slice && (fieldOf(sample, columns.slice) ?? fieldOf(sample, `metadata.${columns.slice}`));
+    const seconds = asNumber(sample.total_time);
+    // Epochs share an id, so they are repeats.
+    side.items.add({
+      id: `${task}/${textOf(sample.id, 'sample id') ?? malformed(reading.name, 'a sample has no id.')}`,
+      slice: textOf(slice, 'slice') ?? task,
+      ...grade(sample.error ? undefined : value, columns.passAt),
+      latencyMs: seconds === undefined ? undefined : seconds * 1000,
+    });
+  }
+  const [status, expected] = [dig(document, 'status'), asNumber(dig(document, 'results', 'total_samples')) ?? 0];
+  if (status !== 'success') reading.partial(`its status is ${quote(String(status))}`);
+  else if (samples.length === 0) reading.partial('it has a summary but no samples');
+  else if (samples.length < expected) reading.partial(`it has ${samples.length} of its ${expected} samples`);
+  return side.items.fileCounts();
+}

@@ -1,0 +1,44 @@
+import { CoverageTable, mark } from '../coverage.js';
+import { compareWithHeader, type Reading } from '../reading.js';
+import { malformed, type Source } from '../source.js';
+import { wholeNumber } from './xml.js';
+
+export const isLcov = (head: string): boolean => /^\s*(#.*\s+)*(TN|SF):/.test(head);
+
+export async function readLcov(source: Source, reading: Reading): Promise<CoverageTable> {
+  const table = new CoverageTable();
+  const stated: Record<string, number> = {};
+  const totals = new Map([
+    ['LF', 'linesFound'],
+    ['LH', 'linesHit'],
+    ['BRF', 'branchesFound'],
+    ['BRH', 'branchesHit'],
+  ]);
+  let file: ReturnType<CoverageTable['file']> | undefined;
+  await source.lines((raw, number) => {
+    const line = raw.trim();
+    const colon = line.indexOf(':');
+    const [tag, value] = colon < 0 ? [line, ''] : [line.slice(0, colon), line.slice(colon + 1)];
+    const where = `${source.name} line ${number}`;
+    const total = totals.get(tag);
+    if (tag === 'SF') file = table.file(value);
+    else if (tag === 'end_of_record') file = undefined;
+    else if (total) stated[total] = (stated[total] ?? 0) + Number(value);
+    else if (tag === 'DA' || tag === 'BRDA') {
+      const record = file ?? malformed(where, `${tag} comes before any SF line.`);
+      // DA may end in a checksum, and a branch may be named by an expression with commas in it.
+      const fields = value.split(',');
+      const at = wholeNumber(fields[0], where, 'the line');
+      if (tag === 'DA') mark(record.lines, at, wholeNumber(fields[1], where, 'the hit count') > 0);
+      else
+        mark(
+          record.branches,
+          fields.slice(0, -1).join(),
+          fields.at(-1) !== '-' && wholeNumber(fields.at(-1), where, 'the hit count') > 0,
+        );
+    }
+  });
+  if (file) malformed(source.name, 'the last record has no end_of_record. Was the run cut off?');
+  compareWithHeader(reading, table.counts(), stated);
+  return table;
+}

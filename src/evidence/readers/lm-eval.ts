@@ -1,0 +1,64 @@
+import { refuse } from '../../core/errors.js';
+import { dig, isObject } from '../../core/json.js';
+import { quote, quoteSome } from '../../core/text.js';
+import { ERRORED, FAILED, gradeScore, type Item, PASSED } from '../items.js';
+import { asList, asText, type Counts, type Reading } from '../reading.js';
+import { chooseArm } from './arms.js';
+import { fieldOf, numberOf, textOf } from './cells.js';
+import type { RowReader } from './rows.js';
+
+export const isLmEvalRow = (row: unknown): boolean =>
+  dig(row, 'doc_id') !== undefined && (dig(row, 'filtered_resps') ?? dig(row, 'resps')) !== undefined;
+export const isLmEvalSummary = (document: unknown): boolean =>
+  isObject(dig(document, 'results')) && (dig(document, 'configs') ?? dig(document, 'n-shot')) !== undefined;
+
+export function readLmEvalSummary(_document: unknown, reading: Reading): Counts {
+  reading.partial('it is a summary without items; run with --log_samples and pass the samples_*.jsonl files instead');
+  return reading.side.items.fileCounts();
+}
+
+export function lmEvalReader(reading: Reading): RowReader {
+  const { columns, side } = reading;
+  const task = /samples_(.+?)(_\d{4}-\d\d-\d\dT[\d.-]+)?\.jsonl?$/.exec(reading.name)?.[1];
+  const rows: { item: Item; filter: string }[] = [];
+  const offered = new Set<string>();
+  return {
+    format: 'lm-eval',
+    provider: 'evals/v1',
+    add(row) {
+      const listed = asList(row.metrics).flatMap((name) => asText(name) ?? []);
+      const metrics = listed.length > 0 ? listed : ['exact_match', 'acc', 'acc_norm'].filter((name) => name in row);
+      for (const name of metrics) offered.add(name);
+      const metric =
+        columns.passed ??
+        columns.score ??
+        metrics[0] ??
+        refuse('columns-needed', 'it names no metric. Give one in columns.passed.');
+      const value = fieldOf(row, metric);
+      if (value === undefined)
+        refuse('columns-needed', `it has no metric ${quote(metric)}, only ${quoteSome(metrics)}.`);
+      const score = numberOf(value, metric);
+      const binary = columns.passAt === undefined && (score === 0 || score === 1);
+      const slice = columns.slice && (fieldOf(row, columns.slice) ?? fieldOf(row, `doc.${columns.slice}`));
+      rows.push({
+        filter: asText(row.filter) ?? 'none',
+        item: {
+          // Every task numbers its documents from 0. The hash tells them apart, and survives renaming the file.
+          id: `${textOf(row.doc_id, 'doc_id')} ${asText(row.doc_hash)?.slice(0, 16) ?? task ?? ''}`.trim(),
+          slice: textOf(slice, 'slice') ?? task,
+          state: score === undefined ? ERRORED : binary ? (score ? PASSED : FAILED) : gradeScore(score, columns.passAt),
+          score,
+        },
+      });
+    },
+    end() {
+      if (offered.size > 1 && !(columns.passed ?? columns.score)) {
+        reading.warn(
+          `${reading.name} has the metrics ${quoteSome([...offered])}. The first was used; columns.passed chooses another.`,
+        );
+      }
+      for (const { item } of chooseArm(rows, 'filter', (row) => [row.filter], reading)) side.items.add(item);
+      return side.items.fileCounts();
+    },
+  };
+}

@@ -1,0 +1,130 @@
+import { checkShape, dig, isObject, type JsonObject } from '../../core/json.js';
+import { label } from '../../core/text.js';
+import { digestOf, hexOf } from '../../integrity/digest.js';
+import { ERRORED, FAILED, type Item, PASSED } from '../items.js';
+import { asList, asNumber, asText, type Counts, compareWithHeader, type Reading } from '../reading.js';
+import { malformed } from '../source.js';
+import { chooseArm } from './arms.js';
+import { fieldOf, textOf } from './cells.js';
+import type { RowReader } from './rows.js';
+
+export const isPromptfooRow = (row: unknown): boolean =>
+  typeof dig(row, 'success') === 'boolean' &&
+  (dig(row, 'gradingResult') !== undefined ||
+    dig(row, 'failureReason') !== undefined ||
+    (isObject(dig(row, 'provider')) && isObject(dig(row, 'prompt'))));
+
+/** Version 3 wraps the summary in `results`; version 2 does not. */
+const summaryOf = (document: unknown) => (isObject(dig(document, 'results')) ? dig(document, 'results') : document);
+
+export function isPromptfoo(document: unknown): boolean {
+  const rows = dig(summaryOf(document), 'results');
+  return (
+    Array.isArray(rows) && (isPromptfooRow(rows[0]) || dig(summaryOf(document), 'stats', 'successes') !== undefined)
+  );
+}
+
+/** From the test alone, so that a changed prompt or another row order still pairs. */
+function derivedId(row: JsonObject): string {
+  const vars = dig(row, 'testCase', 'vars') ?? row.vars ?? {};
+  const description = asText(dig(row, 'testCase', 'description'));
+  const test = { vars, description, assert: dig(row, 'testCase', 'assert') ?? [] };
+  checkShape(test, 'its test case', []);
+  const title =
+    description ??
+    (isObject(vars)
+      ? Object.keys(vars)
+          .sort()
+          .map((key) => asText(vars[key]))
+          .filter(Boolean)
+          .join(', ')
+      : '');
+  return `${label(title, 60)} #${hexOf(digestOf(test)).slice(0, 16)}`.trim();
+}
+
+function checksSomething(grading: unknown): boolean {
+  return isObject(dig(grading, 'assertion')) || asList(dig(grading, 'componentResults')).length > 0;
+}
+
+export function promptfooReader(reading: Reading, stated: Record<string, unknown> = {}): RowReader {
+  const { columns, side } = reading;
+  const rows: { item: Item; prompt: string[]; provider: string[]; unchecked: boolean }[] = [];
+  const names = (...values: unknown[]) =>
+    values.flatMap((value) => (value === undefined || value === null || value === '' ? [] : [String(value)]));
+  return {
+    format: 'promptfoo',
+    provider: 'evals/v1',
+    add(row) {
+      const mapped = (field: 'id' | 'slice') => {
+        const name = columns[field] ?? (field === 'slice' ? 'slice' : undefined);
+        const places = [
+          ...(columns[field] ? [row] : []),
+          dig(row, 'testCase', 'metadata'),
+          row.metadata,
+          row.vars,
+        ].filter(isObject);
+        return name === undefined
+          ? undefined
+          : textOf(
+              places.map((place) => fieldOf(place, name)).find((value) => value !== undefined),
+              field,
+            );
+      };
+      const errored =
+        row.failureReason === undefined ? Boolean(row.error) && !row.gradingResult : row.failureReason === 2;
+      const state = row.success === true ? PASSED : errored ? ERRORED : FAILED;
+      rows.push({
+        item: {
+          id: mapped('id') ?? derivedId(row),
+          slice: mapped('slice'),
+          state,
+          score: asNumber(row.score),
+          latencyMs: asNumber(row.latencyMs),
+          costUsd: asNumber(row.cost),
+        },
+        prompt: names(
+          asText(dig(row, 'prompt', 'label')) ?? asText(row.promptId) ?? asNumber(row.promptIdx),
+          row.promptId,
+          row.promptIdx,
+        ),
+        provider: names(dig(row, 'provider', 'label'), dig(row, 'provider', 'id')),
+        unchecked: state === PASSED && !checksSomething(row.gradingResult),
+      });
+    },
+    end() {
+      const tally = (some: typeof rows) => {
+        const count = (state: number) => some.filter(({ item }) => item.state === state).length;
+        return {
+          items: some.length,
+          passed: count(PASSED),
+          failed: count(FAILED),
+          errored: count(ERRORED),
+          withoutAssertions: some.filter((row) => row.unchecked).length,
+        };
+      };
+      compareWithHeader(reading, tally(rows), stated);
+      const kept = chooseArm(
+        chooseArm(rows, 'prompt', (row) => row.prompt, reading),
+        'provider',
+        (row) => row.provider,
+        reading,
+      );
+      for (const { item, unchecked } of kept) side.items.add(unchecked ? { ...item, state: ERRORED } : item);
+      const counts = tally(kept);
+      if (counts.withoutAssertions > 0)
+        reading.warn(
+          `${reading.name}: ${counts.withoutAssertions} rows passed with no assertion. They show nothing, so gates treat them as errored.`,
+        );
+      return counts;
+    },
+  };
+}
+
+export function readPromptfoo(document: unknown, reading: Reading): Counts {
+  const summary = summaryOf(document);
+  const reader = promptfooReader(reading, { passed: dig(summary, 'stats', 'successes') });
+  asList(dig(summary, 'results')).forEach((row, at) => {
+    reader.add(isObject(row) ? row : malformed(reading.name, `result ${at + 1} is not an object.`));
+  });
+  return reader.end();
+}

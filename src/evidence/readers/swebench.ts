@@ -1,0 +1,50 @@
+import { dig } from '../../core/json.js';
+import { ERRORED, FAILED, PASSED } from '../items.js';
+import { asList, type Counts, compareWithHeader, type Reading } from '../reading.js';
+import { malformed, type Source } from '../source.js';
+
+const INSTANCE_ID = /^[\w.-]+?__([\w.-]+)-\d+$/;
+const repositoryOf = (id: string) => INSTANCE_ID.exec(id)?.[1];
+
+export const isSwebench = (document: unknown): boolean => Array.isArray(dig(document, 'resolved_ids'));
+export const isInstanceList = (head: string): boolean =>
+  INSTANCE_ID.test(head.trimStart().split('\n', 1)[0]?.trim() ?? '');
+
+export function readSwebench(document: unknown, reading: Reading): Counts {
+  const ids = (list: string) =>
+    new Set(
+      asList(dig(document, `${list}_ids`)).map((id) =>
+        typeof id === 'string' ? id : malformed(reading.name, `${list}_ids must hold text.`),
+      ),
+    );
+  const [resolved, errored, failed] = [
+    ids('resolved'),
+    ids('error'),
+    new Set([...ids('unresolved'), ...ids('empty_patch')]),
+  ];
+  for (const id of new Set([...ids('submitted'), ...resolved, ...failed, ...errored])) {
+    const state = failed.has(id) ? FAILED : resolved.has(id) && !errored.has(id) ? PASSED : ERRORED;
+    reading.side.items.add({ id, slice: repositoryOf(id), state });
+  }
+  const counts = reading.side.items.fileCounts();
+  compareWithHeader(reading, counts, {
+    items: dig(document, 'submitted_instances'),
+    passed: dig(document, 'resolved_instances'),
+  });
+  return counts;
+}
+
+/** A list of instance ids has no outcomes. As a baseline it says which instances a run must cover. */
+export async function readInstanceList(source: Source, reading: Reading): Promise<Counts> {
+  await source.lines((line, number) => {
+    const id = line.trim();
+    if (id)
+      reading.side.items.add({
+        id,
+        slice: repositoryOf(id) ?? malformed(`${source.name} line ${number}`, 'not a SWE-bench instance id.'),
+        state: ERRORED,
+      });
+  });
+  reading.warn(`${source.name} lists instances without outcomes, so each counts as errored.`);
+  return reading.side.items.fileCounts();
+}

@@ -1,0 +1,48 @@
+import { SaxesParser } from 'saxes';
+import { GatewrightError, refuse } from '../../core/errors.js';
+import { LIMITS } from '../../core/limits.js';
+import { malformed, type Source } from '../source.js';
+
+export type Attributes = Record<string, string | undefined>;
+
+export interface XmlHandlers {
+  /** `parents` runs from the root to the element's parent. */
+  open(name: string, attributes: Attributes, parents: readonly string[]): void;
+  close(name: string): void;
+  text?: (text: string, parents: readonly string[]) => void;
+}
+
+/** Streams a document. The parser expands no custom entity and fetches no DTD. */
+export async function readXml(source: Source, handlers: XmlHandlers): Promise<void> {
+  const parser = new SaxesParser();
+  const parents: string[] = [];
+  parser.on('opentag', ({ name, attributes }) => {
+    handlers.open(name, attributes, parents);
+    if (parents.push(name) > LIMITS.xmlDepth)
+      refuse('too-deep', `${source.name} line ${parser.line}: nested more than ${LIMITS.xmlDepth} levels.`);
+  });
+  parser.on('closetag', ({ name }) => {
+    parents.pop();
+    handlers.close(name);
+  });
+  if (handlers.text) parser.on('text', (text) => handlers.text?.(text, parents));
+  parser.on('error', (error: Error) => {
+    // Test output with colour codes is not well-formed, but it is common and changes no count.
+    if (error.message.includes('disallowed character.') || error.message.includes('malformed character entity')) return;
+    throw new GatewrightError(
+      'evidence-invalid',
+      `${source.name}: not well-formed XML at line ${parser.line}, column ${parser.column} (${error.message.replace(/^\d+:\d+: |:.*|\.$/g, '')}). Was the run cut off?`,
+    );
+  });
+  let started = false;
+  for await (const piece of source.text()) {
+    parser.write(started ? piece : piece.trimStart());
+    started = true;
+  }
+  parser.close();
+}
+
+export function wholeNumber(text: string | undefined, where: string, what: string): number {
+  const value = text?.trim() ? Number(text) : Number.NaN;
+  return Number.isFinite(value) ? value : malformed(where, `${what} is not a number.`);
+}
