@@ -177,8 +177,6 @@ const METRICS: Record<string, EvalMetric> = {
   'cost-per-item-usd': { over: 'candidate', observe: summary('costs', mean), whole: true },
 };
 
-export const needsBaseline = (metric: string): boolean => METRICS[metric]?.over === 'baseline';
-
 /** To refute a pass rate, items that only the baseline has count as passes. */
 function creditMissing(observations: Map<string, Observation>, { candidate, baseline }: EvalEvidence): void {
   for (const [slice, indexes] of itemsBySlice(baseline)) {

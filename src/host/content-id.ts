@@ -1,0 +1,48 @@
+import { createHash, type Hash } from 'node:crypto';
+import { createReadStream, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { blobHash, type Git, LINK_MODE, SUBMODULE_MODE, type TreeEntry } from './git.js';
+
+const WHOLE_FILE_BYTES = 4 * 1024 * 1024;
+
+export async function hashFile(hash: Hash, absolute: string, size: number): Promise<string> {
+  if (size <= WHOLE_FILE_BYTES) hash.update(readFileSync(absolute));
+  else for await (const chunk of createReadStream(absolute, { highWaterMark: 1024 * 1024 })) hash.update(chunk);
+  return hash.digest('hex');
+}
+
+const blobId = (format: string, bytes: Buffer) => blobHash(format, bytes.length).update(bytes).digest('hex');
+
+/** The id that git would give a file or link, computed here so that nothing in the index or the config can hide an edit. */
+export async function contentId(format: string, absolute: string, stats: Stats): Promise<string> {
+  if (stats.isSymbolicLink()) return `link:${blobId(format, readlinkSync(absolute, 'buffer'))}`;
+  return stats.isFile() ? hashFile(blobHash(format, stats.size), absolute, stats.size) : 'special';
+}
+
+export const idOfEntry = ({ mode, id }: TreeEntry): string =>
+  mode === LINK_MODE ? `link:${id}` : mode === SUBMODULE_MODE ? `commit:${id}` : id;
+
+/** The ids that files have once git has converted line endings or made LFS pointers, for those that it would convert. */
+export async function convertedIds(
+  git: Git,
+  files: readonly { path: string; stats: Stats }[],
+): Promise<Map<string, string>> {
+  const ids = new Map<string, string>();
+  const regular = files.filter(({ stats }) => stats.isFile());
+  const conversions =
+    regular.length > 0 ? await git.conversions(regular.map(({ path }) => path)) : new Map<string, never>();
+  for (const { path, stats } of regular) {
+    const [conversion, absolute] = [conversions.get(path), `${git.root}/${path}`];
+    if (conversion === 'lfs') {
+      const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${await hashFile(createHash('sha256'), absolute, stats.size)}\nsize ${stats.size}\n`;
+      ids.set(path, blobId(git.objectFormat, Buffer.from(pointer)));
+    } else if (conversion === 'eol' && stats.size <= 16 * WHOLE_FILE_BYTES) {
+      const bytes = readFileSync(absolute);
+      if (!bytes.includes(0))
+        ids.set(
+          path,
+          blobId(git.objectFormat, Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1')),
+        );
+    }
+  }
+  return ids;
+}

@@ -1,0 +1,231 @@
+import { createHash, type Hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { join } from 'node:path';
+import { refuse } from '../core/errors.js';
+import { quote } from '../core/text.js';
+import { childEnvironment, runProcess } from './process.js';
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+}
+export type Tree = ReadonlyMap<string, TreeEntry>;
+
+export const [LINK_MODE, SUBMODULE_MODE] = ['120000', '160000'];
+
+/** Only plumbing that reads objects, refs and the index is used, so no filter or diff driver can run. These stop the rest. */
+const HARDENING = [
+  '-c',
+  'core.fsmonitor=false',
+  '-c',
+  `core.hooksPath=${devNull}`,
+  '-c',
+  'protocol.allow=never',
+  '-c',
+  'advice.graftFileDeprecated=false',
+];
+
+function gitEnvironment(): NodeJS.ProcessEnv {
+  const inherited = Object.entries(childEnvironment()).filter(
+    ([name]) => !name.startsWith('GIT_') || /^GIT_(CONFIG_|CEILING_)/.test(name),
+  );
+  return {
+    ...Object.fromEntries(inherited),
+    LC_ALL: 'C',
+    GIT_NO_REPLACE_OBJECTS: '1',
+    GIT_GRAFT_FILE: devNull,
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_NO_LAZY_FETCH: '1',
+  };
+}
+
+const fields = (output: Buffer) => output.toString().split('\0').slice(0, -1);
+
+/** The one door to git. Paths are relative to the folder that it was opened on. */
+export class Git {
+  readonly #environment = gitEnvironment();
+  readonly #trees = new Map<string, Tree>();
+  readonly #mergeBases = new Map<string, string | undefined>();
+  objectFormat = 'sha1';
+  /** The folder's path within its work tree: empty, or ending in a slash. */
+  prefix = '';
+
+  private constructor(readonly root: string) {}
+
+  /** Undefined outside a repository. A repository that git will not read is refused, since its policy would go unseen. */
+  static async open(root: string): Promise<Git | undefined> {
+    const git = new Git(root);
+    const result = await git.#run(['rev-parse', '--is-inside-work-tree', '--show-object-format', '--show-prefix']);
+    const [inside, format = 'sha1', prefix = ''] = result.stdout.toString().split('\n');
+    if (result.exitCode === 0 && inside === 'true') return Object.assign(git, { objectFormat: format, prefix });
+    const absent = result.ending === 'not-started' || result.stderr.includes('not a git repository');
+    if (absent && !existsSync(join(root, '.git'))) return undefined;
+    return refuse(
+      'git-failed',
+      'git cannot read this repository. Check that git is installed and that `git status` works here (see safe.directory).',
+    );
+  }
+
+  #run(args: readonly string[], input?: string) {
+    return runProcess({
+      argv: ['git', ...HARDENING, ...args],
+      cwd: this.root,
+      env: this.#environment,
+      input,
+      timeoutMs: 120_000,
+      outputBytes: 2 ** 30,
+      stopOnFlood: true,
+    });
+  }
+
+  async #read(args: readonly string[], input?: string, okExits = [0]): Promise<Buffer> {
+    const { exitCode, stdout } = await this.#run(args, input);
+    return okExits.includes(exitCode ?? -1)
+      ? stdout
+      : refuse(
+          'git-failed',
+          `\`git ${args[0]}\` failed. Check the repository with \`git status\`; a partial clone may need a full fetch.`,
+        );
+  }
+
+  async #line(args: readonly string[]): Promise<string | undefined> {
+    return (await this.#read(args, undefined, [0, 1])).toString().trim() || undefined;
+  }
+
+  commit(revision: string): Promise<string | undefined> {
+    return this.#line(['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`]);
+  }
+
+  /** HEAD and the remote's default branch, in one call. */
+  async headAndRemoteDefault(): Promise<{
+    head: string | undefined;
+    remote: { name: string; id: string } | undefined;
+  }> {
+    const lines = (await this.#line(['show-ref', '--head', 'HEAD', 'main', 'master']))?.split('\n') ?? [];
+    const refs = lines.map((line) => ({
+      id: line.slice(0, line.indexOf(' ')),
+      name: line.slice(line.indexOf(' ') + 1),
+    }));
+    const preferences = ['origin/HEAD', 'origin/main', 'origin/master', '[^/]+/HEAD', '[^/]+/main', '[^/]+/master'];
+    const [remote] = preferences.flatMap((pattern) =>
+      refs.filter(({ name }) => new RegExp(`^refs/remotes/${pattern}$`).test(name)),
+    );
+    return {
+      head: refs.find(({ name }) => name === 'HEAD')?.id,
+      remote: remote && { id: remote.id, name: remote.name.slice('refs/remotes/'.length) },
+    };
+  }
+
+  async mergeBase(a: string, b: string): Promise<string | undefined> {
+    if (a === b) return a;
+    const base =
+      this.#mergeBases.get(a + b) ?? (await this.#read(['merge-base', a, b], undefined, [0, 1, 128])).toString().trim();
+    this.#mergeBases.set(a + b, base || undefined);
+    return base || undefined;
+  }
+
+  rootCommit(commit: string): Promise<string | undefined> {
+    return this.#line(['rev-list', '--first-parent', '--max-parents=0', commit]);
+  }
+
+  async tree(commit: string | undefined): Promise<Tree> {
+    if (commit === undefined) return new Map();
+    const known = this.#trees.get(commit);
+    if (known) return known;
+    const tree = new Map<string, TreeEntry>();
+    for (const line of fields(await this.#read(['ls-tree', '-r', '-z', commit]))) {
+      const tab = line.indexOf('\t');
+      tree.set(line.slice(tab + 1), { mode: line.slice(0, 6), id: line.slice(line.indexOf(' ', 7) + 1, tab) });
+    }
+    if (this.#trees.size >= 4) this.#trees.clear();
+    this.#trees.set(commit, tree);
+    return tree;
+  }
+
+  /** The index and, if asked, the files that are neither in it nor ignored. */
+  async files(untrackedToo: boolean): Promise<{ index: Map<string, TreeEntry>; untracked: string[] }> {
+    const [index, untracked] = [new Map<string, TreeEntry>(), [] as string[]];
+    for (const line of fields(
+      await this.#read([
+        'ls-files',
+        '-z',
+        '-t',
+        '--stage',
+        ...(untrackedToo ? ['--others', '--exclude-standard'] : []),
+      ]),
+    )) {
+      if (line[0] === '?') untracked.push(line.slice(2).replace(/\/$/, ''));
+      else
+        index.set(line.slice(line.indexOf('\t') + 1), {
+          mode: line.slice(2, 8),
+          id: line.slice(9, line.indexOf(' ', 9)),
+        });
+    }
+    return { index, untracked };
+  }
+
+  async blobs(ids: readonly string[]): Promise<Buffer[]> {
+    const output = ids.length > 0 ? await this.#read(['cat-file', '--batch'], `${ids.join('\n')}\n`) : Buffer.alloc(0);
+    let at = 0;
+    return ids.map((id) => {
+      const start = output.indexOf(10, at) + 1;
+      const size = Number(output.toString('latin1', at, start - 1).split(' ')[2]);
+      if (Number.isNaN(size)) refuse('git-failed', `The object ${quote(id)} is not in this clone. Fetch it.`);
+      at = start + size + 1;
+      return output.subarray(start, start + size);
+    });
+  }
+
+  /** How git would convert each file on its way into a commit, for the two conversions that need no outside program. */
+  async conversions(paths: readonly string[]): Promise<Map<string, 'eol' | 'lfs'>> {
+    const [autocrlf, output] = await Promise.all([
+      this.config('core.autocrlf'),
+      this.#read(['check-attr', '-z', '--stdin', 'text', 'eol', 'filter'], paths.join('\0')),
+    ]);
+    const values = fields(output);
+    const found = new Map<string, 'eol' | 'lfs'>();
+    paths.forEach((path, at) => {
+      const [text, eol, filter] = [2, 5, 8].map((offset) => values[at * 9 + offset]);
+      if (filter === 'lfs') found.set(path, 'lfs');
+      else if (
+        text !== 'unset' &&
+        (text !== 'unspecified' || eol !== 'unspecified' || /^(true|input)$/i.test(autocrlf ?? ''))
+      )
+        found.set(path, 'eol');
+    });
+    return found;
+  }
+
+  config(name: string): Promise<string | undefined> {
+    return this.#line(['config', '--get', name]);
+  }
+
+  /** The folder with this work tree's own state, and the one that it shares with linked work trees. */
+  async folders(): Promise<string[]> {
+    return [
+      ...new Set(
+        (await this.#line(['rev-parse', '--path-format=absolute', '--git-dir', '--git-common-dir']))?.split('\n'),
+      ),
+    ];
+  }
+}
+
+export const blobHash = (format: string, size: number): Hash => createHash(format).update(`blob ${size}\0`);
+
+/** Makes a repository of a scratch folder, with all that it holds as one commit. */
+export async function commitScratchFolder(folder: string, env: NodeJS.ProcessEnv): Promise<string> {
+  const identity = ['-c', 'user.name=Gatewright', '-c', 'user.email=gatewright@example.invalid'];
+  let output = '';
+  for (const args of [
+    ['init', '-q', '--template='],
+    ['add', '-Af'],
+    [...identity, 'commit', '-qm', 'Base', '--allow-empty'],
+    ['rev-parse', 'HEAD'],
+  ]) {
+    const result = await runProcess({ argv: ['git', ...HARDENING, ...args], cwd: folder, env, timeoutMs: 30_000 });
+    if (result.exitCode !== 0) refuse('git-failed', 'git could not set up a scratch repository.');
+    output = result.stdout.toString().trim();
+  }
+  return output;
+}

@@ -1,0 +1,21 @@
+import { explainEvaluation } from '../gates/advice.js';
+import { type Observed, requireRederivable } from '../gates/evaluation.js';
+import { replayEvaluation } from '../sensitivity/gate-replay.js';
+import { pairedSampleSize } from '../stats/sample-size.js';
+
+/** The pure tasks that can take longer than a client waits for a ping. */
+export const HEAVY_TASKS = { explainEvaluation, requireRederivable, replayEvaluation, pairedSampleSize };
+export type HeavyTasks = typeof HEAVY_TASKS;
+
+/** Whether judging these metrics involves a bootstrap, a large histogram or very many slices. */
+export function isHeavy({ packs, metrics, binding }: Observed): boolean {
+  const resamples = packs.some(({ spec }) =>
+    spec.gates.some((gate) => gate.kind === 'bootstrap-bound' && gate.statistic.method !== 'betting'),
+  );
+  const series = Object.values(metrics.providers).flatMap((section) => Object.values(section.metrics));
+  return (
+    resamples ||
+    binding.spec.slices.length > 200 ||
+    series.some(({ pooled }) => (pooled?.histogram?.length ?? 0) > 2_000)
+  );
+}

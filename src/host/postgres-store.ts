@@ -1,0 +1,103 @@
+import pg from 'pg';
+import { codeOf, GatewrightError, refuse } from '../core/errors.js';
+import type { Backend } from './store.js';
+
+/** Applied in order and never edited. A database's version is the number that it has had. */
+const MIGRATIONS = [
+  `CREATE TABLE gatewright_entries (
+     workspace text NOT NULL, space text NOT NULL, key text COLLATE "C" NOT NULL, body text NOT NULL,
+     PRIMARY KEY (workspace, space, key))`,
+];
+const MIGRATION_LOCK = 0x67617465;
+
+async function migrate(pool: pg.Pool): Promise<void> {
+  const client = await pool.connect();
+  const ignore = () => undefined;
+  client.on('error', ignore);
+  try {
+    await client.query('BEGIN');
+    await client.query('SELECT pg_advisory_xact_lock($1)', [MIGRATION_LOCK]);
+    // Asking first lets a role that may only read and insert use a database that is already set up.
+    const known = await client.query<{ name: string | null }>("SELECT to_regclass('gatewright_migrations') AS name");
+    if (!known.rows[0]?.name)
+      await client.query(
+        'CREATE TABLE gatewright_migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())',
+      );
+    const version =
+      (await client.query<{ version: number | null }>('SELECT max(version) AS version FROM gatewright_migrations'))
+        .rows[0]?.version ?? 0;
+    if (version > MIGRATIONS.length)
+      refuse(
+        'format-unsupported',
+        `The database has schema version ${version}, and this release knows ${MIGRATIONS.length}. Upgrade Gatewright.`,
+      );
+    for (const [at, statement] of [...MIGRATIONS.entries()].slice(version)) {
+      await client.query(statement);
+      await client.query('INSERT INTO gatewright_migrations (version) VALUES ($1)', [at + 1]);
+    }
+    await client.query('COMMIT');
+  } finally {
+    // Discarding the connection also rolls back a migration that failed.
+    client.release(true);
+  }
+}
+
+export function postgresBackend(connectionString: string, workspace: string): Backend {
+  const pool = new pg.Pool({
+    connectionString,
+    max: 4,
+    connectionTimeoutMillis: 5_000,
+    query_timeout: 15_000,
+    allowExitOnIdle: true,
+  });
+  // An idle connection that breaks is dropped by the pool, and the next query opens another.
+  pool.on('error', () => undefined);
+  let ready: Promise<void> | undefined;
+
+  async function column(text: string, ...values: unknown[]): Promise<string[]> {
+    try {
+      ready ??= migrate(pool);
+      await ready;
+      return (await pool.query<[string]>({ text, values: [workspace, ...values], rowMode: 'array' })).rows.map(
+        ([value]) => value,
+      );
+    } catch (error) {
+      ready = undefined;
+      if (error instanceof GatewrightError) throw error;
+      // The driver's message can hold the host or the user, so only its code is shown.
+      return refuse(
+        'store-unavailable',
+        `The PostgreSQL store did not answer (${codeOf(error) ?? 'connection lost'}), so there is no verdict. Try again when it is back.`,
+      );
+    }
+  }
+
+  const get = async (space: string, key: string) =>
+    (
+      await column('SELECT body FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND key = $3', space, key)
+    )[0];
+  return {
+    get,
+    async put(space, key, text) {
+      const inserted = await column(
+        'INSERT INTO gatewright_entries VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING key',
+        space,
+        key,
+        text,
+      );
+      return inserted.length > 0
+        ? text
+        : ((await get(space, key)) ??
+            refuse('store-corrupt', 'An entry was removed from the store while it was in use.'));
+    },
+    keys: (space, { prefix = '', most } = {}) =>
+      column(
+        'SELECT key FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND starts_with(key, $3) ORDER BY key LIMIT $4',
+        space,
+        prefix,
+        most ?? null,
+      ),
+    spaces: () => column('SELECT DISTINCT space FROM gatewright_entries WHERE workspace = $1 ORDER BY space'),
+    close: () => pool.end(),
+  };
+}

@@ -1,0 +1,121 @@
+import * as z from 'zod';
+import { refuse } from '../core/errors.js';
+import { checkShape, dig, isObject, type JsonObject } from '../core/json.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
+import { DIGEST_PATTERN, parseAs } from '../core/schema.js';
+import { label } from '../core/text.js';
+import { canonicalJson, digestOfBytes, hexOf } from '../integrity/digest.js';
+import { envelopeSchema, openEnvelope } from '../integrity/envelope.js';
+import {
+  authenticateRecord,
+  RECORD_KINDS,
+  type RecordKind,
+  recordIn,
+  type SignedRecord,
+  signRecord,
+} from '../integrity/signed-record.js';
+import { parseBytes, parseText } from './documents.js';
+import { logAccess } from './ledgers.js';
+import { readBounded, workspaceFile, writeOwnFile } from './paths.js';
+import { trustOf, type Workspace } from './workspace.js';
+
+export async function storeRecord<Body extends JsonObject>(
+  { store, session }: Workspace,
+  kind: RecordKind,
+  body: Body,
+): Promise<SignedRecord<Body>> {
+  const record = signRecord(kind, body, session.key());
+  if (record.envelope.payload.length > LIMITS.recordBytes)
+    refuse('too-large', `The record would be larger than ${formatBytes(LIMITS.recordBytes)}.`);
+  // The key covers the content alone, so a second signer of the same content is no conflict.
+  await store.backend.put(kind, hexOf(record.digest), canonicalJson(record.envelope));
+  return record;
+}
+
+export async function storedRecord(
+  { store }: Pick<Workspace, 'store'>,
+  digest: string,
+  kinds: readonly RecordKind[] = RECORD_KINDS,
+): Promise<SignedRecord | undefined> {
+  for (const kind of kinds) {
+    const envelope = await store.get(kind, hexOf(digest), envelopeSchema);
+    if (!envelope) continue;
+    const record = recordIn(openEnvelope(envelope));
+    return record.digest === digest && record.kind === kind
+      ? record
+      : refuse('store-corrupt', `The stored record ${digest} does not match its digest.`);
+  }
+  return undefined;
+}
+
+export function exportRecord({ root }: Workspace, { kind, digest, envelope }: SignedRecord<unknown>): string {
+  const folder = kind === 'execution-package' ? 'packages' : `${kind}s`;
+  return writeOwnFile(root, `${folder}/${hexOf(digest)}.json`, canonicalJson(envelope));
+}
+
+/** A record's digest, from the digest itself or its resource URI. */
+export function digestIn(argument: unknown): string | undefined {
+  const text = typeof argument === 'string' ? argument.trim().replace(/^gatewright:\/\/\w+\//, '') : '';
+  return DIGEST_PATTERN.test(text) ? text : undefined;
+}
+
+const storedBindingSchema = z.object({ binding: z.unknown() });
+
+export function refuseUnknownDigest(digest: string): never {
+  return refuse(
+    'record-not-found',
+    `This workspace's store has nothing with the digest ${digest}. If it was made elsewhere, export it there and pass the file.`,
+  );
+}
+
+/** A document argument: a workspace path, a stored digest, JSON text or the value itself. */
+export async function readDocument(
+  workspace: Workspace,
+  argument: unknown,
+  name: string,
+  most: number = LIMITS.documentBytes,
+): Promise<{ value: unknown; where: string }> {
+  const digest = digestIn(argument);
+  if (digest) {
+    const binding = await workspace.store.get('binding', hexOf(digest), storedBindingSchema);
+    return {
+      value: binding?.binding ?? (await storedRecord(workspace, digest))?.envelope ?? refuseUnknownDigest(digest),
+      where: digest,
+    };
+  }
+  if (typeof argument !== 'string') {
+    checkShape(argument, name);
+    return { value: argument, where: name };
+  }
+  if (/^\s*\{|\n/.test(argument)) return { value: parseText(argument, name), where: name };
+  const file = workspaceFile(workspace.root, argument);
+  const where = label(file.path, 200);
+  const bytes = readBounded(file.absolute, where, most);
+  // Any file could be held-out data, and a message about it could tell something of its content.
+  if (!bytes.subarray(0, 16).includes('"payload"')) await logAccess(workspace, digestOfBytes(bytes));
+  return { value: parseBytes(bytes, where), where };
+}
+
+export const isEnvelope = (value: unknown): boolean => isObject(value) && 'payloadType' in value;
+
+/** A record from our own store is trusted as it is. Any other must carry a trusted signature. */
+export async function readRecord(workspace: Workspace, argument: unknown, name: string): Promise<SignedRecord> {
+  const digest = digestIn(argument);
+  if (digest) return (await storedRecord(workspace, digest)) ?? refuseUnknownDigest(digest);
+  const { value, where } = await readDocument(workspace, argument, name, LIMITS.recordBytes);
+  if (dig(value, 'kind') === 'GateReport')
+    refuse(
+      'not-a-record',
+      `${where} is an unsigned GateReport, as evaluate-offline prints. It counts for nothing here; use evaluate_gates.`,
+    );
+  return authenticateRecord(value, trustOf(workspace), workspace.session.now());
+}
+
+/** The body of a record that must be of one kind. */
+export function bodyOf<S extends z.ZodType>(record: SignedRecord, kind: RecordKind, schema: S): z.output<S> {
+  if (record.kind === 'replay' && kind !== 'replay')
+    refuse('not-evidence', `${record.digest} is a sensitivity replay, which authorises nothing.`);
+  if (record.kind !== kind)
+    refuse('record-kind-mismatch', `${record.digest} is a record of kind ${record.kind}, where ${kind} is needed.`);
+  return parseAs(schema, record.body, 'format-unsupported', `The ${kind} record`);
+}
