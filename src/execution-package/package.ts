@@ -1,0 +1,106 @@
+import * as z from 'zod';
+import { refuse } from '../core/errors.js';
+import { sortBy } from '../core/order.js';
+import { digestSchema } from '../core/schema.js';
+import { quote } from '../core/text.js';
+import type { Evaluation } from '../gates/evaluation.js';
+import { digestOf } from '../integrity/digest.js';
+import { envelopeSchema } from '../integrity/envelope.js';
+import { formatOf, type SignedRecord } from '../integrity/signed-record.js';
+import { type Bindings, bindingsSchema } from './bindings.js';
+import { completionSchema, id } from './fields.js';
+import { derivePendingTasks, pendingTaskSchema, requireClosedCompletion, taskDepths } from './graph.js';
+import { type SealedPlan, sealedPlanSchema, type Task } from './plan.js';
+
+export const packageSchema = sealedPlanSchema.extend({
+  format: z.literal(formatOf('execution-package')),
+  workspaceId: z.string(),
+  /** The commit to fetch. With `dirty`, the sender also had edits that it lacks. */
+  commit: z.string().nullable(),
+  dirty: z.boolean(),
+  previous: digestSchema.optional(),
+  bindings: bindingsSchema,
+  completedTaskEvidence: z.array(completionSchema),
+  previouslyVerified: z.array(z.strictObject({ taskId: id, evidenceDigest: digestSchema })),
+  /** The signed evaluations behind the completed tasks. */
+  reports: z.array(envelopeSchema),
+  pendingTasks: z.array(pendingTaskSchema),
+});
+export type ExecutionPackage = z.infer<typeof packageSchema>;
+
+export const SOURCE_KEY = 'workspace';
+
+/** Refuses a report that could not complete the task on any source. */
+export function requireFitting(task: Task, { digest, body }: SignedRecord<Evaluation>): void {
+  const reject = (reason: string) =>
+    refuse('package-completion-invalid', `Task ${quote(task.taskId)} cannot be completed by ${digest}: ${reason}.`);
+  if (body.decision !== 'PROMOTE') reject(`its decision is ${body.decision}. Leave the task pending, with notes`);
+  const command = task.run?.find((name) => !body.runs.some((run) => run.name === name && run.ok));
+  if (command !== undefined) reject(`it did not run the command ${quote(command)}`);
+  const pack = task.packs?.find((name) => !body.binding.spec.packs.some((pin) => pin.id === name));
+  if (pack !== undefined) reject(`it did not use the pack ${quote(pack)}`);
+}
+
+export interface Claim {
+  taskId: string;
+  evidenceDigest: string;
+  /** Absent when only the fact of an earlier pass is known. */
+  report?: SignedRecord<Evaluation> | undefined;
+}
+
+export interface PackageInput {
+  plan: SealedPlan;
+  claims: readonly Claim[];
+  workspaceId: string;
+  commit: string | null;
+  dirty: boolean;
+  bindings: Bindings;
+  previous?: string | undefined;
+}
+
+/** The content of a package. It holds no time and no signature of its own, so its digest depends on content alone. */
+export function assemblePackage({ plan, claims, bindings, ...place }: PackageInput): ExecutionPackage {
+  const { tasks } = plan;
+  requireClosedCompletion(
+    tasks,
+    claims.map(({ taskId }) => taskId),
+  );
+  const depths = taskDepths(tasks, plan.requirements);
+  const byId = new Map(claims.map((claim) => [claim.taskId, claim]));
+  const complete = new Map<string, SignedRecord<Evaluation>>();
+  for (const task of tasks.toSorted((a, b) => (depths.get(a.taskId) ?? 0) - (depths.get(b.taskId) ?? 0))) {
+    const report = byId.get(task.taskId)?.report;
+    if (!report) continue;
+    requireFitting(task, report);
+    if (
+      report.body.context.sourceState === bindings.sourceState[SOURCE_KEY] &&
+      task.dependsOn.every((other) => complete.has(other))
+    )
+      complete.set(task.taskId, report);
+  }
+  const sorted = sortBy(claims, ({ taskId }) => taskId).map(({ taskId, evidenceDigest }) => ({
+    taskId,
+    evidenceDigest,
+  }));
+  const previouslyVerified = sorted.filter(({ taskId }) => !complete.has(taskId));
+  const sourceStateDigest = digestOf(bindings.sourceState);
+  return {
+    ...plan,
+    ...place,
+    bindings,
+    format: formatOf('execution-package'),
+    completedTaskEvidence: sorted
+      .filter(({ taskId }) => complete.has(taskId))
+      .map((claim) => ({ ...claim, result: 'passed' as const, sourceStateDigest })),
+    previouslyVerified,
+    reports: sortBy(
+      new Map([...complete.values()].map((report) => [report.digest, report])).values(),
+      ({ digest }) => digest,
+    ).map(({ envelope }) => envelope),
+    pendingTasks: derivePendingTasks(
+      tasks,
+      [...complete.keys()],
+      previouslyVerified.map(({ taskId }) => taskId),
+    ),
+  };
+}
