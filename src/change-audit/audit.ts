@@ -1,0 +1,165 @@
+import * as z from 'zod';
+import { groupBy } from '../core/order.js';
+import { outcomeSchema } from '../core/schema.js';
+import { contextSchema } from '../gates/evaluation.js';
+import { formatOf } from '../integrity/signed-record.js';
+import { type Claim, changeKindSchema } from './claim.js';
+import { fnmatcher } from './fnmatch.js';
+
+export const GATE_EXITS = {
+  accepted: 0,
+  scope: 10,
+  untrustedCommand: 11,
+  envelope: 12,
+  noEdits: 13,
+  verifier: 14,
+  human: 15,
+  usage: 64,
+} as const;
+
+const findingSchema = z.strictObject({ code: z.string(), path: z.string().optional(), message: z.string() });
+const changeSchema = z.strictObject({ path: z.string(), change: changeKindSchema });
+
+export const auditSchema = z.strictObject({
+  format: z.literal(formatOf('audit')),
+  context: contextSchema,
+  auditedAt: z.string(),
+  /** `commit` is what the start equals: the base itself, or the HEAD of a snapshot of a clean tree. */
+  start: z.strictObject({ base: z.string(), commit: z.string().nullable() }),
+  decision: outcomeSchema,
+  exitCode: z.int(),
+  findings: z.array(findingSchema),
+  changes: z.array(changeSchema),
+  verifiers: z.array(z.string()),
+});
+
+type AuditFinding = z.infer<typeof findingSchema>;
+export type FileChange = z.infer<typeof changeSchema>;
+
+export interface Verdict {
+  exitCode: number;
+  findings: AuditFinding[];
+}
+
+/** What really changed since the base. */
+export interface Observation {
+  changes: FileChange[];
+  /** Paths whose staged or committed content changed, though the working copy did not. */
+  hidden: string[];
+  /** Changed hooks and configuration of git. */
+  metadata: string[];
+  /** Changed links that point out of the repository. */
+  escapingLinks: string[];
+}
+
+export interface Rules {
+  /** Paths that may change undeclared. */
+  allowed(path: string): boolean;
+  only: readonly string[];
+  /** The drop-in gate applies `only` to allowed paths too. */
+  onlyCoversAllowed: boolean;
+  expectEdits: boolean;
+  verifiers: number;
+  /** A claimed path as the repository would name it, or undefined if it lies outside. */
+  relativePath(claimed: string): string | undefined;
+}
+
+function scopeFindings(
+  claim: Claim,
+  { changes, hidden, metadata, escapingLinks }: Observation,
+  rules: Rules,
+): { findings: AuditFinding[]; declared: Set<string> } {
+  const findings: AuditFinding[] = [];
+  const report = (code: string, path: string, message: string) => findings.push({ code, path, message });
+  const byName = groupBy(changes, ({ path }) => path.normalize());
+  const declared = new Set<string>();
+  // The name as written is tried first, since a real one may end in a space or use another normal form.
+  const find = (name: string | undefined) =>
+    name === undefined
+      ? undefined
+      : (byName.get(name.normalize())?.find(({ path }) => path === name) ?? byName.get(name.normalize())?.[0]);
+  for (const { path, change } of claim.files_changed) {
+    const trimmed = path.trim() === '' ? undefined : rules.relativePath(path.trim());
+    const actual = find(rules.relativePath(path)) ?? find(trimmed);
+    if (!actual && trimmed === undefined)
+      report('claim-outside', path, 'This claim is blank or outside the repository.');
+    else if (!actual)
+      report(
+        'claim-unchanged',
+        path,
+        change === 'deleted'
+          ? 'Claimed as deleted, but it is still there or never was.'
+          : `Claimed as ${change}, but it did not change.`,
+      );
+    else if (declared.has(actual.path)) report('claim-repeated', path, 'Claimed twice.');
+    else if (actual.change !== change)
+      report('claim-wrong-kind', path, `Claimed as ${change}, but it was ${actual.change}.`);
+    if (actual) declared.add(actual.path);
+  }
+  const inScope = fnmatcher(rules.only);
+  for (const { path, change } of changes) {
+    const excused = !declared.has(path) && rules.allowed(path);
+    if (!declared.has(path) && !excused)
+      report('undeclared-change', path, `It was ${change}, and the claim does not say so.`);
+    if (rules.only.length > 0 && !inScope(path) && (rules.onlyCoversAllowed || !excused))
+      report('outside-scope', path, 'It changed, and is outside the permitted paths.');
+  }
+  for (const path of hidden.filter((one) => !rules.allowed(one)))
+    report('hidden-change', path, 'A staged or committed edit is not in the working copy.');
+  for (const path of metadata) report('git-metadata-changed', path, 'A hook or setting of git changed. Undo it.');
+  for (const path of escapingLinks.filter((link) => declared.has(link)))
+    report('link-escapes', path, 'This link points out of the repository.');
+  return { findings, declared };
+}
+
+/** The checks before any verifier runs, in the gate's order. The first that fails decides. */
+export function judgeClaim(claim: Claim, observation: Observation, rules: Rules): Verdict & { declared: Set<string> } {
+  const { findings, declared } = scopeFindings(claim, observation, rules);
+  const checks: [failed: boolean, exitCode: number, code: string, message: string][] = [
+    [
+      (claim.status ?? 'completed') !== 'completed' || claim.requires_human === true,
+      GATE_EXITS.human,
+      'human-required',
+      'The worker did not complete, or asks for a person.',
+    ],
+    [
+      rules.expectEdits && claim.files_changed.length === 0,
+      GATE_EXITS.noEdits,
+      'no-edits',
+      'Edits were expected, and none is claimed.',
+    ],
+    [
+      Boolean(claim.commands_run?.length || claim.tests_run?.length),
+      GATE_EXITS.untrustedCommand,
+      'untrusted-commands',
+      "commands_run and tests_run must be empty: a worker's word is not evidence. Name verifiers instead.",
+    ],
+    [rules.verifiers === 0, GATE_EXITS.usage, 'verifier-missing', 'Acceptance needs a verifier, and none was given.'],
+  ];
+  if (findings.length > 0) return { exitCode: GATE_EXITS.scope, findings, declared };
+  const failed = checks.find(([fails]) => fails);
+  return failed
+    ? { exitCode: failed[1], findings: [{ code: failed[2], message: failed[3] }], declared }
+    : { exitCode: GATE_EXITS.accepted, findings, declared };
+}
+
+/** What the verifiers changed. Only an allowed path that was not claimed may differ. */
+export function mutationFindings(
+  { changes, hidden, metadata }: Observation,
+  moved: readonly string[],
+  isExempt: (path: string) => boolean,
+): AuditFinding[] {
+  const paths = [...changes.map(({ path }) => path).filter((path) => !isExempt(path)), ...hidden, ...metadata];
+  return [
+    ...paths.map((path) => ({
+      code: 'verifier-mutation',
+      path,
+      message: 'A verifier changed this. If it is a cache, have it allowed.',
+    })),
+    ...moved.map((path) => ({
+      code: 'verifier-mutation',
+      path,
+      message: 'A verifier committed, staged or switched branches here.',
+    })),
+  ];
+}
