@@ -1,0 +1,131 @@
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
+import { mapValues } from '../core/json.js';
+import { firstRepeat } from '../core/order.js';
+import { label, quote, quoteSome } from '../core/text.js';
+import { worstFirst } from '../gates/advice.js';
+import { qualifyParameters } from '../gates/draft.js';
+import { type Derivation, decide, type Evaluation, judgingFor, resolveRecorded } from '../gates/evaluation.js';
+import { assertMeetsFloors } from '../gates/floors.js';
+import { type Metrics, seriesFromSlices } from '../gates/metrics.js';
+import { metricOf } from '../gates/pack.js';
+import { BUILT_IN_PROVIDERS } from '../gates/providers.js';
+import { assertWithinPackFloors, bindPacks, type ResolvedBinding, slicesOf } from '../gates/resolve.js';
+import { marginOf } from './margin.js';
+
+export interface Variant {
+  id: string;
+  parameters?: Record<string, number> | undefined;
+  withoutSlices?: string[] | undefined;
+}
+
+const CHANGES_SHOWN = 3;
+
+function withoutSlices(metrics: Metrics, dropped: readonly string[]): Metrics {
+  const providers = mapValues(metrics.providers, (section) => ({
+    ...section,
+    metrics: mapValues(section.metrics, (series) => {
+      const slices = Object.entries(series.bySlice);
+      return slices.some(([slice]) => dropped.includes(slice))
+        ? seriesFromSlices(slices.filter(([slice]) => !dropped.includes(slice)))
+        : series;
+    }),
+  }));
+  return { ...metrics, providers };
+}
+
+function violatesFloor(
+  { binding, gates, floors, packs, parameters }: ResolvedBinding,
+  dropped: readonly string[],
+): boolean {
+  const loosened = attempt(() => {
+    if (floors) assertMeetsFloors(binding, gates, floors);
+    for (const pack of packs) assertWithinPackFloors(pack, parameters);
+  });
+  // Leaving out a slice that a floor would have judged is a way below that floor too.
+  const dodged = floors?.floors.some((floor) =>
+    floor.gates.some(({ gate }) => slicesOf(gate.scope, dropped).some((slice) => dropped.includes(slice))),
+  );
+  return loosened instanceof GatewrightError || dodged === true;
+}
+
+/** A pooled value that is not a mean cannot be worked out again from the slices that remain. */
+function needsItems({ gates }: ResolvedBinding): boolean {
+  return gates.some(({ gate }) => {
+    const metric = metricOf(gate);
+    return (
+      gate.scope.mode === 'all' &&
+      BUILT_IN_PROVIDERS.some(({ id, unmergeable }) => id === metric?.provider && unmergeable?.includes(metric.name))
+    );
+  });
+}
+
+const keyOf = ({ row, bound }: Derivation['rows'][number]) => `${bound.packId} ${row.gateId} ${row.slice}`;
+
+function variantRow(
+  evaluation: Evaluation,
+  resolved: ResolvedBinding,
+  source: Derivation,
+  outcomes: ReadonlyMap<string, string>,
+  variant: Variant,
+) {
+  const { id: variantId, parameters = {}, withoutSlices: dropped = [] } = variant;
+  const { spec } = resolved.binding;
+  const unknown = dropped.filter((slice) => !spec.slices.includes(slice));
+  if (unknown.length > 0)
+    refuse('slice-unknown', `Variant ${quote(variantId)}: the evaluation has no slice ${quoteSome(unknown)}.`);
+  const slices = spec.slices.filter((slice) => !dropped.includes(slice));
+  const bound = bindPacks(
+    resolved.packs,
+    { ...resolved.parameters, ...qualifyParameters(parameters, resolved.packs) },
+    resolved.floors,
+  );
+  const varied = { ...resolved, ...bound, binding: { ...resolved.binding, spec: { ...spec, slices } } };
+  const violates = violatesFloor(varied, dropped);
+  if (dropped.length > 0 && needsItems(resolved))
+    return { variantId, inference: 'unreplayable', violatesFloor: violates };
+  const metrics = dropped.length > 0 ? withoutSlices(evaluation.metrics, dropped) : evaluation.metrics;
+  // A variant below a floor asks what would happen without that floor.
+  const { decision, rows } = decide(evaluation, violates ? { ...varied, floors: undefined } : varied, {
+    ...source.judging,
+    metrics,
+    slices,
+    parameters: bound.parameters,
+  });
+  const moved = rows.filter(
+    (judged) => judged.row.kind !== 'upstream-ceiling' && outcomes.get(keyOf(judged)) !== judged.row.outcome,
+  );
+  return {
+    variantId,
+    decision,
+    changed: decision !== evaluation.decision,
+    violatesFloor: violates,
+    changedRows: moved.length,
+    gates: moved.slice(0, CHANGES_SHOWN).map(({ row }) => ({
+      gateId: row.gateId,
+      ...(row.slice !== null && { slice: label(row.slice, 60) }),
+      outcome: row.outcome,
+    })),
+  };
+}
+
+/** Replays an evaluation from its stored metrics: under each variant or, with none, to each gate's margin. */
+export function replayEvaluation({
+  evaluation,
+  variants,
+}: {
+  evaluation: Evaluation;
+  variants: readonly Variant[];
+}): object[] {
+  const repeated = firstRepeat(variants.map(({ id }) => id));
+  if (repeated !== undefined) refuse('arguments-invalid', `Two variants have the id ${quote(repeated)}.`);
+  const resolved = resolveRecorded(evaluation);
+  const source = decide(evaluation, resolved, judgingFor(evaluation, resolved));
+  if (source.decision !== evaluation.decision)
+    refuse('replay-mismatch', 'An unchanged replay does not give the stored decision.');
+  if (variants.length === 0)
+    return source.rows
+      .toSorted((a, b) => worstFirst(a.row, b.row))
+      .flatMap((judged) => marginOf(judged, source.judging) ?? []);
+  const outcomes = new Map(source.rows.map((judged) => [keyOf(judged), judged.row.outcome]));
+  return variants.map((variant) => variantRow(evaluation, resolved, source, outcomes, variant));
+}
