@@ -1,0 +1,67 @@
+import { refuse } from '../core/errors.js';
+import { firstRepeat } from '../core/order.js';
+
+const SURFACES = ['stdout', 'stderr', 'test-report', 'trace', 'receipt', 'snapshot', 'export', 'thrown-error'];
+
+export interface Capture {
+  surface: string;
+  content: string | Uint8Array;
+}
+
+/** Base64 of a text depends on where in a group of three bytes it starts. These are the characters that its neighbours cannot change. */
+function base64Cores(bytes: Buffer): string[] {
+  return [0, 1, 2].flatMap((shift) => {
+    const core = Buffer.concat([Buffer.alloc(shift), bytes])
+      .toString('base64')
+      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3));
+    return [core, core.replaceAll('+', '-').replaceAll('/', '_')];
+  });
+}
+
+/** Finds a canary raw, JSON-escaped, URL-encoded or in base64. */
+export function canaryFinder(canaries: readonly string[]): (content: string | Uint8Array) => boolean {
+  const forms = canaries.flatMap((canary) => {
+    const json = JSON.stringify(canary).slice(1, -1);
+    const ascii = json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+    const urls = [
+      encodeURIComponent(canary),
+      encodeURI(canary),
+      new URLSearchParams({ '': canary }).toString().slice(1),
+    ];
+    return [
+      canary,
+      json,
+      ascii,
+      json.replaceAll('/', '\\/'),
+      JSON.stringify(json).slice(1, -1),
+      ...urls,
+      ...urls.map((url) => url.replace(/%../g, (code) => code.toLowerCase())),
+    ];
+  });
+  const encoded = canaries.flatMap((canary) => base64Cores(Buffer.from(canary))).filter((core) => core.length >= 4);
+  return (content) => {
+    const text = typeof content === 'string' ? content : Buffer.from(content).toString();
+    // Encoders wrap base64 into lines.
+    const unwrapped = text.replace(/\r?\n/g, '');
+    return forms.some((form) => text.includes(form)) || encoded.some((core) => unwrapped.includes(core));
+  };
+}
+
+export function scanQualificationPrivacy(
+  captures: readonly Capture[],
+  canaries: readonly string[],
+): { clean: boolean; missing: string[]; affected: string[] } {
+  const surfaces = captures.map(({ surface }) => surface);
+  if (canaries.length === 0 || canaries.includes(''))
+    refuse('privacy-invalid', 'A privacy scan needs canaries, and none may be empty.');
+  if (
+    firstRepeat(surfaces) ||
+    surfaces.some((surface) => !SURFACES.includes(surface) && surface !== 'activity-record')
+  ) {
+    refuse('privacy-invalid', `Each capture needs its own surface among ${SURFACES.join(', ')} and activity-record.`);
+  }
+  const leaks = canaryFinder(canaries);
+  const missing = SURFACES.filter((surface) => !surfaces.includes(surface));
+  const affected = captures.filter(({ content }) => leaks(content)).map(({ surface }) => surface);
+  return { clean: missing.length === 0 && affected.length === 0, missing, affected };
+}

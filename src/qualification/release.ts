@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import { type Outcome, worst } from '../core/outcome.js';
+import { digestSchema, outcomeSchema } from '../core/schema.js';
+import { contextSchema } from '../gates/evaluation.js';
+import { findingSchema } from '../gates/finding.js';
+import { envelopeSchema } from '../integrity/envelope.js';
+import { formatOf } from '../integrity/signed-record.js';
+
+export const releaseSchema = z.strictObject({
+  format: z.literal(formatOf('release')),
+  context: contextSchema,
+  createdAt: z.string(),
+  decision: outcomeSchema,
+  blockers: z.array(findingSchema),
+  components: z.array(z.strictObject({ kind: z.string(), digest: digestSchema, decision: outcomeSchema })),
+  /** The components themselves, so that the release verifies with an empty store. */
+  envelopes: z.array(envelopeSchema),
+  approvals: z.array(z.strictObject({ digest: digestSchema, keyId: z.string() })),
+  qualificationRelease: z.looseObject({}).optional(),
+});
+export type Release = z.infer<typeof releaseSchema>;
+
+/** The worst of every component and blocker. A release never upgrades one. */
+export function releaseDecision({ components, blockers }: Pick<Release, 'components' | 'blockers'>): Outcome {
+  return worst([...components.map(({ decision }) => decision), ...blockers.map(({ outcome }) => outcome)]);
+}
