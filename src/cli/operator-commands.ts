@@ -1,0 +1,168 @@
+import { createInterface } from 'node:readline/promises';
+import { Argument, type Command, Option } from 'commander';
+import { refuse } from '../core/errors.js';
+import { label } from '../core/text.js';
+import type { Request } from '../workflows/approve.js';
+import type { OfflineOptions } from '../workflows/evaluate-offline.js';
+import {
+  addCommand,
+  exitCodeOf,
+  printResult,
+  type SharedFlags,
+  type Terminal,
+  withCall,
+  withSharedFlags,
+} from './terminal.js';
+
+// Commands for people and CI. None of them is a tool.
+
+async function confirm(
+  terminal: Terminal,
+  requests: readonly Request[],
+  needsTerminal: boolean,
+  yes: boolean,
+): Promise<boolean> {
+  const interactive = terminal.stdin.isTTY && terminal.stderr.isTTY;
+  if (!interactive && (needsTerminal || !yes)) {
+    refuse(
+      'terminal-needed',
+      needsTerminal
+        ? 'With no reviewer keys in the policy, a person must run this in a terminal.'
+        : 'Run this in a terminal, or confirm with --yes.',
+    );
+  }
+  for (const { message, grants } of requests) {
+    terminal.stderr.write(
+      `${label(message, 20_000)}\n${grants.map(({ code, name, version }) => `  ${label(code)}: ${label(name, 1_000)}${version ? `  (${label(version, 200)})` : ''}\n`).join('')}`,
+    );
+  }
+  if (yes && !needsTerminal) return true;
+  const prompt = createInterface({ input: terminal.stdin, output: terminal.stderr });
+  const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
+  const answer = await Promise.race([prompt.question('Approve exactly these? [y/N] ').catch(() => ''), closed]);
+  prompt.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+function addSigningCommands(program: Command, terminal: Terminal): void {
+  withSharedFlags(
+    addCommand(
+      program,
+      'approve <report>',
+      'Review what a report holds for a person, and approve exactly that.',
+      'gatewright approve sha256:3f… --key ~/keys/reviewer.pem',
+    ).option('--yes', 'do not ask; only with a reviewer key'),
+  ).action(async (report: string, flags: SharedFlags & { yes?: boolean }) => {
+    const { approve } = await import('../workflows/approve.js');
+    const ask = (requests: Request[], needsTerminal: boolean) =>
+      confirm(terminal, requests, needsTerminal, flags.yes === true);
+    printResult(terminal, await withCall(terminal, flags, (call) => approve(report, call, ask), false), flags.json);
+  });
+  withSharedFlags(
+    addCommand(
+      program,
+      'key',
+      "Print the signing key's public entry for trustRoot.keys, making the key if there is none.",
+      'gatewright key --reviewer --key ~/keys/reviewer.pem',
+    ).option('--reviewer', "for a person's key, which approves and signs nothing else"),
+  ).action(async (flags: SharedFlags & { reviewer?: boolean }) => {
+    const [{ trustEntry }, { SERVER_PURPOSES }] = await Promise.all([
+      import('../integrity/envelope.js'),
+      import('../host/workspace.js'),
+    ]);
+    if (flags.reviewer && !flags.key && !process.env.GATEWRIGHT_KEY)
+      refuse('reviewer-key-needed', "A reviewer's key must not be the server's. Name a file for it with --key.");
+    const entry = await withCall(terminal, flags, async ({ session }) =>
+      trustEntry(session.key(), flags.reviewer ? ['approval'] : SERVER_PURPOSES),
+    );
+    terminal.stdout.write(`${JSON.stringify(entry)}\n`);
+  });
+  withSharedFlags(
+    addCommand(
+      program,
+      'sign <file>',
+      'Re-derive an exported evaluation and sign it. Runs no workspace code.',
+      'gatewright sign .gatewright/evaluations/3f….json --trusted-ref origin/main',
+    ),
+  ).action(async (file: string, flags: SharedFlags) => {
+    const { signEvaluation } = await import('../workflows/sign-evaluation.js');
+    printResult(terminal, await withCall(terminal, flags, (call) => signEvaluation(file, call)), flags.json);
+  });
+}
+
+export function addOperatorCommands(program: Command, terminal: Terminal): void {
+  addCommand(
+    program,
+    'init',
+    'Write a starter policy and an agent configuration. Overwrites nothing.',
+    'gatewright init --client claude',
+  )
+    .addOption(new Option('--client <name>', 'the agent to configure').choices(['claude', 'cursor', 'vscode', 'codex']))
+    .option('--root <dir>', 'the project (default: the current folder)')
+    .option('--json', 'print the result as JSON')
+    .action(async ({ root = '.', client, json }) =>
+      printResult(terminal, (await import('../workflows/init-project.js')).initProject(root, client), json),
+    );
+  addSigningCommands(program, terminal);
+  withSharedFlags(
+    addCommand(
+      program,
+      'evaluate-offline',
+      'Evaluate inputs that you sealed yourself. The report counts for no release.',
+      'gatewright evaluate-offline --binding b.json --metrics m.json --holdout h.json --upstream u.json --now 2026-09-03T00:00:00Z --trusted-binding-digest sha256:3f…',
+    )
+      .requiredOption('--binding <file>', 'a whole GateBinding')
+      .requiredOption('--metrics <file>', 'the metrics document')
+      .requiredOption('--holdout <file>', 'the sealed holdout record')
+      .option('--upstream <file>', 'the sealed upstream record')
+      .requiredOption('--now <time>', 'the time of the evaluation, in ISO 8601')
+      .requiredOption('--trusted-binding-digest <digest>', "the binding's digest, from a source that you trust"),
+  ).action(async (flags: SharedFlags & OfflineOptions) => {
+    const { evaluateOffline } = await import('../workflows/evaluate-offline.js');
+    const report = await withCall(terminal, flags, (call) => evaluateOffline(flags, call));
+    terminal.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+    terminal.exitCode = exitCodeOf(report);
+  });
+  withSharedFlags(
+    addCommand(
+      program,
+      'heldout',
+      'Freeze splits, and measure held-out samples from JSON, JSONL or CSV.',
+      'gatewright heldout benchmark samples.jsonl --plan plan.json --trusted-plan-digest sha256:3f…',
+    )
+      .addArgument(
+        new Argument('<measure>').choices([
+          'freeze',
+          'binary',
+          'benchmark',
+          'ordinal',
+          'ranking',
+          'movement',
+          'stability',
+          'drift',
+        ]),
+      )
+      .argument('<samples>', 'a file of samples in the workspace')
+      .option('--plan <file>', 'freeze and drift: the limits; binary and benchmark: the frozen plan')
+      .option('--trusted-plan-digest <digest>', 'benchmark: the digest that a reviewer published')
+      .option('--maximum-changed-rate <rate>', 'stability: the bound, from 0 to 1', Number),
+  ).action(async (measure: string, samples: string, flags: SharedFlags & { plan?: string }) => {
+    const { measureHeldout } = await import('../workflows/measure-heldout.js');
+    const result = await withCall(terminal, flags, (call) => measureHeldout(measure, samples, flags, call));
+    terminal.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
+    terminal.exitCode = exitCodeOf({
+      ok: !('decision' in result) || result.decision === 'pass' || result.decision === 'stable',
+    });
+  });
+  withSharedFlags(
+    addCommand(
+      program,
+      'copy-store',
+      "Copy this workspace's store, whole, into another.",
+      'GATEWRIGHT_COPY_TO=postgres://db/gatewright gatewright copy-store',
+    ).addOption(new Option('--to <dir|url>', 'the destination').env('GATEWRIGHT_COPY_TO').makeOptionMandatory()),
+  ).action(async (flags: SharedFlags & { to: string }) => {
+    const { copyStore } = await import('../workflows/copy-store.js');
+    printResult(terminal, await withCall(terminal, flags, (call) => copyStore(flags.to, call)), flags.json);
+  });
+}

@@ -1,0 +1,40 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import { refuse } from '../core/errors.js';
+import type { Tool } from '../core/tool.js';
+import type { Call } from '../host/settings.js';
+import { addCommand, type SharedFlags, settingsFrom, type Terminal, withSharedFlags } from './terminal.js';
+
+export function addServeCommand(program: Command, tools: readonly Tool<Call>[], terminal: Terminal): void {
+  withSharedFlags(
+    addCommand(
+      program,
+      'serve',
+      'Run the MCP server, on stdio or on loopback HTTP.',
+      'gatewright serve --root ~/shop-api --allow-commands',
+    )
+      .option('--http', 'serve Streamable HTTP on 127.0.0.1')
+      .option('--port <port>', 'the HTTP port; 0 takes a free one', Number, 7423)
+      .option(
+        '--pending-after <seconds>',
+        'how long a call that runs commands waits before it answers "pending"',
+        Number,
+        45,
+      ),
+  ).action(async (flags: SharedFlags & { http?: boolean; port: number; pendingAfter: number }) => {
+    if (!(flags.pendingAfter > 0)) refuse('arguments-invalid', '--pending-after must be a positive number of seconds.');
+    if (!Number.isInteger(flags.port) || flags.port < 0 || flags.port > 65_535)
+      refuse('arguments-invalid', '--port must be from 0 to 65535.');
+    const opening = import('../host/session.js').then(({ Session }) => Session.open(settingsFrom(flags)));
+    const serving = async () => ({ tools, session: await opening, patienceMs: flags.pendingAfter * 1000 });
+    if (flags.http) {
+      const [{ serveOverHttp }, ready] = await Promise.all([import('../mcp/http.js'), serving()]);
+      const { url, server } = await serveOverHttp(ready, flags.port);
+      terminal.stderr.write(`Gatewright is listening on ${url}\n`);
+      await once(server, 'close');
+    } else {
+      const [{ serveOverStdio }, ready] = await Promise.all([import('../mcp/stdio.js'), serving()]);
+      await serveOverStdio(ready);
+    }
+  });
+}

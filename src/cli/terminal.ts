@@ -1,0 +1,118 @@
+import type { Command } from 'commander';
+import type { JsonObject } from '../core/json.js';
+import { label } from '../core/text.js';
+import type { Call, Settings } from '../host/settings.js';
+import { renderText } from '../render/text.js';
+
+/** The streams of one run of the CLI, and its exit code so far. */
+export interface Terminal {
+  stdin: NodeJS.ReadableStream & { isTTY?: boolean };
+  stdout: { write(text: string): unknown; isTTY?: boolean };
+  stderr: NodeJS.WritableStream & { isTTY?: boolean };
+  exitCode: number;
+}
+
+export const EXITS = { ok: 0, refused: 2, held: 3, rolledBack: 4 } as const;
+
+export interface SharedFlags {
+  root?: string;
+  state?: string;
+  policy?: string;
+  trustedRef?: string;
+  key?: string;
+  packDir?: string[];
+  changeId?: string;
+  allowCommands?: boolean;
+  allowBundleProviders?: boolean;
+  json?: boolean;
+}
+
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function addCommand(parent: Command, words: string, summary: string, example: string): Command {
+  return parent.command(words).description(summary).addHelpText('after', `\nExample:\n  ${example}`);
+}
+
+export function withSharedFlags(command: Command): Command {
+  return command
+    .optionsGroup('Workspace options:')
+    .option('--root <dir>', 'the workspace (default: the current folder)')
+    .option('--state <dir|url>', 'the store: a folder outside the workspace, or postgres://… (or GATEWRIGHT_STATE)')
+    .option('--policy <file>', 'use this policy, read once, in place of the committed one')
+    .option('--trusted-ref <ref>', "the commit that the policy comes from (default: the remote's default branch)")
+    .option('--key <file>', 'the signing key, outside the workspace (or its PEM text in GATEWRIGHT_KEY)')
+    .option('--pack-dir <path>', 'more project packs: a file, a folder or a bundle; repeatable', collect)
+    .option('--change-id <id>', 'count attempts by this id, in place of the base commit')
+    .option('--allow-commands', 'let `serve` run policy commands; the other commands always may')
+    .option('--allow-bundle-providers', 'run the bundle providers that the policy allowlists')
+    .option('--json', 'print the result as JSON');
+}
+
+export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Settings {
+  const { GATEWRIGHT_STATE, GATEWRIGHT_KEY } = process.env;
+  const {
+    root = process.cwd(),
+    state = GATEWRIGHT_STATE || undefined,
+    policy,
+    trustedRef,
+    key,
+    changeId,
+    allowCommands,
+    allowBundleProviders,
+  } = flags;
+  return {
+    root,
+    state,
+    policy,
+    trustedRef,
+    key,
+    keyPem: GATEWRIGHT_KEY || undefined,
+    packDirs: packDir,
+    changeId,
+    allowCommands,
+    allowBundleProviders,
+  };
+}
+
+/** Opens a session for one command, and shows its progress once it has taken a moment. */
+export async function withCall<T>(
+  terminal: Terminal,
+  flags: SharedFlags,
+  work: (call: Call) => Promise<T>,
+  showProgress = true,
+): Promise<T> {
+  const { Session } = await import('../host/session.js');
+  const session = await Session.open({ ...settingsFrom(flags), allowCommands: true });
+  const started = Date.now();
+  let [message, shown] = ['Working', false];
+  const show = () => {
+    shown = true;
+    terminal.stderr.write(`\r\x1b[K${message} (${Math.round((Date.now() - started) / 1000)} s)`);
+  };
+  const timer = showProgress && terminal.stderr.isTTY ? setInterval(show, 500) : undefined;
+  const progress = (text: string) => {
+    message = label(text, 60);
+  };
+  try {
+    return await work({ session, signal: new AbortController().signal, progress });
+  } finally {
+    clearInterval(timer);
+    if (shown) terminal.stderr.write('\r\x1b[K');
+    await session.close();
+  }
+}
+
+export function exitCodeOf({ valid, ok, accepted, decision, status, actionAuthorization, rows }: JsonObject): number {
+  if (valid === false) return EXITS.refused;
+  if (actionAuthorization !== undefined && status !== undefined)
+    return status === 'completed' ? EXITS.ok : status === 'rejected' ? EXITS.refused : EXITS.held;
+  if (ok === false || accepted === false) return EXITS.held;
+  // Reading a page of a report succeeds whatever the report says.
+  if (rows !== undefined) return EXITS.ok;
+  return decision === 'ROLLBACK' ? EXITS.rolledBack : decision === 'HOLD' ? EXITS.held : EXITS.ok;
+}
+
+export function printResult(terminal: Terminal, result: JsonObject, json: boolean | undefined): void {
+  terminal.stdout.write(`${json ? JSON.stringify(result, null, 2) : renderText(result)}\n`);
+  terminal.exitCode = exitCodeOf(result);
+}

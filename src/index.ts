@@ -1,0 +1,64 @@
+export { GatewrightError } from './core/errors.js';
+export type { Outcome } from './core/outcome.js';
+export { buildExecutionPackage } from './execution-package/build.js';
+export { derivePendingTasks } from './execution-package/graph.js';
+export { verifyExecutionPackage } from './execution-package/verify.js';
+export type { GateBinding } from './gates/binding.js';
+export { applyGateExtends, composeGatePack } from './gates/compose.js';
+export { evaluateGates, validateGateReport } from './gates/evaluate.js';
+export { expandFloorPacks, resolveProjectFloors } from './gates/floors.js';
+export { sealGateHoldout } from './gates/holdout.js';
+export type { GatePack } from './gates/pack.js';
+export { evaluatePredicate } from './gates/predicate.js';
+export { BUILT_IN_PROVIDERS } from './gates/providers.js';
+export { GateRegistry } from './gates/registry.js';
+export type { GateReport } from './gates/report.js';
+export { resolveGateBinding } from './gates/resolve.js';
+export { sealUpstream } from './gates/upstream.js';
+export { canonicalJson, digestOf } from './integrity/digest.js';
+export { signerFromSeed, trustEntry } from './integrity/envelope.js';
+export { authenticateRecord } from './integrity/signed-record.js';
+export {
+  evaluateBinaryHeldout,
+  evaluatePreregisteredBinaryBenchmark,
+  freezeBinaryBenchmarkPlan,
+  freezeQualificationSplit,
+  verifyQualificationSplits,
+} from './qualification/benchmark.js';
+export {
+  DERIVED_GATE_EVIDENCE,
+  evaluateQualification,
+  qualificationOutcomesDigest,
+  validateCaseInventory,
+} from './qualification/gates.js';
+export { scanQualificationPrivacy } from './qualification/privacy.js';
+export { AIWG_DECISION_PROFILE } from './qualification/profile.js';
+export {
+  buildQualificationReleaseRecord,
+  checkQualificationRelease,
+  deriveCacheLayerPins,
+  qualificationReleaseSummary,
+} from './qualification/release-record.js';
+export { applyAcceptance } from './sensitivity/acceptance.js';
+export { analyzeDecisionSensitivity } from './sensitivity/analyze.js';
+export { composeRuleset } from './sensitivity/ruleset.js';
+export { pairedMeanDifferenceBetting } from './stats/betting.js';
+export { pairedMeanDifferenceBootstrap } from './stats/bootstrap.js';
+export {
+  evaluateOrdinalHeldout,
+  evaluateRankingHeldout,
+  measureCategoricalDrift,
+  measureLabelStability,
+  measurePairedMovement,
+} from './stats/heldout.js';
+export { type Interval, spentLevel } from './stats/interval.js';
+export { normalQuantile } from './stats/normal.js';
+export { pairedBinaryDifferenceInterval, pairedNonInferiority } from './stats/paired.js';
+export { clopperPearsonInterval, wilsonScoreInterval } from './stats/proportion.js';
+export { pairedSampleSize, singleSampleSize } from './stats/sample-size.js';
+export {
+  evaluateExecutedQualification,
+  verifyQualificationArtifacts,
+  verifyQualificationGateArtifacts,
+} from './workflows/qualification-artifacts.js';
+export { executeAndEvaluateQualification, executeQualificationPlan } from './workflows/qualification-runner.js';

@@ -1,0 +1,46 @@
+import { once } from 'node:events';
+import { createServer as createHttpServer, type Server, type ServerResponse } from 'node:http';
+import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler } from '@modelcontextprotocol/server';
+import { codeOf, refuse } from '../core/errors.js';
+import { LIMITS } from '../core/limits.js';
+import { createServer, type Serving } from './server.js';
+
+const LOOPBACK = '127.0.0.1';
+
+function reject(response: ServerResponse, status: number, message: string, headers = {}): void {
+  response
+    .writeHead(status, { 'content-type': 'application/json', ...headers })
+    .end(JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: -32000, message } }));
+}
+
+/** Streamable HTTP on loopback only. The Host and Origin checks keep web pages out. */
+export async function serveOverHttp(serving: Serving, port: number): Promise<{ url: string; server: Server }> {
+  const limit = { maxRequestBodySize: LIMITS.httpBodyBytes };
+  const handle = toNodeHandler(
+    createMcpHandler(() => createServer(serving), limit),
+    limit,
+  );
+  const guards = [localhostHostValidation(), localhostOriginValidation()];
+  let active = 0;
+  const server = createHttpServer(
+    { requestTimeout: 30_000, headersTimeout: 10_000, keepAliveTimeout: 60_000 },
+    (request, response) => {
+      if (!guards.every((guard) => guard(request, response))) return;
+      if (request.url?.split('?')[0] !== '/mcp') return reject(response, 404, 'not-found: The endpoint is /mcp.');
+      if (active >= LIMITS.httpRequests)
+        return reject(response, 503, `busy: ${LIMITS.httpRequests} requests are in progress. Try again.`, {
+          'retry-after': '1',
+        });
+      active++;
+      response.once('close', () => active--);
+      handle(request, response).catch(() => response.destroy());
+    },
+  );
+  server.maxConnections = 8 * LIMITS.httpRequests;
+  await once(server.listen(port, LOOPBACK), 'listening').catch((error: unknown) =>
+    refuse('port-unavailable', `Port ${port} cannot be used (${codeOf(error)}). Choose another with --port.`),
+  );
+  const address = server.address();
+  return { url: `http://${LOOPBACK}:${typeof address === 'object' ? address?.port : port}/mcp`, server };
+}

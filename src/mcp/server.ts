@@ -1,0 +1,173 @@
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  ResourceNotFoundError,
+  Server,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
+import manifest from '../../package.json' with { type: 'json' };
+import { advertisedSchema, parseArguments } from '../core/arguments.js';
+import { describeError, GatewrightError } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import { label } from '../core/text.js';
+import type { Tool } from '../core/tool.js';
+import type { Session } from '../host/session.js';
+import type { Call } from '../host/settings.js';
+import { fitRefusal, fitReply } from '../render/reply.js';
+import { PROMPTS } from './prompts.js';
+
+const INSTRUCTIONS = `Gatewright judges work from real result files: PROMOTE (shown good), HOLD (not shown) or ROLLBACK (shown bad).
+Before you say "done", call evaluate_gates. If the policy names its evidence, {} is enough; otherwise pass packs and evidence (inspect_evidence says which packs fit a file).
+Only PROMOTE means done. Otherwise do what "next" says. With needsHuman, stop and ask a person. With pending, make the same call again.
+Floors come from the committed policy: no argument or edit lowers them, and every rerun of an eval counts as an attempt.
+Before an eval: plan_sample_size, and resolve_binding to preregister. Around an edit: begin_change, then audit_change. To hand work on: build_execution_package and verify_execution_package. For a pull request: summarize_release.
+Quote the report digest when you report a verdict.`;
+
+const TEMPLATES = {
+  packs: 'id',
+  bindings: 'digest',
+  reports: 'digest',
+  packages: 'digest',
+  releases: 'digest',
+  schemas: 'name',
+};
+const HEARTBEAT_MS = 5_000;
+const mimeType = 'application/json';
+
+export interface Serving {
+  tools: readonly Tool<Call>[];
+  session: Session;
+  patienceMs: number;
+}
+
+export function describeTool({ name, title, description, input, output, effect }: Tool<Call>) {
+  return {
+    name,
+    title,
+    description,
+    inputSchema: { ...advertisedSchema(input, 'input'), type: 'object' as const },
+    outputSchema: { ...advertisedSchema(output, 'output'), type: 'object' as const },
+    annotations: {
+      readOnlyHint: effect === 'reads',
+      destructiveHint: false,
+      idempotentHint: effect === 'reads',
+      openWorldHint: effect === 'runs',
+    },
+  };
+}
+
+function refusalText(error: unknown, signal?: AbortSignal): string {
+  if (!(error instanceof GatewrightError) && process.env.GATEWRIGHT_DEBUG) console.error(error);
+  return signal?.aborted ? 'cancelled: The call was cancelled.' : fitRefusal(describeError(error));
+}
+
+async function callTool(
+  tool: Tool<Call>,
+  args: JsonObject | undefined,
+  { session, patienceMs }: Serving,
+  { mcpReq }: ServerContext,
+): Promise<CallToolResult> {
+  const progressToken = mcpReq._meta?.progressToken;
+  let [progress, message, sentAt] = [0, 'Working', 0];
+  const notify = () => {
+    if (progressToken === undefined || Date.now() - sentAt < 100) return;
+    sentAt = Date.now();
+    // A client that has gone needs no progress.
+    mcpReq
+      .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } })
+      .catch(() => undefined);
+  };
+  const heartbeat = setInterval(notify, HEARTBEAT_MS);
+  const report = (text: string) => {
+    message = label(text);
+    notify();
+  };
+  try {
+    const { structured, text } = fitReply(
+      await tool.run(parseArguments(tool, args), { session, patienceMs, signal: mcpReq.signal, progress: report }),
+    );
+    return { content: [{ type: 'text', text }], structuredContent: structured };
+  } catch (error) {
+    return { isError: true, content: [{ type: 'text', text: refusalText(error, mcpReq.signal) }] };
+  } finally {
+    clearInterval(heartbeat);
+  }
+}
+
+function serveResources(server: Server, session: Session): void {
+  const resources = () => import('../workflows/resources.js');
+  const fail = (error: unknown): never => {
+    throw new ProtocolError(ProtocolErrorCode.InternalError, refusalText(error));
+  };
+  server.setRequestHandler('resources/templates/list', () => ({
+    resourceTemplates: Object.entries(TEMPLATES).map(([name, variable]) => ({
+      name,
+      uriTemplate: `gatewright://${name}/{${variable}}`,
+      mimeType,
+    })),
+  }));
+  server.setRequestHandler('resources/list', async () => {
+    const uris = await (await resources()).listResources(session).catch(fail);
+    return {
+      resources: uris.map((uri) => ({
+        uri,
+        name: uri.slice('gatewright://'.length),
+        description: `Gatewright ${uri.split('/')[2]}`,
+        mimeType,
+      })),
+    };
+  });
+  server.setRequestHandler('resources/read', async ({ params: { uri } }) => {
+    const value = await (await resources()).readResource(session, uri).catch((error: unknown) => {
+      if (error instanceof GatewrightError && /-(unknown|not-found)$/.test(error.code))
+        throw new ResourceNotFoundError(uri, refusalText(error));
+      return fail(error);
+    });
+    return { contents: [{ uri, mimeType, text: JSON.stringify(value) }] };
+  });
+  server.setRequestHandler('completion/complete', async ({ params: { ref, argument } }) => {
+    const family = ref.type === 'ref/resource' ? ref.uri.split('/')[2] : undefined;
+    return {
+      completion: {
+        values: family ? await (await resources()).resourceNames(session, family, argument.value).catch(fail) : [],
+      },
+    };
+  });
+}
+
+function servePrompts(server: Server): void {
+  const goal = { name: 'goal', description: 'What the work is meant to achieve.', required: false };
+  server.setRequestHandler('prompts/list', () => ({
+    prompts: PROMPTS.map(({ name, title, description }) => ({ name, title, description, arguments: [goal] })),
+  }));
+  server.setRequestHandler('prompts/get', ({ params }) => {
+    const prompt = PROMPTS.find(({ name }) => name === params.name);
+    if (!prompt) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no prompt ${label(params.name)}.`);
+    const aim = params.arguments?.goal ? `The goal: ${JSON.stringify(label(params.arguments.goal, 2_000))}\n\n` : '';
+    return {
+      description: prompt.description,
+      messages: [
+        { role: 'user', content: { type: 'text', text: `${aim}${prompt.title} with Gatewright.\n\n${prompt.text}` } },
+      ],
+    };
+  });
+}
+
+/** The low-level server, so that arguments are checked and errors worded in our one place for each. */
+export function createServer(serving: Serving): Server {
+  const capabilities = { tools: {}, resources: {}, prompts: {}, completions: {}, logging: {} };
+  const server = new Server(
+    { name: 'gatewright', version: manifest.version },
+    { capabilities, instructions: INSTRUCTIONS },
+  );
+  server.setRequestHandler('tools/list', () => ({ tools: serving.tools.map(describeTool) }));
+  server.setRequestHandler('tools/call', ({ params }, context) => {
+    const tool = serving.tools.find(({ name }) => name === params.name);
+    if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${label(params.name)}.`);
+    return callTool(tool, params.arguments, serving, context);
+  });
+  serveResources(server, serving.session);
+  servePrompts(server);
+  return server;
+}

@@ -1,0 +1,84 @@
+import { label } from '../core/text.js';
+import { percent } from '../gates/advice.js';
+import type { Evaluation } from '../gates/evaluation.js';
+import { type RowView, rowsOf } from '../gates/rows.js';
+import type { SignedRecord } from '../integrity/signed-record.js';
+import { isInterval, nameOf, observedIn, requiredIn } from './markdown.js';
+
+const text = (value: unknown) =>
+  label(String(value ?? ''), 1_200).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+
+const STYLE = `
+:root { color-scheme: light dark; --page: #fff; --ink: #1c2128; --soft: #59636e; --rule: #d8dee4; --good: #17753a; --held: #8f5f00; --bad: #c1222e; }
+@media (prefers-color-scheme: dark) { :root { --page: #10141a; --ink: #e6edf3; --soft: #9aa5b1; --rule: #30363d; --good: #4ac26b; --held: #e3b341; --bad: #ff7b72; } }
+body { margin: 2rem auto; padding: 0 1rem; max-width: 66rem; background: var(--page); color: var(--ink); font: 15px/1.45 system-ui, sans-serif; }
+h1 { margin: 0; font-size: 2rem; } h2 { margin-top: 2rem; font-size: 1rem; } p, dt, th, small { color: var(--soft); }
+.PROMOTE { color: var(--good); } .HOLD { color: var(--held); } .ROLLBACK { color: var(--bad); }
+.scroll { overflow-x: auto; } table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .4rem .6rem; border-bottom: 1px solid var(--rule); text-align: left; white-space: nowrap; }
+th { font-weight: 500; } td:first-child { min-width: 10rem; white-space: normal; } td:first-child, dd, li { overflow-wrap: anywhere; }
+svg { display: block; } svg text { fill: var(--soft); font-size: 10px; } .limit { stroke: var(--ink); stroke-width: 1.5; } .failing { fill: var(--rule); opacity: .6; }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem; font-size: 13px; } dd { margin: 0; font-family: ui-monospace, monospace; }`;
+
+const WIDTH = 280;
+type Range = [low: number, high: number];
+
+/** The rows of one gate share an axis, so that their slices can be compared by eye. */
+function rangesOf(rows: readonly RowView[]): Map<string, Range> {
+  const ranges = new Map<string, Range>();
+  for (const { gateId, lowerBps = 0, upperBps = 0, threshold = 0 } of rows.filter(isInterval)) {
+    const [low, high] = ranges.get(gateId) ?? [Infinity, -Infinity];
+    ranges.set(gateId, [
+      Math.min(low, Math.floor(Math.min(lowerBps, threshold - 1) / 500) * 500),
+      Math.max(high, Math.ceil(Math.max(upperBps, threshold) / 500) * 500),
+    ]);
+  }
+  return ranges;
+}
+
+function plot(row: RowView, [low, high]: Range): string {
+  const x = (bps = 0) => Number((6 + ((bps - low) / (high - low)) * (WIDTH - 12)).toFixed(1));
+  const limit = x(row.threshold);
+  const [from, to] = row.op === 'lte' ? [limit, WIDTH] : [0, limit];
+  return `<svg class="${row.outcome}" width="${WIDTH}" height="36" role="img" aria-label="${text(`${observedIn(row)}, required ${requiredIn(row)}`)}">
+<rect class="failing" x="${from}" width="${to - from}" height="24"/><line class="limit" x1="${limit}" x2="${limit}" y2="24"/>
+<line x1="${x(row.lowerBps)}" x2="${x(row.upperBps)}" y1="12" y2="12" stroke="currentColor" stroke-width="3"/><circle cx="${x(row.estimateBps)}" cy="12" r="4.5" fill="currentColor"/>
+<text y="35">${percent(low)}</text><text x="${WIDTH}" y="35" text-anchor="end">${percent(high)}</text></svg>`;
+}
+
+/** One page that loads nothing and runs nothing. */
+export function evaluationHtml({ digest, body }: SignedRecord<Evaluation>): string {
+  const rows = rowsOf(body);
+  const ranges = rangesOf(rows);
+  const lines = rows.map((row) => {
+    const range = isInterval(row) ? ranges.get(row.gateId) : undefined;
+    return `<tr><td>${text(nameOf(row))}</td><td class="${row.outcome}"><b>${row.outcome}</b></td><td>${text(row.n)}</td><td>${text(observedIn(row))}</td><td>${text(requiredIn(row))}</td><td>${range ? plot(row, range) : ''}</td></tr>`;
+  });
+  const findings = body.findings.map(
+    ({ outcome, message, remedy }) => `<li><b class="${outcome}">${outcome}</b> ${text(message)} ${text(remedy)}</li>`,
+  );
+  const facts = [
+    ['Report', digest],
+    ['Binding', body.report.binding.digest],
+    ['Source', body.context.sourceState],
+    ['Base', body.context.base ?? 'unknown'],
+    ...body.evidence
+      .slice(0, 50)
+      .map((file) => [file.role === 'baseline' ? 'Baseline' : 'Evidence', `${file.path} ${file.digest}`]),
+    ...body.approvals.map((approval) => ['Approval', `${approval.digest} by ${approval.keyId}`]),
+    ...body.notApplicable.map(({ id }) => ['Not applicable', id]),
+  ];
+  const attempt = Math.max(0, ...body.attempts.map((one) => one.attempt));
+  return `<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Gatewright: ${body.decision}</title><style>${STYLE}</style>
+<h1 class="${body.decision}">${body.decision}</h1>
+<p>${rows.filter(({ status }) => status === 'pass').length} of ${rows.length} rows passed · provenance ${body.provenance}${attempt > 0 ? ` · attempt ${attempt}` : ''}${body.preregistered ? ' · preregistered' : ''} · ${text(body.evaluatedAt)}</p>
+${findings.length > 0 ? `<ul>${findings.join('')}</ul>` : ''}
+<div class="scroll"><table><tr><th>Gate</th><th>Outcome</th><th>n</th><th>Observed</th><th>Required</th><th>Interval against threshold</th></tr>
+${lines.join('\n')}</table></div>
+<small>An interval passes only if all of it is clear of the shaded side.</small>
+<h2>Record</h2><dl>${facts.map(([name, value]) => `<dt>${name}</dt><dd>${text(value)}</dd>`).join('')}</dl></html>
+`;
+}

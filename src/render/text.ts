@@ -1,0 +1,31 @@
+import { isObject, type JsonObject } from '../core/json.js';
+import { label } from '../core/text.js';
+
+const isEmpty = (value: unknown) =>
+  value === undefined || value === null || (typeof value === 'object' && Object.keys(value).length === 0);
+const entriesOf = (value: JsonObject) => Object.entries(value).filter(([, child]) => !isEmpty(child));
+
+function inline(value: unknown, nested = false): string {
+  if (Array.isArray(value)) return `[${value.map((item) => inline(item, true)).join(', ')}]`;
+  if (isObject(value)) {
+    const fields = entriesOf(value)
+      .map(([key, child]) => `${label(key)}=${inline(child, true)}`)
+      .join(' ');
+    return nested ? `{${fields}}` : fields;
+  }
+  // Quoting keeps a name from a user's file from passing for another field.
+  if (typeof value === 'string')
+    return nested && !/^[\w:./@-]+$/.test(value) ? JSON.stringify(label(value, Infinity)) : label(value, Infinity);
+  return String(value);
+}
+
+/** A result as text that says all that the structured form does. */
+export function renderText(result: JsonObject): string {
+  return entriesOf(result)
+    .map(([key, value]) => {
+      if (key === 'markdown' && typeof value === 'string') return `markdown:\n${value}`;
+      if (!Array.isArray(value) || value.every((item) => typeof item === 'number')) return `${key}: ${inline(value)}`;
+      return [`${key}:`, ...value.map((item) => `- ${inline(item)}`)].join('\n');
+    })
+    .join('\n');
+}

@@ -1,0 +1,97 @@
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
+import { severity } from '../core/outcome.js';
+import {
+  type Evaluation,
+  evaluationSchema,
+  judgingFor,
+  type RecordContext,
+  resolveRecorded,
+} from '../gates/evaluation.js';
+import { assertMeetsFloors } from '../gates/floors.js';
+import { judgeGate } from '../gates/judge.js';
+import { isHeavy } from '../host/heavy-tasks.js';
+import { rulesDigestOf } from '../host/policy.js';
+import { bodyOf } from '../host/records.js';
+import { compute } from '../host/thread.js';
+import type { Workspace } from '../host/workspace.js';
+import { digestOf } from '../integrity/digest.js';
+import type { SignedRecord } from '../integrity/signed-record.js';
+import { isWeaker } from './study-findings.js';
+
+export function requireSameWorkspace({ id }: Workspace, { workspaceId }: Pick<RecordContext, 'workspaceId'>): void {
+  if (workspaceId !== id)
+    refuse(
+      'workspace-mismatch',
+      'The record is from another workspace. A shallow clone has another root commit: fetch the full history, or set workspaceId in the policy.',
+    );
+}
+
+/** A record that is genuine: its recorded inputs give it again, byte for byte. */
+export async function rederivedEvaluation(
+  workspace: Workspace,
+  record: SignedRecord,
+  signal: AbortSignal,
+): Promise<Evaluation> {
+  const evaluation = bodyOf(record, 'evaluation', evaluationSchema);
+  await compute('requireRederivable', evaluation, isHeavy(evaluation), signal);
+  requireSameWorkspace(workspace, evaluation.context);
+  return evaluation;
+}
+
+/** Why an evaluation does not meet the floors of today's policy, if it does not. */
+export function floorShortfall(
+  { floors, policy, session }: Workspace,
+  evaluation: Evaluation,
+): GatewrightError | undefined {
+  const resolved = resolveRecorded(evaluation);
+  const applicable = floors.floors.filter(
+    ({ entry }) => !evaluation.notApplicable.some(({ digest }) => digest === digestOf(entry)),
+  );
+  const unmet = attempt(() => assertMeetsFloors(evaluation.binding, resolved.gates, { ...floors, floors: applicable }));
+  if (unmet instanceof GatewrightError)
+    return new GatewrightError('floors-not-met', `It does not meet today's floors. ${unmet.message}`);
+  const judging = { ...judgingFor(evaluation, resolved), now: session.now().toISOString() };
+  const expired = resolved.gates
+    .filter(({ gate }) => gate.kind === 'evidence')
+    .flatMap((gate) => judgeGate(gate, judging))
+    .find(({ row }) => severity(row.outcome) > severity(evaluation.decision));
+  if (expired)
+    return new GatewrightError(
+      'evidence-expired',
+      `The evidence behind gate "${expired.row.gateId}" has expired since. Renew it and evaluate again.`,
+    );
+  const weak =
+    evaluation.decision === 'PROMOTE' &&
+    evaluation.evidence.length > 0 &&
+    isWeaker(evaluation.provenance, policy.provenance);
+  return weak
+    ? new GatewrightError(
+        'floors-not-met',
+        `Its provenance is ${evaluation.provenance}, and today's policy requires ${policy.provenance}.`,
+      )
+    : undefined;
+}
+
+/** Why a record was made under other rules, or from another base, than today's policy would use. */
+export async function rulesShortfall(
+  { policy, session, trusted }: Workspace,
+  { rulesDigest, base }: RecordContext,
+): Promise<GatewrightError | undefined> {
+  if (rulesDigest !== rulesDigestOf(policy)) {
+    return new GatewrightError(
+      'policy-differs',
+      "It was made under other protected paths, commands or evidence rules than today's policy has.",
+    );
+  }
+  const onTrustedLine = !trusted || (base !== null && (await session.git?.mergeBase(base, trusted)) === base);
+  return onTrustedLine
+    ? undefined
+    : new GatewrightError(
+        'base-untrusted',
+        'Its changes were measured from a commit that is not on the trusted branch.',
+      );
+}
+
+export async function shortfallOf(workspace: Workspace, evaluation: Evaluation): Promise<GatewrightError | undefined> {
+  return floorShortfall(workspace, evaluation) ?? (await rulesShortfall(workspace, evaluation.context));
+}

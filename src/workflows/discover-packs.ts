@@ -1,0 +1,110 @@
+import { decodeText } from '../core/decode.js';
+import { attempt, GatewrightError } from '../core/errors.js';
+import { dig } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import { sortBy, sortedSet } from '../core/order.js';
+import { pageOf } from '../core/page.js';
+import { label } from '../core/text.js';
+import { type Catalog, findPack, namespaceOf, packById } from '../gates/compose.js';
+import { metricOf } from '../gates/pack.js';
+import { searchPacks } from '../gates/search.js';
+import { parseText } from '../host/documents.js';
+import { explainingPacks } from '../host/governance.js';
+import { readBounded } from '../host/paths.js';
+import type { Call } from '../host/settings.js';
+import { catalogOf, openWorkspace, type Workspace } from '../host/workspace.js';
+import { namedFiles } from './gather-evidence.js';
+
+interface DiscoverArguments {
+  query?: string | undefined;
+  id?: string | undefined;
+  namespace?: string | undefined;
+  rule?: string | undefined;
+  offset?: number | undefined;
+}
+
+/** The names under `enforcedBy` in a rule file's front matter, or at the top of a YAML rule. */
+function enforcedBy(root: string, pattern: string): string[] {
+  return namedFiles(root, [pattern]).flatMap(({ absolute, path }) => {
+    const text = decodeText(readBounded(absolute, label(path), LIMITS.yamlBytes), label(path));
+    const matter = /^\s*---\r?\n([\s\S]*?)\r?\n---/.exec(text)?.[1] ?? (/\.(ya?ml|json)$/.test(path) ? text : '');
+    const names = [dig(parseText(matter, label(path)), 'enforcedBy') ?? []].flat();
+    return names
+      .flatMap((name) => String(dig(name, 'pack') ?? dig(name, 'id') ?? name).split(','))
+      .map((name) => name.trim());
+  });
+}
+
+function overview(workspace: Workspace, catalog: Catalog, id: string) {
+  const { pack, droppedGates } = packById(catalog, id);
+  return {
+    id,
+    description: label(pack.metadata.description, 240),
+    floor: workspace.floors.floors.some((floor) => floor.pack.pin.id === id) || undefined,
+    droppedGates: droppedGates.length > 0 ? droppedGates : undefined,
+  };
+}
+
+export function describePack(workspace: Workspace, catalog: Catalog, name: string) {
+  const { pin, pack } = findPack(catalog, name);
+  const floor = workspace.floors.floors.find((candidate) => candidate.pack.pin.id === pin.id);
+  return {
+    ...overview(workspace, catalog, pin.id),
+    ...pin,
+    extends: pack.spec.extends?.id,
+    providers: sortedSet(Object.values(pack.spec.metrics).map(({ provider }) => provider)),
+    parameters: Object.entries(pack.spec.parameters ?? {}).map(([name, parameter]) => ({
+      name,
+      ...parameter,
+      floor: floor?.values[name],
+    })),
+    gates: pack.spec.gates.map((gate) => ({
+      id: gate.id,
+      kind: gate.kind,
+      metric: metricOf(gate)?.name,
+      scope: gate.scope.mode,
+      threshold: 'threshold' in gate ? gate.threshold : undefined,
+      method: 'statistic' in gate ? gate.statistic.method : undefined,
+      onFail: gate.onFail,
+      onRefuted: 'onRefuted' in gate ? gate.onRefuted : undefined,
+      floor: gate.floor,
+    })),
+  };
+}
+
+export async function discoverPacks({ query, id, namespace, rule, offset }: DiscoverArguments, { session }: Call) {
+  const workspace = await openWorkspace(session);
+  const loaded = await catalogOf(workspace);
+  const { catalog, problems } = loaded;
+  const warnings = [...(workspace.problem ? [workspace.problem.message] : []), ...workspace.warnings];
+  if (id !== undefined) {
+    const pack = explainingPacks(loaded, () => describePack(workspace, catalog, id));
+    return { packs: [{ ...pack, file: loaded.files.get(pack.id) }], total: 1, warnings };
+  }
+  const named =
+    rule === undefined
+      ? undefined
+      : enforcedBy(workspace.root, rule).map((name) => ({ name, found: attempt(() => findPack(catalog, name)) }));
+  const enforcing = named?.flatMap(({ found }) => (found instanceof GatewrightError ? [] : [found.pin.id]));
+  const eligible = [...catalog.packs.values()].filter(
+    ({ metadata }) =>
+      (!namespace || namespaceOf(metadata.id) === namespace.replace(/:$/, '')) &&
+      (enforcing?.includes(metadata.id) ?? true),
+  );
+  const ranked = query ? searchPacks(eligible, query) : sortBy(eligible, ({ metadata }) => metadata.id);
+  const { rows, nextOffset } = pageOf(
+    ranked.slice(offset, (offset ?? 0) + 100).map(({ metadata }) => overview(workspace, catalog, metadata.id)),
+    0,
+    4_800,
+  );
+  const end = (offset ?? 0) + (nextOffset ?? rows.length);
+  return {
+    packs: rows,
+    total: ranked.length,
+    nextOffset: end < ranked.length ? end : undefined,
+    unresolved: named?.filter(({ found }) => found instanceof GatewrightError).map(({ name }) => label(name)),
+    commands: Object.keys(workspace.policy.commands ?? {}),
+    problems,
+    warnings,
+  };
+}

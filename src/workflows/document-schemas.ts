@@ -1,0 +1,41 @@
+import type * as z from 'zod';
+import { auditSchema } from '../change-audit/audit.js';
+import { workerEnvelopeSchema } from '../change-audit/claim.js';
+import { packageSchema } from '../execution-package/package.js';
+import { planSchema } from '../execution-package/plan.js';
+import { gateBindingSchema } from '../gates/binding.js';
+import { evaluationSchema } from '../gates/evaluation.js';
+import { metricsSchema } from '../gates/metrics.js';
+import { gatePackSchema } from '../gates/pack.js';
+import { gateReportSchema } from '../gates/report.js';
+import { approvalSchema } from '../host/approvals.js';
+import { manifestSchema } from '../host/pack-files.js';
+import { policySchema } from '../host/policy.js';
+import { envelopeSchema } from '../integrity/envelope.js';
+import { qualificationSchema } from '../qualification/record.js';
+import { releaseSchema } from '../qualification/release.js';
+import { decisionBindingSchema, rulesetResultSchema, rulesetSchema } from '../sensitivity/decision.js';
+import { sensitivityPlanSchema } from '../sensitivity/plan.js';
+
+/** Each document's one schema, by the name of its file in `schemas/`. */
+export const DOCUMENT_SCHEMAS: Record<string, z.ZodType> = {
+  policy: policySchema,
+  GatePack: gatePackSchema,
+  GateBinding: gateBindingSchema,
+  GateReport: gateReportSchema,
+  metrics: metricsSchema,
+  'bundle-manifest': manifestSchema,
+  envelope: envelopeSchema,
+  evaluation: evaluationSchema,
+  approval: approvalSchema,
+  'package-plan': planSchema,
+  'execution-package': packageSchema,
+  'worker-envelope': workerEnvelopeSchema,
+  audit: auditSchema,
+  DecisionRuleset: rulesetSchema,
+  DecisionBinding: decisionBindingSchema,
+  RulesetResult: rulesetResultSchema,
+  'sensitivity-plan': sensitivityPlanSchema,
+  qualification: qualificationSchema,
+  release: releaseSchema,
+};

@@ -1,0 +1,260 @@
+import { asRefusal, GatewrightError, refuse } from '../core/errors.js';
+import { LIMITS } from '../core/limits.js';
+import { quote, quoteSome } from '../core/text.js';
+import { Collection, type EvidenceInput } from '../evidence/collection.js';
+import type { Columns } from '../evidence/columns.js';
+import { repositoryPaths } from '../evidence/coverage.js';
+import { type Finding, hold } from '../gates/finding.js';
+import { type CommandRun, describeRun, endOfOutput } from '../host/commands.js';
+import { commitTree } from '../host/file-tree.js';
+import { logAccess } from '../host/ledgers.js';
+import { expand, matcher, streamOf, type WorkspaceFile, workspaceFile } from '../host/paths.js';
+import { commandNamed, type EvidenceRule, evidenceRules } from '../host/policy.js';
+import type { Call } from '../host/settings.js';
+import type { SourceState } from '../host/source-state.js';
+import type { Workspace } from '../host/workspace.js';
+
+export interface EvidenceArguments {
+  evidence?: string[] | undefined;
+  baseline?: string[] | undefined;
+  run?: string[] | undefined;
+  columns?: Columns | undefined;
+}
+
+/** What a call will read, settled before anything runs. */
+export interface EvidencePlan {
+  providers: string[];
+  /** The policy's rules for the providers that the gates read. */
+  rules: [string, EvidenceRule][];
+  commands: string[];
+  columns: Columns;
+  /** The caller chose how rows are read. */
+  mapped: boolean;
+}
+
+export const fixesCandidate = (rule: EvidenceRule | undefined): boolean => Boolean(rule?.files ?? rule?.run);
+
+export function refuseFixed(provider: string, what: string): never {
+  return refuse(
+    'evidence-fixed',
+    `The policy fixes the evidence for ${provider}, so ${what} cannot be used. Leave it out; the server finds the evidence itself.`,
+  );
+}
+
+export function planEvidence({ policy }: Workspace, providers: string[], args: EvidenceArguments): EvidencePlan {
+  const rules = [...evidenceRules(policy)].filter(([provider]) => providers.includes(provider));
+  const fixed = evidenceRules(policy).get('evals/v1')?.columns;
+  const given = Object.entries(args.columns ?? {}).filter(([name, value]) =>
+    Object.entries(fixed ?? {}).every(([other, set]) => other !== name || set !== value),
+  );
+  if (fixed && given.length > 0) refuseFixed('evals/v1', `columns.${given[0]?.[0]}`);
+  const commands = [...new Set([...rules.flatMap(([, rule]) => rule.run ?? []), ...(args.run ?? [])])];
+  return { providers, rules, commands, columns: fixed ?? args.columns ?? {}, mapped: given.length > 0 };
+}
+
+/** The files that a caller names. Each path or glob must find one. */
+export function namedFiles(root: string, patterns: readonly string[] = []): WorkspaceFile[] {
+  const files = patterns.flatMap((pattern) => {
+    const found = expand(root, pattern);
+    return found.length > 0 ? found : [workspaceFile(root, pattern)];
+  });
+  return [...new Map(files.map((file) => [file.path, file])).values()];
+}
+
+async function* inChunks(read: () => Promise<Buffer>): AsyncGenerator<Uint8Array> {
+  const bytes = await read();
+  for (let at = 0; at < bytes.length; at += 65_536) yield bytes.subarray(at, at + 65_536);
+}
+
+class Gathering {
+  readonly findings: Finding[] = [];
+  readonly collection: Collection;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly plan: EvidencePlan,
+    source: SourceState,
+    readonly call: Call,
+  ) {
+    let mapPath: ReturnType<typeof repositoryPaths> | undefined;
+    this.collection = new Collection({
+      columns: plan.columns,
+      wanted: plan.providers,
+      bundleProviders: plan.providers.filter((id) => workspace.providers.has(id)),
+      repositoryPath: (path, roots) => {
+        mapPath ??= repositoryPaths(source.files.keys());
+        return mapPath(path, roots);
+      },
+    });
+  }
+
+  /** Reads a file unless this side has read it already. Returns its provider if it is new. */
+  async read(input: EvidenceInput): Promise<string | undefined> {
+    const { files } = this.collection;
+    if (files.some(({ path, role }) => path === input.path && role === input.role)) return undefined;
+    if (files.length >= LIMITS.evidenceFiles)
+      refuse('too-large', `A call reads at most ${LIMITS.evidenceFiles} files.`);
+    this.call.progress(`Reading ${input.path}`);
+    return (await this.collection.read(input)).provider;
+  }
+
+  readFile(
+    file: WorkspaceFile,
+    role: EvidenceInput['role'],
+    origin: EvidenceInput['origin'],
+    intendedFor?: string,
+  ): Promise<string | undefined> {
+    return this.read({ path: file.path, role, origin, intendedFor, bytes: streamOf(file, this.call.signal) });
+  }
+
+  ruleFor(provider: string | undefined): EvidenceRule | undefined {
+    return this.plan.rules.find(([id]) => id === provider)?.[1];
+  }
+
+  async readRun(run: CommandRun): Promise<void> {
+    const { root, warnings } = this.workspace;
+    const owed = this.plan.rules.filter(([, rule]) => rule.run?.includes(run.name)).map(([provider]) => provider);
+    let unreadable = '';
+    for (const file of run.outputs) {
+      const provider = await this.readFile(file, 'candidate', 'command', owed.length === 1 ? owed[0] : undefined).catch(
+        asRefusal,
+      );
+      if (!(provider instanceof GatewrightError)) {
+        if (provider && owed.length === 0 && fixesCandidate(this.ruleFor(provider)))
+          refuseFixed(provider, `the command ${quote(run.name)}`);
+      } else if (provider.code === 'format-unknown')
+        warnings.push(
+          `${quote(file.path)} is an output of "${run.name}" but not a result file, so it was passed over.`,
+        );
+      else if (run.ok) throw provider;
+      else unreadable = ` ${provider.message}`;
+    }
+    const yielded = this.collection.files
+      .filter(({ path }) => run.outputs.some((file) => file.path === path))
+      .map(({ provider }) => provider);
+    const lacking = [
+      ...run.unwritten.map(quote),
+      ...owed.filter((provider) => !yielded.includes(provider)).map((provider) => `results for ${provider}`),
+    ];
+    const output = () => endOfOutput(run, root);
+    if (lacking.length > 0)
+      this.findings.push(
+        hold(
+          'command-no-results',
+          `${describeRun(run)} and did not write ${lacking[0]}.${unreadable} ${output()}`,
+          'Fix the command or what it runs. An output left from before is never used.',
+        ),
+      );
+    else if (!run.ok) {
+      const detail = yielded.length > 0 ? '' : `${unreadable} ${output()}`;
+      this.findings.push(
+        hold(
+          'command-failed',
+          `${describeRun(run)}, which the policy does not accept.${detail}`,
+          'Fix what failed. If that exit is normal for the tool, a person adds it to okExitCodes.',
+        ),
+      );
+    }
+  }
+
+  async readPinnedBaseline(provider: string, pattern: string): Promise<number> {
+    const {
+      session: { git },
+      trusted,
+      root,
+    } = this.workspace;
+    if (!git || !trusted) {
+      const files = expand(root, pattern);
+      for (const file of files) await this.readFile(file, 'baseline', 'workspace', provider);
+      return files.length;
+    }
+    const matches = matcher([pattern]);
+    const files = commitTree(git, new Map([...(await git.tree(trusted))].filter(([path]) => matches(path))))('');
+    for (const { path, read } of files)
+      await this.read({
+        path,
+        role: 'baseline',
+        origin: 'trusted-commit',
+        bytes: inChunks(() => read(LIMITS.streamedFileBytes)),
+      });
+    return files.length;
+  }
+}
+
+/** Reads the policy's evidence first, then the caller's, which may not add to what the policy fixes. */
+export async function gatherEvidence(
+  workspace: Workspace,
+  plan: EvidencePlan,
+  args: EvidenceArguments,
+  found: { source: SourceState; runs: readonly CommandRun[] },
+  call: Call,
+) {
+  const { root, policy } = workspace;
+  const gathering = new Gathering(workspace, plan, found.source, call);
+  const { collection, findings } = gathering;
+  for (const run of found.runs) await gathering.readRun(run);
+  // What these runs wrote has been read. Any other file at their outputs is left from before.
+  const isOutput = matcher(found.runs.flatMap(({ name }) => commandNamed(policy, name).outputs ?? []));
+  const absent: string[] = [];
+  for (const [provider, rule] of plan.rules) {
+    for (const pattern of rule.files ?? []) {
+      const files = expand(root, pattern);
+      if (files.length === 0) absent.push(pattern);
+      for (const file of files)
+        if (!isOutput(file.path)) await gathering.readFile(file, 'candidate', 'workspace', provider);
+    }
+    for (const pattern of rule.baseline ?? [])
+      if ((await gathering.readPinnedBaseline(provider, pattern)) === 0)
+        absent.push(`${pattern} in the trusted commit`);
+  }
+  if (absent.length > 0)
+    findings.push(
+      hold(
+        'evidence-absent',
+        `The policy names ${quoteSome(absent)}, and there is no such file.`,
+        'Produce the file, then evaluate.',
+      ),
+    );
+
+  for (const file of namedFiles(
+    root,
+    args.evidence?.filter((pattern) => !isOutput(pattern)),
+  )) {
+    const provider = isOutput(file.path) ? undefined : await gathering.readFile(file, 'candidate', 'workspace');
+    if (provider && fixesCandidate(gathering.ruleFor(provider))) refuseFixed(provider, `the file ${quote(file.path)}`);
+  }
+  for (const file of namedFiles(root, args.baseline)) {
+    const provider = await gathering.readFile(file, 'baseline', 'workspace');
+    if (provider && gathering.ruleFor(provider)?.baseline) refuseFixed(provider, `the baseline ${quote(file.path)}`);
+  }
+  const accesses = [];
+  for (const { digest, role } of collection.files) {
+    const access = await logAccess(workspace, digest);
+    if (role === 'candidate') accesses.push(access);
+  }
+  const [ambiguity] = collection.ambiguities;
+  if (ambiguity) refuse('evidence-ambiguous', ambiguity);
+  const itself = collection.files.find(
+    (file) =>
+      file.role === 'baseline' &&
+      file.origin === 'workspace' &&
+      collection.files.some(({ path, role }) => role === 'candidate' && path === file.path),
+  );
+  if (itself)
+    findings.push(
+      hold(
+        'baseline-is-candidate',
+        `${quote(itself.path)} is both the candidate and the baseline.`,
+        'Give the results from before the change as the baseline.',
+      ),
+    );
+  if (collection.partial.length > 0)
+    findings.push(
+      hold(
+        'partial-run',
+        `A run is incomplete. ${collection.partial.slice(0, 3).join('; ')}.`,
+        'Run it to the end, with per-item results.',
+      ),
+    );
+  return { collection, findings, accesses };
+}

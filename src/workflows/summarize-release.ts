@@ -1,0 +1,293 @@
+import { asRefusal, attempt, GatewrightError } from '../core/errors.js';
+import { type Outcome, worst } from '../core/outcome.js';
+import { plural, quoteSome } from '../core/text.js';
+import { openOwnPackage } from '../execution-package/verify.js';
+import type { Evaluation, RecordContext } from '../gates/evaluation.js';
+import { type Finding, hold } from '../gates/finding.js';
+import { observedIntegrity } from '../gates/upstream.js';
+import { Approvals } from '../host/approvals.js';
+import { failuresOn } from '../host/ledgers.js';
+import { exportRecord, readRecord, storeRecord } from '../host/records.js';
+import type { Call } from '../host/settings.js';
+import { sourceStateOf } from '../host/source-state.js';
+import { contextOf, openGoverned, signerWarnings, type Workspace } from '../host/workspace.js';
+import { formatOf, type SignedRecord } from '../integrity/signed-record.js';
+import type { QualificationReport } from '../qualification/gates.js';
+import { profileOf } from '../qualification/plan.js';
+import { type Release, releaseDecision } from '../qualification/release.js';
+import { buildQualificationReleaseRecord, releaseShortfalls } from '../qualification/release-record.js';
+import { rederivedEvaluation, rulesShortfall, shortfallOf } from './check-evaluation.js';
+import { checkedAudit, checkedQualification } from './check-records.js';
+import { approvalAdvice, failedGates } from './evaluation-summary.js';
+import { planNamed } from './run-qualification.js';
+import { checkPackage } from './verify-package.js';
+import { asFailure } from './verify-report.js';
+import { guardedPathFindings } from './workspace-findings.js';
+
+interface ReleaseArguments {
+  reports?: string[] | undefined;
+  qualification?: unknown;
+  audit?: unknown;
+  package?: unknown;
+  export?: boolean | undefined;
+}
+
+export interface ReleaseView {
+  record: SignedRecord<Release>;
+  path: string | undefined;
+  evaluations: Evaluation[];
+  qualification: QualificationReport | undefined;
+}
+
+const short = (digest: string) => digest.slice(0, 19);
+
+/** The parts of one release, and what stands in its way. */
+class Assembly {
+  readonly blockers: Finding[] = [];
+  readonly parts = new Map<string, { record: SignedRecord; decision: Outcome }>();
+  readonly evaluations: Evaluation[] = [];
+  readonly shortfalls: (GatewrightError | undefined)[] = [];
+  qualification: ReturnType<typeof checkedQualification> | undefined;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly sourceState: string,
+    readonly signal: AbortSignal,
+  ) {}
+
+  /** A part that does not verify blocks the release. One of the wrong kind is the caller's mistake, and is refused. */
+  async add(argument: unknown, name: string, check: (record: SignedRecord) => Promise<Outcome>): Promise<void> {
+    try {
+      const record = await readRecord(this.workspace, argument, name);
+      if (!this.parts.has(record.digest)) this.parts.set(record.digest, { record, decision: await check(record) });
+    } catch (error) {
+      if (['not-evidence', 'not-a-record', 'record-kind-mismatch'].includes(asRefusal(error).code)) throw error;
+      const { code, message } = asFailure(error);
+      this.blockers.push(
+        hold(
+          'not-verified',
+          `The ${name} does not verify (${code}). ${message}`,
+          'Make it again here, or have its key trusted.',
+        ),
+      );
+    }
+  }
+
+  block(outcome: Outcome, code: string, message: string, remedy: string): Outcome {
+    if (outcome !== 'PROMOTE') this.blockers.push({ ...hold(code, message, remedy), outcome });
+    return outcome;
+  }
+
+  requireCurrent({ kind, digest }: SignedRecord, { sourceState }: RecordContext): boolean {
+    if (sourceState !== this.sourceState)
+      this.block(
+        'HOLD',
+        'other-source',
+        `The ${kind} ${short(digest)} is for another source state.`,
+        'Make it again on this commit.',
+      );
+    return sourceState === this.sourceState;
+  }
+
+  async requireRules({ kind }: SignedRecord, context: RecordContext): Promise<void> {
+    const shortfall = await rulesShortfall(this.workspace, context);
+    if (shortfall)
+      this.block(
+        'HOLD',
+        shortfall.code,
+        `The ${kind} does not count. ${shortfall.message}`,
+        "Make it again under today's policy.",
+      );
+  }
+
+  async evaluation(record: SignedRecord): Promise<Outcome> {
+    const evaluation = await rederivedEvaluation(this.workspace, record, this.signal);
+    this.evaluations.push(evaluation);
+    if (this.requireCurrent(record, evaluation.context))
+      this.shortfalls.push(await shortfallOf(this.workspace, evaluation));
+    const causes = [...failedGates(evaluation), ...evaluation.findings.map(({ code }) => code)];
+    const remedy =
+      evaluation.findings[0]?.remedy ?? 'Fix what failed or supply the missing evidence, then evaluate again.';
+    return this.block(
+      evaluation.decision,
+      'evaluation-not-promoted',
+      `The evaluation ${short(record.digest)} is ${evaluation.decision}${causes.length > 0 ? ` on ${quoteSome(causes)}` : ''}.`,
+      remedy,
+    );
+  }
+
+  async audit(record: SignedRecord): Promise<Outcome> {
+    const { context, start, decision, exitCode } = checkedAudit(this.workspace, record);
+    this.requireCurrent(record, context);
+    await this.requireRules(record, context);
+    if (start.commit === null || ![this.workspace.base, context.base].includes(start.commit)) {
+      this.block(
+        'HOLD',
+        'audit-not-from-base',
+        'The audit does not start from the base, so it covers only part of the change.',
+        'Audit from the base commit, or from a snapshot taken on it with a clean tree.',
+      );
+    }
+    return this.block(
+      decision,
+      'audit-rejected',
+      `The audit was rejected with exit code ${exitCode}.`,
+      'Resolve its findings and audit again.',
+    );
+  }
+
+  async package(record: SignedRecord): Promise<Outcome> {
+    const opened = openOwnPackage(record, undefined, this.workspace.session.now());
+    const { ok } = await checkPackage(this.workspace, opened, undefined, this.signal);
+    const pending = opened.pendingTasks.map(({ taskId }) => taskId);
+    if (!ok)
+      return this.block(
+        'HOLD',
+        'other-source',
+        'The package is for another state of the workspace.',
+        'Build it again with "from".',
+      );
+    return this.block(
+      pending.length > 0 ? 'HOLD' : 'PROMOTE',
+      'tasks-pending',
+      `The package has ${plural(pending.length, 'pending task')}: ${quoteSome(pending)}.`,
+      'Finish them, and build it again.',
+    );
+  }
+
+  async qualified(record: SignedRecord): Promise<Outcome> {
+    this.qualification = checkedQualification(this.workspace, record);
+    const { context, shortfall, report, decision, findings } = this.qualification;
+    this.requireCurrent(record, context);
+    await this.requireRules(record, context);
+    if (shortfall) this.block('HOLD', shortfall.code, shortfall.message, 'Run the qualification again.');
+    const causes = [
+      ...report.gates.filter(({ status }) => status === 'fail').map(({ id }) => id),
+      ...findings.map(({ code }) => code),
+    ];
+    return this.block(
+      decision,
+      'qualification-not-promoted',
+      `The qualification is ${decision} on ${causes.join(', ')}.`,
+      'Supply what those gates lack, and run it again.',
+    );
+  }
+
+  /** The full release record of a qualification, under the same integrity allowlist as the gates. */
+  fullRecord() {
+    const { qualification: run, workspace, blockers } = this;
+    if (!run || run.shortfall?.code === 'policy-differs') return undefined;
+    const seen = {
+      filesRead: run.manifest.evidence.length,
+      interval: run.facts.metrics !== null,
+      baseline: false,
+      findings: blockers,
+      decision: worst(blockers.map(({ outcome }) => outcome)),
+    };
+    const integrity = observedIntegrity({
+      ...seen,
+      subject: { runId: run.manifest.runId, sourceState: this.sourceState },
+    });
+    const record = attempt(() =>
+      buildQualificationReleaseRecord(
+        run,
+        { ...run.facts, integrity },
+        profileOf(planNamed(workspace, run.plan.name).plan),
+      ),
+    );
+    const reasons =
+      record instanceof GatewrightError
+        ? [record.message]
+        : run.decision === 'PROMOTE'
+          ? releaseShortfalls(record)
+          : [];
+    if (reasons.length > 0)
+      this.block(
+        'HOLD',
+        'release-record-incomplete',
+        `The release record cannot promote: ${reasons.join('; ')}.`,
+        'Complete the plan in the policy, and qualify again.',
+      );
+    return record instanceof GatewrightError ? undefined : record;
+  }
+
+  /** Running until a gate passes and showing only the pass is a way to cheat. */
+  async requireNoneLeftOut(approvals: Approvals): Promise<void> {
+    const gates = this.evaluations.flatMap(({ report }) => report.gateEvidence.map(({ gateId }) => gateId));
+    const grants = (await failuresOn(this.workspace, this.sourceState))
+      .filter((failure) => !this.parts.has(failure.report) && failure.gates.some((gate) => gates.includes(gate)))
+      .map((failure) => ({ code: 'failure-left-out', name: failure.report, version: failure.gates.join(', ') }))
+      .filter((grant) => !approvals.cover(grant));
+    const message = `The same gates failed on this source in ${plural(grants.length, 'other evaluation')}: ${grants
+      .slice(0, 3)
+      .map(({ name }) => name)
+      .join(', ')}.`;
+    if (grants.length > 0)
+      this.blockers.push({
+        ...hold('failure-left-out', message, 'Fix the cause, or ask a person to approve leaving them out.'),
+        needsHuman: true,
+        grants,
+      });
+  }
+}
+
+export async function summariseRelease(args: ReleaseArguments, { session, signal }: Call) {
+  const workspace = await openGoverned(session);
+  const [source, approvals] = await Promise.all([sourceStateOf(workspace), Approvals.of(workspace)]);
+  const assembly = new Assembly(workspace, source.digest, signal);
+  const { blockers, shortfalls, evaluations } = assembly;
+  for (const report of args.reports ?? [])
+    await assembly.add(report, 'report', (record) => assembly.evaluation(record));
+  if (args.audit !== undefined) await assembly.add(args.audit, 'audit', (record) => assembly.audit(record));
+  if (args.package !== undefined) await assembly.add(args.package, 'package', (record) => assembly.package(record));
+  if (args.qualification !== undefined)
+    await assembly.add(args.qualification, 'qualification', (record) => assembly.qualified(record));
+  if (!shortfalls.includes(undefined))
+    assembly.block(
+      'HOLD',
+      'floors-not-covered',
+      `No evaluation of this source covers every floor. ${shortfalls[0]?.message ?? ''}`.trim(),
+      'Call evaluate_gates, and pass its report.',
+    );
+  if (source.dirty)
+    assembly.block(
+      'HOLD',
+      'dirty-tree',
+      'The tree has uncommitted changes.',
+      'Commit them, and git-ignore result files.',
+    );
+  blockers.push(...(await guardedPathFindings(workspace, source, approvals)));
+  await assembly.requireNoneLeftOut(approvals);
+  const qualificationRelease = assembly.fullRecord();
+  const parts = [...assembly.parts.values()];
+  const components = parts.map(({ record: { kind, digest }, decision }) => ({ kind, digest, decision }));
+  const decision = worst([releaseDecision({ components, blockers }), qualificationRelease?.decision ?? 'PROMOTE']);
+  const body: Release = {
+    format: formatOf('release'),
+    context: contextOf(workspace, source),
+    createdAt: session.now().toISOString(),
+    decision,
+    blockers,
+    components,
+    envelopes: parts.map(({ record }) => record.envelope),
+    approvals: approvals.used(),
+    qualificationRelease,
+  };
+  const record = await storeRecord(workspace, 'release', body);
+  const path = args.export ? exportRecord(workspace, record) : undefined;
+  const needsHuman = blockers.some((blocker) => blocker.needsHuman);
+  const result = {
+    decision,
+    release: record.digest,
+    uri: `gatewright://releases/${record.digest}`,
+    path,
+    needsHuman,
+    blockers: blockers.map(({ code, outcome, message, remedy }) => ({ code, outcome, message, remedy })),
+    next: needsHuman ? [approvalAdvice(workspace, record.digest)] : [],
+    warnings: [...workspace.warnings, ...(args.export ? signerWarnings(workspace, 'release') : [])],
+  };
+  return {
+    result,
+    view: { record, path, evaluations, qualification: assembly.qualification?.report } satisfies ReleaseView,
+  };
+}

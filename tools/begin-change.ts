@@ -1,0 +1,13 @@
+import * as z from 'zod';
+import { defineTool } from './define.js';
+
+export const beginChange = defineTool({
+  name: 'begin_change',
+  title: 'Begin a change',
+  description: 'Snapshot the workspace, ignored files too, before you edit. Pass the returned base to audit_change.',
+  input: z.strictObject({}),
+  output: z.looseObject({ base: z.string(), files: z.number() }),
+  effect: 'records',
+  cli: { command: 'change begin', example: 'gatewright change begin' },
+  run: async (_, call) => (await import('../src/workflows/audit-change.js')).beginChange(call),
+});

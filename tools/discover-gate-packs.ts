@@ -1,0 +1,27 @@
+import * as z from 'zod';
+import { defineTool, name, rows, texts } from './define.js';
+
+export const discoverGatePacks = defineTool({
+  name: 'discover_gate_packs',
+  title: 'Find gate packs',
+  description:
+    "List the gate packs, marking the policy's floors, or find one from plain words. With id, show its gates, parameters and digests.",
+  input: z.strictObject({
+    query: z.string().max(1000).optional().describe('Plain words, such as "did my change break tests".'),
+    id: name.optional().describe('A pack id or short name.'),
+    namespace: name.optional().describe('core, aiwg, project, framework, addon or extension.'),
+    rule: name.optional().describe('A rule file: list the packs that its enforcedBy names.'),
+    offset: z.int().min(0).optional().describe('nextOffset of the page before.'),
+  }),
+  output: z.looseObject({
+    packs: rows,
+    total: z.number(),
+    nextOffset: z.number().optional(),
+    unresolved: texts.optional(),
+    problems: rows.optional(),
+    warnings: texts,
+  }),
+  effect: 'reads',
+  cli: { command: 'packs', positional: 'query', example: 'gatewright packs "did my change break tests"' },
+  run: async (args, call) => (await import('../src/workflows/discover-packs.js')).discoverPacks(args, call),
+});

@@ -1,0 +1,17 @@
+import * as z from 'zod';
+import { columns, defineTool, names, rows, texts } from './define.js';
+
+export const inspectEvidence = defineTool({
+  name: 'inspect_evidence',
+  title: 'Inspect result files',
+  description:
+    'Count what result files hold and name the packs that fit, without a verdict. Reads JUnit, CTRF, LCOV, Cobertura, SARIF, eval rows (JSONL, JSON, CSV), promptfoo, Inspect, lm-eval and SWE-bench. It counts as first access: to preregister, call resolve_binding before.',
+  input: z.strictObject({
+    evidence: names.min(1).describe('Paths or globs in the workspace.'),
+    columns,
+  }),
+  output: z.looseObject({ files: rows, slices: texts, packs: texts, warnings: texts }),
+  effect: 'reads',
+  cli: { command: 'inspect', positional: 'evidence', example: "gatewright inspect reports/junit.xml 'out/*.jsonl'" },
+  run: async (args, call) => (await import('../src/workflows/inspect-evidence.js')).inspectEvidence(args, call),
+});

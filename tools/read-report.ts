@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import { defineTool, document, name, rows } from './define.js';
+
+export const readReport = defineTool({
+  name: 'read_report',
+  title: 'Read a report',
+  description:
+    "Page through a stored record when a result was cut short: an evaluation's gate rows, findings and item names, or the lists of an audit, package, replay, qualification or release.",
+  input: z.strictObject({
+    report: document('A digest, or the path of an exported record.'),
+    section: name.optional().describe('For an evaluation: gates (default), findings, items or evidence.'),
+    status: z.enum(['pass', 'fail', 'insufficient']).optional().describe('Only rows with this status.'),
+    offset: z.int().min(0).optional().describe('nextOffset of the page before.'),
+  }),
+  output: z.looseObject({
+    report: z.string(),
+    kind: z.string(),
+    rows,
+    total: z.number(),
+    nextOffset: z.number().optional(),
+  }),
+  effect: 'reads',
+  cli: { command: 'report', positional: 'report', example: 'gatewright report sha256:3f… --format html > report.html' },
+  run: async (args, call) => (await import('../src/workflows/read-report.js')).readReport(args, call),
+});

@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import { decision, defineTool, document, exportFlag, name, rows, texts } from './define.js';
+
+export const runQualification = defineTool({
+  name: 'run_qualification',
+  title: 'Run a qualification',
+  description:
+    "Run a qualification plan from the policy and derive gates G0 to G6 from what the cases did. G6 needs a person's approval of an earlier run's outcomes.",
+  input: z.strictObject({
+    plan: name.describe('The name of a plan in the policy.'),
+    review: document('The digest or path of the approval from `gatewright approve`.').optional(),
+    export: exportFlag,
+  }),
+  output: z.looseObject({
+    decision,
+    qualification: z.string().optional(),
+    pending: z.boolean().optional(),
+    gates: rows,
+    next: texts,
+  }),
+  effect: 'runs',
+  cli: { command: 'qualify', positional: 'plan', example: 'gatewright qualify release' },
+  run: async (args, call) => (await import('../src/workflows/run-qualification.js')).runQualification(args, call),
+});

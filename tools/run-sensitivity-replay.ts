@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import { defineTool, document, names, parameters, rows } from './define.js';
+
+export const runSensitivityReplay = defineTool({
+  name: 'run_sensitivity_replay',
+  title: 'Replay a decision',
+  description:
+    "Show how close a decision was. With report alone, each gate's margin; with variants, the decision under other parameters or without some slices. With plan, replay a ruleset decision within the policy's approved domains. It authorises nothing and is never evidence.",
+  input: z.strictObject({
+    report: document('The digest or path of an evaluation.').optional(),
+    variants: z
+      .array(
+        z.strictObject({
+          id: z.string().min(1).max(160),
+          parameters: parameters.optional(),
+          withoutSlices: names.optional(),
+        }),
+      )
+      .max(128)
+      .optional()
+      .describe('What to try on the report.'),
+    plan: document(
+      'A SensitivityPlan, or just {analysisKind: policy-replay or input-reevaluation, variants: [{id, changes: [{path, value}]}]}.',
+    ).optional(),
+    ruleset: document('The DecisionRuleset, for a plan.').optional(),
+    binding: document('The DecisionBinding.').optional(),
+    result: document('The stored RulesetResult.').optional(),
+    input: document('The input that was decided.').optional(),
+  }),
+  output: z.looseObject({ status: z.string(), rows, actionAuthorization: z.string(), semantics: z.string() }),
+  effect: 'runs',
+  cli: {
+    command: 'replay',
+    positional: 'report',
+    example: 'gatewright replay sha256:3f… --variant \'{"id":"stricter","parameters":{"minPassRateBps":9500}}\'',
+  },
+  run: async (args, call) => (await import('../src/workflows/replay.js')).replay(args, call),
+});

@@ -1,0 +1,33 @@
+import * as z from 'zod';
+import { decision, defineTool, document, exportFlag, names, rows } from './define.js';
+
+export const summarizeRelease = defineTool({
+  name: 'summarize_release',
+  title: 'Summarise a release',
+  description:
+    'Re-verify evaluations, and any audit, package and qualification, into one signed decision, with Markdown for a pull request. It is never better than its worst part, and needs a clean tree.',
+  input: z.strictObject({
+    reports: names.max(200).optional().describe('Digests or paths of the evaluations.'),
+    qualification: document('From run_qualification.').optional(),
+    audit: document('From audit_change.').optional(),
+    package: document('From build_execution_package.').optional(),
+    export: exportFlag,
+  }),
+  output: z.looseObject({
+    release: z.string(),
+    decision,
+    blockers: rows,
+    markdown: z.string(),
+    path: z.string().optional(),
+  }),
+  effect: 'records',
+  cli: { command: 'release', positional: 'reports', example: 'gatewright release sha256:3f… --export' },
+  async run(args, call) {
+    const [{ summariseRelease }, { releaseMarkdown }] = await Promise.all([
+      import('../src/workflows/summarize-release.js'),
+      import('../src/render/release.js'),
+    ]);
+    const { result, view } = await summariseRelease(args, call);
+    return { ...result, markdown: releaseMarkdown(view) };
+  },
+});

@@ -1,0 +1,15 @@
+import * as z from 'zod';
+import { defineTool, document, texts } from './define.js';
+
+export const validateDocument = defineTool({
+  name: 'validate_document',
+  title: 'Validate a document',
+  description: 'Check a policy, gate pack, binding, report or plan, and list its problems. Use it after editing one.',
+  input: z.strictObject({
+    document: document('A workspace path, a stored digest, or the document as JSON.'),
+  }),
+  output: z.looseObject({ valid: z.boolean(), kind: z.string(), problems: texts, warnings: texts }),
+  effect: 'reads',
+  cli: { command: 'validate', positional: 'document', example: 'gatewright validate gatewright.yaml' },
+  run: async (args, call) => (await import('../src/workflows/validate-document.js')).validateDocument(args, call),
+});

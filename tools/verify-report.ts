@@ -1,0 +1,20 @@
+import * as z from 'zod';
+import { decision, defineTool, document } from './define.js';
+
+export const verifyReport = defineTool({
+  name: 'verify_report',
+  title: 'Verify a record',
+  description:
+    "Check an evaluation, audit, qualification or release record: its signature, that it re-derives, that it meets today's floors, and whether the source is unchanged (current). ok means genuine, not PROMOTE.",
+  input: z.strictObject({
+    report: document('A digest, or the path of an exported record.'),
+    allowLegacyDigest: z
+      .boolean()
+      .optional()
+      .describe('Accept the old digest of a version 1 qualification release record.'),
+  }),
+  output: z.looseObject({ ok: z.boolean(), code: z.string(), decision: decision.optional(), current: z.boolean() }),
+  effect: 'reads',
+  cli: { command: 'verify', positional: 'report', example: 'gatewright verify .gatewright/evaluations/3f….json' },
+  run: async (args, call) => (await import('../src/workflows/verify-report.js')).verifyReport(args, call),
+});

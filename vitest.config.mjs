@@ -1,0 +1,15 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+    coverage: {
+      include: ['src/**', 'tools/**'],
+      reporter: ['lcovonly', 'text-summary'],
+      reportsDirectory: 'reports/coverage',
+    },
+  },
+});
