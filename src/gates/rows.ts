@@ -1,5 +1,5 @@
-import { own } from '../core/json.js';
-import type { Outcome } from '../core/outcome.js';
+import { dig, own } from '../core/json.js';
+import { type Outcome, severity } from '../core/outcome.js';
 import { label } from '../core/text.js';
 import { worstFirst } from './advice.js';
 import type { Evaluation } from './evaluation.js';
@@ -13,6 +13,8 @@ export interface RowView {
   status: GateRow['status'];
   outcome: Outcome;
   reason: string;
+  /** For the integrity ceiling: what the server saw. */
+  because?: string;
   n?: number;
   events?: number;
   value?: number;
@@ -41,12 +43,14 @@ function measuredValue(row: GateRow, { packs, metrics }: Evaluation): number | u
 
 /** Every row of an evaluation, worst first. */
 export function rowsOf(evaluation: Evaluation): RowView[] {
+  const seen = [dig(evaluation.upstream.metadata, 'release_gate', 'reasons')].flat();
   const view = (row: GateRow, floor?: true): RowView => ({
     gateId: row.gateId,
     slice: row.slice === null ? undefined : label(row.slice),
     status: row.status,
     outcome: row.outcome,
     reason: reasonsOf(row)[0] ?? '',
+    because: row.kind === 'upstream-ceiling' && row.status !== 'pass' ? seen.join(', ') : undefined,
     n: row.n ?? undefined,
     events: row.events ?? undefined,
     value: row.kind === 'value-threshold' ? measuredValue(row, evaluation) : undefined,
@@ -62,5 +66,10 @@ export function rowsOf(evaluation: Evaluation): RowView[] {
   return [
     ...evaluation.report.gateEvidence.map((row) => view(row)),
     ...evaluation.floorRows.map((row) => view(row, true)),
-  ].sort(worstFirst);
+  ].sort(
+    (a, b) =>
+      severity(b.outcome) - severity(a.outcome) ||
+      Number(a.because !== undefined) - Number(b.because !== undefined) ||
+      worstFirst(a, b),
+  );
 }

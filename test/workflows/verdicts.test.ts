@@ -12,7 +12,7 @@ describe.each([1, 2])('verdicts over stdio with SDK %i', (sdk) => {
     const thin = await judge(evalRows(20, 20));
     expect(thin).toMatchObject({
       decision: 'HOLD',
-      gates: [{ gateId: 'pass-rate', n: 20, lowerBps: 8315 }, { status: 'pass' }],
+      gates: [{ gateId: 'pass-rate', n: 20, lowerBps: 8315 }, { because: 'no-evidence-passed' }],
     });
     expect(thin.next[0]).toContain('About 16 more items');
     expect((await judge(evalRows(36, 36))).decision).toBe('PROMOTE');
