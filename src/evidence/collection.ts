@@ -3,10 +3,10 @@ import { checkShape, type JsonObject, mapValues } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import type { EvidenceFile } from '../gates/evaluation.js';
 import type { Columns } from './columns.js';
-import { CoverageTable } from './coverage.js';
+import { CoverageTable, type PathMapper } from './coverage.js';
 import { type RowRouting, readResultFile } from './formats.js';
 import { ItemNames, ItemSide } from './items.js';
-import { looseName } from './readers/cells.js';
+import { looseName, numberOf } from './readers/cells.js';
 import { evalRowReader, namesAnOutcome } from './readers/eval-rows.js';
 import { isLmEvalRow, lmEvalReader } from './readers/lm-eval.js';
 import { isPromptfooRow, promptfooReader } from './readers/promptfoo.js';
@@ -27,7 +27,7 @@ export interface CollectionOptions {
   /** The providers that gates read. Undefined when only looking. */
   wanted?: readonly string[];
   bundleProviders?: readonly string[];
-  repositoryPath?: (path: string, roots: readonly string[]) => string;
+  repositoryPath?: PathMapper;
 }
 
 const RECORD_COLUMNS = ['event', 'candidate', 'value', 'probability', 'truelevel', 'observed', 'population'];
@@ -38,7 +38,7 @@ export function typedCells(row: JsonObject): JsonObject {
   return mapValues(row, (cell, name) => {
     if (typeof cell !== 'string' || (TEXT_COLUMNS.includes(name) && cell !== '')) return cell;
     if (/^(true|false)$/i.test(cell)) return cell.toLowerCase() === 'true';
-    return cell === '' ? undefined : /^-?\d+([.,]\d+)?(e-?\d+)?$/i.test(cell) ? Number(cell.replace(',', '.')) : cell;
+    return cell === '' ? undefined : /^-?\d+([.,]\d+)?(e-?\d+)?$/i.test(cell) ? numberOf(cell, name) : cell;
   });
 }
 
@@ -79,8 +79,8 @@ export class Collection {
       ambiguous: (message) => this.ambiguities.push(message),
     };
     reading.side.items.beginFile();
-    const summary = await readResultFile(source, reading, this.#routing(reading, role, intendedFor)).finally(() =>
-      source.close(),
+    const summary = await readResultFile(source, reading, this.#routing(reading, { path, role, intendedFor })).finally(
+      () => source.close(),
     );
     const file = { path, role, ...summary, digest: source.digest(), origin };
     this.files.push(file);
@@ -125,7 +125,7 @@ export class Collection {
     };
   }
 
-  #routing(reading: Reading, role: EvidenceFile['role'], intendedFor: string | undefined): RowRouting {
+  #routing(reading: Reading, { path: report, role, intendedFor }: Omit<EvidenceInput, 'bytes' | 'origin'>): RowRouting {
     const anyHeader = Boolean(this.options.bundleProviders?.length);
     return {
       isHeader: (names) =>
@@ -140,7 +140,7 @@ export class Collection {
         return this.#recordReader(takers, csv !== undefined);
       },
       addCoverage: (table) => {
-        reading.side.coverage.merge(table, this.options.repositoryPath);
+        reading.side.coverage.merge(table, (path, roots) => this.options.repositoryPath?.(path, roots, report) ?? path);
         return table.counts();
       },
     };

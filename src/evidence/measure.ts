@@ -1,10 +1,12 @@
 import { mapValues } from '../core/json.js';
-import { plural } from '../core/text.js';
+import { groupBy } from '../core/order.js';
+import { plural, quoteSome } from '../core/text.js';
 import { type Observation, pooledSeries, type Series } from '../gates/metrics.js';
 import type { Collection } from './collection.js';
 import { type ChangedFile, changedLineCoverage, coverageShare } from './coverage.js';
 import { type EvalEvidence, evalSeries, itemIds, itemsBySlice } from './eval-metrics.js';
 import { ABSENT, ERRORED, FAILED, PASSED } from './items.js';
+import { looseName } from './readers/cells.js';
 import { findingObservations } from './readers/sarif.js';
 import { RECORD_PROVIDERS } from './records.js';
 import { testObservations } from './tests.js';
@@ -130,6 +132,14 @@ export function measure(collection: Collection, options: MeasureOptions): Measur
     }
   }
   return into;
+}
+
+export function lookalikeWarnings(slices: readonly string[]): string[] {
+  const groups = groupBy(slices, (slice) => looseName(slice.normalize('NFKC')));
+  const alike = [...groups.values()].filter((group) => group.length > 1).flat();
+  return alike.length > 0
+    ? [`The slices ${quoteSome(alike)} differ only in letter case or punctuation. They are judged apart.`]
+    : [];
 }
 
 /** The number of eval items in each slice of one side. */

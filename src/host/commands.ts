@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { refuse } from '../core/errors.js';
 import { mapValues } from '../core/json.js';
 import { label, quote } from '../core/text.js';
-import { expand, type WorkspaceFile, workspaceFolder } from './paths.js';
+import { expand, stampOf, statOf, type WorkspaceFile, workspaceFolder } from './paths.js';
 import { commandNamed } from './policy.js';
 import { describeEnding, type ProcessResult, type ProcessSpec, runProcess } from './process.js';
 import type { Call } from './settings.js';
@@ -69,6 +69,14 @@ export async function runCommand(
     outputs: written.flat(),
     unwritten: outputs.filter((_, at) => written[at]?.length === 0),
   };
+}
+
+/** The outputs of a run that have changed since it ended, as when a later command writes the same file. */
+export function overwrittenOutputs({ outputs }: CommandRun): WorkspaceFile[] {
+  return outputs.filter(({ absolute, stats }) => {
+    const now = statOf(absolute);
+    return !now || stampOf(now) !== stampOf(stats);
+  });
 }
 
 export const describeRun = (run: CommandRun): string => `The command "${run.name}" ${describeEnding(run)}`;

@@ -5,7 +5,7 @@ import { parseAs } from '../core/schema.js';
 import { plural, quote, quoteSome } from '../core/text.js';
 import type { Collection } from '../evidence/collection.js';
 import { isMeasuredSource } from '../evidence/coverage.js';
-import { type Losses, type Measured, measure } from '../evidence/measure.js';
+import { type Losses, lookalikeWarnings, type Measured, measure } from '../evidence/measure.js';
 import type { Finding, Grant } from '../gates/finding.js';
 import { type Metrics, type Section, sectionSchema } from '../gates/metrics.js';
 import { metricsReadBy, type ResolvedBinding } from '../gates/resolve.js';
@@ -131,7 +131,6 @@ export function evidenceWarnings(
   const chosen = files
     .filter(({ role, origin }) => role === 'baseline' && origin === 'workspace')
     .map(({ path }) => path);
-  const folded = new Set(slices.map((slice) => slice.toLowerCase()));
   return [
     ...(unread.length > 0
       ? [
@@ -141,7 +140,7 @@ export function evidenceWarnings(
     ...(chosen.length > 0
       ? [`The baseline ${quoteSome(chosen)} comes from the workspace, not from the trusted commit.`]
       : []),
-    ...(folded.size < slices.length ? ['Some slices differ only in letter case. They are judged apart.'] : []),
+    ...lookalikeWarnings(slices),
     ...warnings,
   ];
 }

@@ -4,8 +4,9 @@ import { quote, quoteSome } from '../core/text.js';
 import { Collection, type EvidenceInput } from '../evidence/collection.js';
 import type { Columns } from '../evidence/columns.js';
 import { repositoryPaths } from '../evidence/coverage.js';
+import type { EvidenceFile } from '../gates/evaluation.js';
 import { type Finding, hold } from '../gates/finding.js';
-import { type CommandRun, describeRun, endOfOutput } from '../host/commands.js';
+import { type CommandRun, describeRun, endOfOutput, overwrittenOutputs } from '../host/commands.js';
 import { commitTree } from '../host/file-tree.js';
 import { logAccess } from '../host/ledgers.js';
 import { expand, matcher, streamOf, type WorkspaceFile, workspaceFile } from '../host/paths.js';
@@ -66,6 +67,10 @@ async function* inChunks(read: () => Promise<Buffer>): AsyncGenerator<Uint8Array
   for (let at = 0; at < bytes.length; at += 65_536) yield bytes.subarray(at, at + 65_536);
 }
 
+/** A scan with no findings is a result. A report with no tests, lines or items is not. */
+const hasResults = ({ counts }: EvidenceFile) =>
+  (counts.runs ?? counts.total ?? counts.linesFound ?? counts.items ?? counts.records) !== 0;
+
 class Gathering {
   readonly findings: Finding[] = [];
   readonly collection: Collection;
@@ -81,9 +86,9 @@ class Gathering {
       columns: plan.columns,
       wanted: plan.providers,
       bundleProviders: plan.providers.filter((id) => workspace.providers.has(id)),
-      repositoryPath: (path, roots) => {
-        mapPath ??= repositoryPaths(source.files.keys());
-        return mapPath(path, roots);
+      repositoryPath: (path, roots, report) => {
+        mapPath ??= repositoryPaths(source.files.keys(), workspace.root);
+        return mapPath(path, roots, report);
       },
     });
   }
@@ -111,16 +116,38 @@ class Gathering {
     return this.plan.rules.find(([id]) => id === provider)?.[1];
   }
 
+  /** Whether any of these files, read already, gave the provider something to judge. */
+  yields(provider: string, files: readonly WorkspaceFile[]): boolean {
+    const paths = new Set(files.map(({ path }) => path));
+    return this.collection.files.some(
+      (file) =>
+        file.role === 'candidate' &&
+        paths.has(file.path) &&
+        hasResults(file) &&
+        (file.provider === provider || (file.format === 'records' && this.collection.records.has(provider))),
+    );
+  }
+
   async readRun(run: CommandRun): Promise<void> {
     const { root, warnings } = this.workspace;
     const owed = this.plan.rules.filter(([, rule]) => rule.run?.includes(run.name)).map(([provider]) => provider);
+    const overwritten = overwrittenOutputs(run);
+    if (overwritten.length > 0)
+      this.findings.push(
+        hold(
+          'output-overwritten',
+          `What the command "${run.name}" wrote to ${quoteSome(overwritten.map(({ path }) => path))} was changed before it could be read.`,
+          'Do not run two commands that write the same file in one call. A person can give each its own output.',
+        ),
+      );
     let unreadable = '';
-    for (const file of run.outputs) {
+    for (const file of run.outputs.filter((output) => !overwritten.includes(output))) {
       const provider = await this.readFile(file, 'candidate', 'command', owed.length === 1 ? owed[0] : undefined).catch(
         asRefusal,
       );
       if (!(provider instanceof GatewrightError)) {
-        if (provider && owed.length === 0 && fixesCandidate(this.ruleFor(provider)))
+        const rule = this.ruleFor(provider);
+        if (provider && owed.length === 0 && fixesCandidate(rule) && !matcher(rule?.files ?? [])(file.path))
           refuseFixed(provider, `the command ${quote(run.name)}`);
       } else if (provider.code === 'format-unknown')
         warnings.push(
@@ -129,12 +156,11 @@ class Gathering {
       else if (run.ok) throw provider;
       else unreadable = ` ${provider.message}`;
     }
-    const yielded = this.collection.files
-      .filter(({ path }) => run.outputs.some((file) => file.path === path))
-      .map(({ provider }) => provider);
+    if (overwritten.length > 0) return;
+    const yielded = this.collection.files.some(({ path }) => run.outputs.some((file) => file.path === path));
     const lacking = [
       ...run.unwritten.map(quote),
-      ...owed.filter((provider) => !yielded.includes(provider)).map((provider) => `results for ${provider}`),
+      ...owed.filter((provider) => !this.yields(provider, run.outputs)).map((provider) => `results for ${provider}`),
     ];
     const output = () => endOfOutput(run, root);
     if (lacking.length > 0)
@@ -146,7 +172,7 @@ class Gathering {
         ),
       );
     else if (!run.ok) {
-      const detail = yielded.length > 0 ? '' : `${unreadable} ${output()}`;
+      const detail = yielded ? '' : `${unreadable} ${output()}`;
       this.findings.push(
         hold(
           'command-failed',
@@ -195,13 +221,16 @@ export async function gatherEvidence(
   for (const run of found.runs) await gathering.readRun(run);
   // What these runs wrote has been read. Any other file at their outputs is left from before.
   const isOutput = matcher(found.runs.flatMap(({ name }) => commandNamed(policy, name).outputs ?? []));
+  const written = new Set(found.runs.flatMap(({ outputs }) => outputs.map(({ path }) => path)));
   const absent: string[] = [];
   for (const [provider, rule] of plan.rules) {
     for (const pattern of rule.files ?? []) {
       const files = expand(root, pattern);
-      if (files.length === 0) absent.push(pattern);
       for (const file of files)
         if (!isOutput(file.path)) await gathering.readFile(file, 'candidate', 'workspace', provider);
+      // A command that the caller picked must not drop the policy's files by leaving them unwritten.
+      const dropped = rule.run ? [] : files.filter(({ path }) => isOutput(path) && !written.has(path));
+      absent.push(...(gathering.yields(provider, files) ? dropped.map(({ path }) => path) : [pattern]));
     }
     for (const pattern of rule.baseline ?? [])
       if ((await gathering.readPinnedBaseline(provider, pattern)) === 0)
@@ -211,7 +240,7 @@ export async function gatherEvidence(
     findings.push(
       hold(
         'evidence-absent',
-        `The policy names ${quoteSome(absent)}, and there is no such file.`,
+        `The policy names ${quoteSome(absent)}, which is missing, left from an earlier run, or has no results of the kind that it is named for.`,
         'Produce the file, then evaluate.',
       ),
     );

@@ -1,7 +1,7 @@
 import { label } from '../core/text.js';
 import { Collection } from '../evidence/collection.js';
 import type { Columns } from '../evidence/columns.js';
-import { sliceSizes } from '../evidence/measure.js';
+import { lookalikeWarnings, sliceSizes } from '../evidence/measure.js';
 import { packById } from '../gates/compose.js';
 import { metricsReadBy } from '../gates/resolve.js';
 import { logAccess } from '../host/ledgers.js';
@@ -72,6 +72,7 @@ export async function inspectEvidence(
       ...(files.some(({ counts }) => counts.ungraded)
         ? ['Some rows have a score but no verdict. Pass-rate packs need columns.passAt, the least score that passes.']
         : []),
+      ...lookalikeWarnings(sizes.map(([slice]) => slice)),
       ...collection.warnings,
     ],
   };

@@ -12,7 +12,12 @@ export function chooseArm<Row>(
 ): Row[] {
   const arms = sortedSet(rows.map((row) => namesOf(row)[0] ?? ''));
   const wanted = reading.columns[key];
-  if (arms.length < 2) return rows;
+  if (arms.length < 2) {
+    // Not a refusal: a baseline often has the one prompt or provider that the candidate replaces.
+    if (wanted !== undefined && arms[0] && !rows.some((row) => namesOf(row).some((name) => name.includes(wanted))))
+      reading.warn(`${reading.name} has only the ${key} ${quote(arms[0])}, not ${quote(wanted)}. It was used.`);
+    return rows;
+  }
   if (wanted === undefined) {
     reading.ambiguous(
       `${reading.name} has ${arms.length} ${key}s (${quoteSome(arms, 6)}), which must not be pooled. Choose one with columns.${key}.`,

@@ -9,6 +9,7 @@ import { malformed, type Source } from '../source.js';
 
 const OPTIONS = { relax_column_count: true, relax_quotes: true, trim: true, record_delimiter: ['\r\n', '\n', '\r'] };
 const HEADER_WITHIN_LINES = 30;
+const UNIT = /^[[(]?(|-+|ms|s|sec|\$|usd|%)[\])]?$/i;
 
 export interface Table {
   delimiter: string;
@@ -72,6 +73,11 @@ export async function readCsv(
         }
         if (/^(grand )?(totals?|sum|average)$/i.test(cells[0] ?? ''))
           malformed(`${source.name} line ${lines}`, 'this is a totals row, not an item. Remove it.');
+        if (cells.every((cell) => UNIT.test(cell)))
+          malformed(
+            `${source.name} line ${lines}`,
+            'this row has only units or dashes, so it is not an item. Remove it.',
+          );
         visit(Object.fromEntries(header.map((name, at) => [name, cells[at] ?? ''])), lines);
       }
       return null;

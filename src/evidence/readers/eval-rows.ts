@@ -2,7 +2,7 @@ import { refuse } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
 import type { Columns } from '../columns.js';
-import { ERRORED, gradeScore, type State } from '../items.js';
+import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../items.js';
 import type { Reading } from '../reading.js';
 import { fieldOf, looseName, numberOf, reportsError, textOf, verdictOf } from './cells.js';
 import type { RowReader } from './rows.js';
@@ -40,6 +40,29 @@ export function namesAnOutcome(names: readonly string[], columns: Columns): bool
   return names.some((name) => wanted.includes(looseName(name)));
 }
 
+/** Refuses a row whose verdict cannot be told from its field names. Undefined when the names leave no doubt. */
+function verdictCheck(keysFor: (spellings: readonly string[]) => string[], columns: Columns): Getter | undefined {
+  const sure = keysFor(SURE_VERDICTS);
+  const rivals = sure.length > 0 ? sure : keysFor(SPELLINGS.passed);
+  const [first = ''] = rivals;
+  const scored = columns.passAt === undefined && (columns.score !== undefined || keysFor(SPELLINGS.score).length > 0);
+  const mayBeRunStatus = scored && looseName(first) === 'status';
+  if (rivals.length < 2 && !mayBeRunStatus) return undefined;
+  return (row) => {
+    const verdicts = rivals.map((key) => verdictOf(row[key]));
+    // A loosely named field such as "result" may hold the answer itself, or nothing.
+    const stated = sure.length > 0 ? verdicts : verdicts.filter((state) => state === PASSED || state === FAILED);
+    if (new Set(stated).size > 1)
+      refuse('evidence-ambiguous', `the fields ${quoteSome(rivals)} disagree. Name the verdict in columns.passed.`);
+    if (mayBeRunStatus && stated.length < 2 && /^(ok|success|succeeded)$/i.test(String(row[first]).trim())) {
+      refuse(
+        'evidence-ambiguous',
+        `the status ${quote(String(row[first]))} beside a score may mean only that the item ran. Set columns.passAt to the least score that passes, or columns.passed to ${quote(first)}.`,
+      );
+    }
+  };
+}
+
 function layoutOf(keys: readonly string[], columns: Columns) {
   const keysFor = (spellings: readonly string[]) =>
     spellings.flatMap((spelling) => keys.filter((key) => looseName(key) === spelling));
@@ -49,7 +72,6 @@ function layoutOf(keys: readonly string[], columns: Columns) {
     if (key !== undefined) return (row) => row[key];
     return mapped === undefined ? undefined : (row) => fieldOf(row, mapped);
   };
-  const sure = columns.passed === undefined ? keysFor(SURE_VERDICTS) : [];
   return {
     keys,
     id: getter('id'),
@@ -59,7 +81,7 @@ function layoutOf(keys: readonly string[], columns: Columns) {
     error: getter('error'),
     latencyMs: getter('latencyMs'),
     costUsd: getter('costUsd'),
-    rivals: sure.length > 1 ? sure : undefined,
+    checkVerdict: columns.passed === undefined ? verdictCheck(keysFor, columns) : undefined,
   };
 }
 
@@ -86,12 +108,7 @@ export function evalRowReader({ name, side: { items }, columns, warn }: Reading,
   }
 
   function stateOf(row: JsonObject, score: number | undefined): State {
-    if (layout.rivals && new Set(layout.rivals.map((key) => verdictOf(row[key]))).size > 1) {
-      refuse(
-        'evidence-ambiguous',
-        `the fields ${quoteSome(layout.rivals)} disagree. Name the verdict in columns.passed.`,
-      );
-    }
+    layout.checkVerdict?.(row);
     const value = layout.passed?.(row);
     graded ||= value !== undefined || score !== undefined;
     if (layout.error && reportsError(layout.error(row))) return ERRORED;

@@ -33,17 +33,17 @@ export async function readJunit(source: Source, reading: Reading): Promise<Count
   const { tests } = reading.side;
   const suites: Suite[] = [];
   const cases: { attributes: Attributes; children: Set<string> }[] = [];
-  let stated: number | undefined;
+  const stated: { root?: number; suites?: number; failures?: boolean } = {};
   const nameOf = (...own: (string | undefined)[]) =>
     testName([...suites.map((suite) => suite.name), ...own]) || '(unnamed)';
   await readXml(source, {
     open(name, attributes, parents) {
       const [parent, suite] = [parents.at(-1), suites.at(-1)];
       if (name === 'testsuite' || name === 'testsuites') {
-        if (parents.length === 0 || (parents.length === 1 && suite?.cases === 0 && stated === undefined)) {
-          stated = parents.length === 0 && attributes.tests ? Number(attributes.tests) : undefined;
-        }
+        if (parents.length === 0 && attributes.tests) stated.root = Number(attributes.tests);
+        if (parents.length === 1) stated.suites = (stated.suites ?? 0) + Number(attributes.tests);
         const claimsFailures = Number(attributes.errors) > 0 || Number(attributes.failures) > 0;
+        stated.failures ||= claimsFailures;
         suites.push({
           name: name === 'testsuite' ? portable(attributes.name) : undefined,
           cases: 0,
@@ -74,6 +74,8 @@ export async function readJunit(source: Source, reading: Reading): Promise<Count
     },
   });
   const counts = tests.endFile();
-  compareWithHeader(reading, counts, { total: stated });
+  compareWithHeader(reading, counts, { total: stated.root ?? stated.suites });
+  if (stated.failures && !counts.failed && !counts.errored && !counts.flaky)
+    reading.warn(`${reading.name}: its own summary reports failures, but no test case has one. The cases were used.`);
   return counts;
 }

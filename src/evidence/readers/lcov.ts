@@ -20,6 +20,7 @@ export async function readLcov(source: Source, reading: Reading): Promise<Covera
     const colon = line.indexOf(':');
     const [tag, value] = colon < 0 ? [line, ''] : [line.slice(0, colon), line.slice(colon + 1)];
     const where = `${source.name} line ${number}`;
+    if (line.includes('\r')) malformed(where, 'its lines end in CR alone. Save it with LF or CRLF.');
     const total = totals.get(tag);
     if (tag === 'SF') file = table.file(value);
     else if (tag === 'end_of_record') file = undefined;

@@ -11,7 +11,7 @@ import type { RowReader } from './rows.js';
 export const isPromptfooRow = (row: unknown): boolean =>
   typeof dig(row, 'success') === 'boolean' &&
   (dig(row, 'gradingResult') !== undefined ||
-    dig(row, 'failureReason') !== undefined ||
+    (typeof dig(row, 'failureReason') === 'number' && isObject(dig(row, 'testCase') ?? dig(row, 'vars'))) ||
     (isObject(dig(row, 'provider')) && isObject(dig(row, 'prompt'))));
 
 /** Version 3 wraps the summary in `results`; version 2 does not. */
@@ -72,7 +72,8 @@ export function promptfooReader(reading: Reading, stated: Record<string, unknown
       };
       const errored =
         row.failureReason === undefined ? Boolean(row.error) && !row.gradingResult : row.failureReason === 2;
-      const state = row.success === true ? PASSED : errored ? ERRORED : FAILED;
+      const belowCut = columns.passAt !== undefined && (asNumber(row.score) ?? -Infinity) < columns.passAt;
+      const state = row.success === true && !belowCut ? PASSED : errored ? ERRORED : FAILED;
       rows.push({
         item: {
           id: mapped('id') ?? derivedId(row),
@@ -102,7 +103,7 @@ export function promptfooReader(reading: Reading, stated: Record<string, unknown
           withoutAssertions: some.filter((row) => row.unchecked).length,
         };
       };
-      compareWithHeader(reading, tally(rows), stated);
+      if (columns.passAt === undefined) compareWithHeader(reading, tally(rows), stated);
       const kept = chooseArm(
         chooseArm(rows, 'prompt', (row) => row.prompt, reading),
         'provider',
