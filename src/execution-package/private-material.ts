@@ -11,12 +11,16 @@ const BANNED_KEYS = new Set(
 const MACHINE_PATHS = [
   // Not part of a URL, a relative path or an HTTP route.
   /(?<![\w./~}\])*-]|\b(?:GET|HEAD|POST|PUT|PATCH|DELETE) )\/(?:home|Users|root|private|tmp|var|mnt|Volumes)\/\S/,
+  /\b(?:cd|pushd) ["']?\/\w/,
   /(?<!\w)-[A-Za-z]\/(?:home|Users)\//,
   /(?<![\w/])[A-Za-z]:(?:\\\S|\/[^\s/])/,
   /(?<![\w\\])\\\\[\w.-]+\\[\w$]/,
   /(?<![\w:/])\/\/[\w.-]+\/[\w$]/,
   /\bfile:[/\\]/i,
 ];
+
+/** Its query or fragment may hold a route that looks like a path. It ends where a shell would end it. */
+const WEB_URL = /\bhttps?:\/\/[^\s"'`;&|<>(),]+/g;
 
 const SECRETS = [
   // An assignment of a value, as against a reference such as $TOKEN or <token>.
@@ -26,6 +30,7 @@ const SECRETS = [
   /:\/\/[^\s/:@]{1,200}:[^\s/@$<{][^\s/@]{0,200}@/,
   /-----BEGIN [A-Z ]{0,40}PRIVATE KEY/,
   /\b(?:gh[pousr]_\w{20}|github_pat_\w{20}|sk-(?=[\w-]{0,64}\d)[\w-]{20}|xox[abprs]-[\w-]{10}|AKIA[A-Z0-9]{16}|AIza[\w-]{30})/,
+  /\b(?:[rs]k_live_\w{16}|glpat-[\w-]{20}|npm_[A-Za-z0-9]{36}|eyJ[\w-]{10,512}\.eyJ[\w-]{10})/,
 ];
 
 function refuseAt(code: string, path: readonly string[], problem: string): never {
@@ -47,7 +52,8 @@ export function requireNoPrivateKeys(document: unknown): void {
 export function requirePortable(document: unknown): void {
   walkJson(document, (value, path) => {
     if (typeof value !== 'string' || value.length < 4) return;
-    if (MACHINE_PATHS.some((pattern) => pattern.test(value)))
+    const outsideUrls = value.replace(WEB_URL, '');
+    if (MACHINE_PATHS.some((pattern) => pattern.test(outsideUrls)))
       refuseAt('package-local-path', path, 'holds a path of this machine. Write it relative to the workspace.');
     if (SECRETS.some((pattern) => pattern.test(value)))
       refuseAt('package-secret', path, 'seems to hold a secret. Refer to it by name, as in $API_TOKEN.');

@@ -69,7 +69,20 @@ async function claimedNow(
   }));
 }
 
-/** Earlier completions carry over. One stays complete only if its task is unchanged and its report still counts. */
+/** The ids of the earlier requirements and tasks that now say something else. Notes and order are no part of that. */
+function rewordedIn(earlier: SealedPlan, plan: SealedPlan): { requirements: Set<string>; tasks: Set<string> } {
+  const differing = <T>(before: T[], after: T[], idOf: (one: T) => string) => {
+    const current = new Map(after.map((one) => [idOf(one), one]));
+    return new Set(before.filter((one) => !sameJson(one, current.get(idOf(one)))).map(idOf));
+  };
+  const terms = ({ tasks }: SealedPlan) => tasks.map(({ notes: _notes, sequence: _sequence, ...task }) => task);
+  return {
+    requirements: differing(earlier.requirements, plan.requirements, ({ requirementId }) => requirementId),
+    tasks: differing(terms(earlier), terms(plan), ({ taskId }) => taskId),
+  };
+}
+
+/** Earlier completions carry over. One stands only if its task and requirements are unchanged and its report still counts. */
 async function claimedEarlier(
   workspace: Workspace,
   { content, reports }: Earlier,
@@ -78,10 +91,7 @@ async function claimedEarlier(
 ): Promise<Claim[]> {
   const valid = new Map<string, SignedRecord<Evaluation>>();
   for (const report of reports) if (!(await shortfallOf(workspace, report.body))) valid.set(report.digest, report);
-  const [before, after] = [
-    new Map(content.tasks.map((task) => [task.taskId, task])),
-    new Map(plan.tasks.map((task) => [task.taskId, task])),
-  ];
+  const [reworded, after] = [rewordedIn(content, plan), new Map(plan.tasks.map((task) => [task.taskId, task]))];
   const claims = new Map(
     [...content.completedTaskEvidence, ...content.previouslyVerified].map(
       ({ taskId, evidenceDigest }): [string, Claim] => {
@@ -89,7 +99,8 @@ async function claimedEarlier(
         const stands =
           task &&
           report &&
-          sameJson({ ...task, notes: undefined }, { ...before.get(taskId), notes: undefined }) &&
+          !reworded.tasks.has(taskId) &&
+          !task.requirementIds.some((id) => reworded.requirements.has(id)) &&
           !(attempt(() => requireFitting(task, report)) instanceof GatewrightError);
         return [taskId, { taskId, evidenceDigest, report: stands ? report : undefined }];
       },
@@ -128,11 +139,9 @@ export async function buildPackage(
     previous: earlier?.packageId,
   });
   const record = await storeRecord(workspace, 'execution-package', content);
-  const current = new Map(plan.requirements.map((one) => [one.requirementId, one]));
-  const reworded =
-    earlier?.content.requirements
-      .filter((one) => !sameJson(one, current.get(one.requirementId)))
-      .map(({ requirementId }) => requirementId) ?? [];
+  const reworded = Object.entries(earlier ? rewordedIn(earlier.content, plan) : {}).filter(([, ids]) => ids.size > 0);
+  const complete = new Set(content.completedTaskEvidence.map(({ taskId }) => taskId));
+  const unproven = now.map(({ taskId }) => taskId).filter((taskId) => !complete.has(taskId));
   return {
     package: record.digest,
     uri: `gatewright://packages/${record.digest}`,
@@ -148,7 +157,12 @@ export async function buildPackage(
             'There are uncommitted edits. A package does not carry them, so it is stale anywhere else. Commit and push, then build again.',
           ]
         : []),
-      ...(reworded.length > 0 ? [`These requirements differ from the earlier package's: ${quoteSome(reworded)}.`] : []),
+      ...reworded.map(([what, ids]) => `These ${what} differ from the earlier package's: ${quoteSome([...ids])}.`),
+      ...(unproven.length > 0
+        ? [
+            `Still pending: ${quoteSome(unproven)}. Each needs a report on the current source, and so do the tasks that it depends on.`,
+          ]
+        : []),
       ...signerWarnings(workspace, 'execution-package'),
     ],
   };
