@@ -64,6 +64,9 @@ export interface Rules {
   relativePath(claimed: string): string | undefined;
 }
 
+/** A repository inside a cache is part of the cache. The workspace's own is never excused. */
+const isGuarded = (gitPath: string, allowed: Rules['allowed']) => /^\.git(\/|$)/.test(gitPath) || !allowed(gitPath);
+
 function scopeFindings(
   claim: Claim,
   { changes, hidden, metadata, escapingLinks }: Observation,
@@ -106,7 +109,8 @@ function scopeFindings(
   }
   for (const path of hidden.filter((one) => !rules.allowed(one)))
     report('hidden-change', path, 'A staged or committed edit is not in the working copy.');
-  for (const path of metadata) report('git-metadata-changed', path, 'A hook or setting of git changed. Undo it.');
+  for (const path of metadata.filter((one) => isGuarded(one, rules.allowed)))
+    report('git-metadata-changed', path, 'A hook or setting of git changed. Undo it.');
   for (const path of escapingLinks.filter((link) => declared.has(link)))
     report('link-escapes', path, 'This link points out of the repository.');
   return { findings, declared };
@@ -149,17 +153,23 @@ export function mutationFindings(
   moved: readonly string[],
   isExempt: (path: string) => boolean,
 ): AuditFinding[] {
-  const paths = [...changes.map(({ path }) => path).filter((path) => !isExempt(path)), ...hidden, ...metadata];
+  const paths = [
+    ...changes.map(({ path }) => path).filter((path) => !isExempt(path)),
+    ...hidden.filter((path) => !isExempt(path)),
+    ...metadata.filter((path) => isGuarded(path, isExempt)),
+  ];
   return [
     ...paths.map((path) => ({
       code: 'verifier-mutation',
       path,
       message: 'A verifier changed this. If it is a cache, have it allowed.',
     })),
-    ...moved.map((path) => ({
-      code: 'verifier-mutation',
-      path,
-      message: 'A verifier committed, staged or switched branches here.',
-    })),
+    ...moved
+      .filter((path) => isGuarded(path, isExempt))
+      .map((path) => ({
+        code: 'verifier-mutation',
+        path,
+        message: 'A verifier committed, staged or switched branches here.',
+      })),
   ];
 }

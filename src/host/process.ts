@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 
@@ -32,6 +33,7 @@ export interface ProcessResult {
 }
 
 const GRACE_MS = 500;
+const [SWEEPS, SWEEP_PAUSE_MS] = [8, 10];
 const MARKER = 'GATEWRIGHT_RUN';
 const running = new Set<number>();
 
@@ -50,20 +52,40 @@ process.once('exit', () => {
   for (const pid of running) signalProcess(groupOf(pid), 'SIGKILL');
 });
 
-/** Our own descendants, known by the marker that they inherited. */
-function markedProcesses(marker: string): number[] {
-  const inherited = (pid: string) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, 'latin1').includes(`${MARKER}=${marker}`);
-    } catch {
-      return false;
+/** Undefined for a process that has gone, or is not ours to read. */
+function procFile(pid: number, name: string): string | undefined {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'latin1');
+  } catch {
+    return undefined;
+  }
+}
+
+/** Fields 3, 6 and 22 of proc_pid_stat(5), which follow a name that may hold anything. */
+function statusOf(pid: number): { alive: boolean; session: number; startedAt: number } | undefined {
+  const line = procFile(pid, 'stat');
+  const fields = line?.slice(line.lastIndexOf(')') + 2).split(' ');
+  return fields && { alive: fields[0] !== 'Z', session: Number(fields[3]), startedAt: Number(fields[19]) };
+}
+
+/** Ends what a command started, known by its session or by the marker that it inherited. True if there was any. */
+async function endDescendants(leader: number, startedAt: number, marker: string): Promise<boolean> {
+  let found = false;
+  for (let round = 0; round < SWEEPS; round++) {
+    let settled = true;
+    for (const pid of readdirSync('/proc').map(Number).filter(Number.isInteger)) {
+      const status = statusOf(pid);
+      if (status && (!status.alive || status.startedAt < startedAt)) continue;
+      const environment = procFile(pid, 'environ');
+      const ours = status?.session === leader || environment?.includes(`${MARKER}=${marker}`);
+      if (ours) found = signalProcess(pid, 'SIGKILL') || found;
+      // One that was just ended, or has just gone, may have forked; one in the middle of exec shows no environment.
+      if (ours || !status || environment === '') settled = false;
     }
-  };
-  return existsSync('/proc/self/environ')
-    ? readdirSync('/proc')
-        .filter((name) => /^\d+$/.test(name) && inherited(name))
-        .map(Number)
-    : [];
+    if (settled) break;
+    await sleep(SWEEP_PAUSE_MS);
+  }
+  return found;
 }
 
 class Tail {
@@ -119,6 +141,8 @@ export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
     });
     if (pid === undefined) return;
     running.add(pid);
+    const startedAt = marker ? statusOf(pid)?.startedAt : undefined;
+    let sweep: Promise<boolean> | undefined;
     const stop = (reason: ProcessResult['ending']) => {
       if (ending) return;
       ending = reason;
@@ -143,11 +167,10 @@ export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
     child.stdin?.on('error', () => undefined).end(spec.input);
     child.on('exit', () => {
       running.delete(pid);
-      const escapees = marker ? markedProcesses(marker) : [];
+      if (marker && startedAt !== undefined) sweep = endDescendants(pid, startedAt, marker);
       const grouped = process.platform !== 'win32' && signalProcess(-pid, 'SIGKILL');
-      for (const escapee of escapees) signalProcess(escapee, 'SIGKILL');
       // Where processes can be listed, the list decides: a group also counts members that have died but are not yet reaped.
-      leftBehind = marker && process.platform === 'linux' ? escapees.length > 0 : grouped;
+      leftBehind = !sweep && grouped;
       timers.push(
         setTimeout(
           () =>
@@ -161,9 +184,10 @@ export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
         ),
       );
     });
-    child.on('close', (exitCode) => {
+    child.on('close', async (exitCode) => {
       timers.forEach(clearTimeout);
       spec.signal?.removeEventListener('abort', cancel);
+      if (await sweep) leftBehind = true;
       resolve(result(exitCode));
     });
   });

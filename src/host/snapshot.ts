@@ -28,6 +28,8 @@ export interface Snapshot {
   fromCommit?: { moved: FileChange[]; ignoresModes: boolean };
 }
 
+/** Stands for a `.git` itself, be it a folder or a file that points to one. */
+const POINTER = '/(pointer)';
 const isMetadata = (path: string) => path.startsWith('.git/') || path.includes('/.git/');
 const describe = (entry: TreeEntry | undefined) => (entry ? `${entry.mode} ${entry.id}` : null);
 
@@ -50,11 +52,12 @@ export class Scanner {
   }
 
   async #git(prefix: string): Promise<Git | undefined> {
-    if (!this.#gits.has(prefix))
-      this.#gits.set(
-        prefix,
-        statOf(join(this.root, prefix, '.git')) && (await Git.open(join(this.root, prefix)).catch(() => undefined)),
-      );
+    if (!this.#gits.has(prefix)) {
+      const folder = join(this.root, prefix);
+      const git = statOf(join(folder, '.git')) && (await Git.open(folder).catch(() => undefined));
+      // From a .git that is not a repository, git goes on up to the one around it.
+      this.#gits.set(prefix, git?.prefix === '' ? git : undefined);
+    }
     return this.#gits.get(prefix);
   }
 
@@ -105,13 +108,16 @@ export class Scanner {
     walk(
       root,
       '',
-      (path) => look(isGit(path) ? `${path}/(pointer)` : path, `${root}/${path}`),
+      (path) => look(isGit(path) ? `${path}${POINTER}` : path, `${root}/${path}`),
       (path) => !isGit(path),
     );
     const repositories = (await Promise.all([...prefixes].map((prefix) => this.#repository(prefix, previous)))).filter(
       (one) => one !== undefined,
     );
     for (const [path, absolute] of repositories.flatMap(({ watched }) => watched)) look(path, absolute);
+    for (const prefix of prefixes)
+      if (prefix !== '' && statOf(join(root, prefix, '.git'))?.isDirectory())
+        files.set(`${prefix}.git${POINTER}`, ['folder', 0, 0, 0]);
     for (const [at, [path, absolute, stats]] of unread.entries()) {
       if (at % 1024 === 1023) await breathe();
       files.set(path, [
@@ -156,9 +162,16 @@ export class Scanner {
     return snapshot;
   }
 
-  /** Paths whose entry in HEAD or the index is new, and is not what the working copy holds. */
-  async #hidden(before: Snapshot, after: Snapshot, changed: ReadonlySet<string>): Promise<string[]> {
-    const hidden = new Set<string>();
+  /**
+   * Unchanged files whose entry in HEAD or the index is new: `hidden` where it is not what the working copy holds, and
+   * `adopted` where git did not track the file before, as with an ignored `.env` that is now committed.
+   */
+  async #changedInGit(
+    before: Snapshot,
+    after: Snapshot,
+    changed: ReadonlySet<string>,
+  ): Promise<{ hidden: string[]; adopted: string[] }> {
+    const [hidden, adopted] = [new Set<string>(), new Set<string>()];
     for (const now of after.repositories) {
       const [then, git] = [
         before.repositories.find(({ prefix }) => prefix === now.prefix),
@@ -172,6 +185,7 @@ export class Scanner {
           : [...new Set([...oldTree.keys(), ...newTree.keys()])].map(
               (path) => [path, describe(newTree.get(path))] as const,
             );
+      const stagedThen = new Map(then.staged);
       for (const [name, entry] of [...committed, ...now.staged]) {
         const path = now.prefix + name;
         if (changed.has(path) || entry === describe(oldTree.get(name))) continue;
@@ -182,12 +196,12 @@ export class Scanner {
           (file[0].startsWith('link:')
             ? `120000 ${file[0].slice(5)}`
             : `${file[1] & 0o100 ? 100755 : 100644} ${file[0]}`);
-        const stagedBefore =
-          then.head === now.head && then.staged.some(([other, old]) => other === name && old === entry);
+        const stagedBefore = then.head === now.head && stagedThen.get(name) === entry;
         if (entry !== (inner ? `${SUBMODULE_MODE} ${inner.head}` : (asFile ?? null)) && !stagedBefore) hidden.add(path);
+        else if (file && !oldTree.has(name) && !stagedThen.has(name)) adopted.add(path);
       }
     }
-    return [...hidden];
+    return { hidden: [...hidden], adopted: [...adopted] };
   }
 
   #escapes(path: string): boolean {
@@ -221,12 +235,21 @@ export class Scanner {
       const [old, now] = [before.files.get(path), after.files.get(path)];
       return !(old && now && converted?.get(path) === old[0] && sameMode(old, now));
     });
-    const changes = real.filter(({ path }) => !isMetadata(path)).sort((a, b) => (a.path < b.path ? -1 : 1));
-    // A repository that is new since the snapshot brings its own hooks and settings; its files are changes already.
-    const watched = (path: string) => before.repositories.some(({ prefix }) => path.startsWith(`${prefix}.git/`));
+    const lasting = before.repositories.filter(({ prefix }) => after.repositories.some((now) => now.prefix === prefix));
+    const watched = (path: string) =>
+      path.startsWith('.git/') || lasting.some(({ prefix }) => path.startsWith(`${prefix}.git/`));
+    // An inner .git that comes or goes is one change, since it can hold hooks, settings or any file out of sight.
+    const inner = real
+      .filter(({ path }) => path.endsWith(`.git${POINTER}`) && isMetadata(path) && !watched(path))
+      .map(({ path, change }) => ({ path: path.slice(0, -POINTER.length), change }));
+    const onDisk = [...real.filter(({ path }) => !isMetadata(path)), ...inner];
+    const { hidden, adopted } = await this.#changedInGit(before, after, new Set(onDisk.map(({ path }) => path)));
+    const changes = [...onDisk, ...adopted.map((path): FileChange => ({ path, change: 'created' }))].sort((a, b) =>
+      a.path < b.path ? -1 : 1,
+    );
     return {
       changes,
-      hidden: await this.#hidden(before, after, new Set(changes.map(({ path }) => path))),
+      hidden,
       metadata: fromCommit ? [] : real.map(({ path }) => path).filter(watched),
       escapingLinks: changes
         .map(({ path }) => path)
