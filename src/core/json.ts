@@ -55,6 +55,8 @@ export function walkJson(
 
 export const PROTOTYPE_KEYS: readonly string[] = ['__proto__', 'prototype', 'constructor'];
 
+const LONE_SURROGATE = /\p{Cs}/u;
+
 /** Refuses a value that is too deep (cycles too), too large, or not representable as RFC 8785 JSON. */
 export function checkShape(root: unknown, where: string, forbiddenKeys: readonly string[] = ['__proto__']): void {
   let values = 0;
@@ -64,7 +66,8 @@ export function checkShape(root: unknown, where: string, forbiddenKeys: readonly
     if (++values > LIMITS.values) fail('too-large', `more than ${LIMITS.values} values; split it.`);
     if (forbiddenKeys.includes(path.at(-1) ?? '')) fail('forbidden-key', 'this key is not allowed; rename it.');
     if (typeof value === 'number' && !Number.isFinite(value)) fail('document-invalid', 'a number must be finite.');
-    if (typeof value === 'string' && /\p{Cs}/u.test(value)) fail('document-invalid', 'the text has a lone surrogate.');
+    if ((typeof value === 'string' && LONE_SURROGATE.test(value)) || LONE_SURROGATE.test(path.at(-1) ?? ''))
+      fail('document-invalid', 'the text has a lone surrogate.');
   });
 }
 

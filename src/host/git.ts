@@ -97,6 +97,22 @@ export class Git {
     return this.#line(['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`]);
   }
 
+  /** git prefers a tag or a local branch to a remote one of the same name, so anyone who can push a tag could pick the policy. */
+  async trustedCommit(revision: string): Promise<string> {
+    const { exitCode, stdout, stderr } = await this.#run([
+      ...['-c', 'core.warnAmbiguousRefs=true'],
+      ...['rev-parse', '--verify', '--end-of-options', `${revision}^{commit}`],
+    ]);
+    const flag = `--trusted-ref ${quote(revision)}`;
+    if (exitCode !== 0) refuse('trusted-ref-invalid', `${flag} names no commit. Fetch it first.`);
+    if (stderr.includes(`refname '`) && !/^[0-9a-f]{40,}$/.test(revision))
+      refuse(
+        'trusted-ref-invalid',
+        `${flag} names more than one ref. Give it in full, as in refs/remotes/origin/main.`,
+      );
+    return stdout.toString().trim();
+  }
+
   /** HEAD and the remote's default branch, in one call. */
   async headAndRemoteDefault(): Promise<{
     head: string | undefined;

@@ -5,6 +5,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
   renameSync,
   type Stats,
@@ -49,13 +50,15 @@ export const stampOf = (stats: Stats): string =>
 export const isSettled = (stats: Stats, now: number): boolean =>
   now - stats.ctimeMs > (stats.ctimeMs % 1000 === 0 ? 2_000 : 25);
 
-/** Follows links in as much of the path as exists. */
-export function realPath(path: string): string {
+/** Follows links in as much of the path as exists, including links whose target does not. */
+export function realPath(path: string, budget = { links: 40 }): string {
   const absolute = resolve(path);
-  return (
-    ifPresent(() => realpathSync.native(absolute)) ??
-    (dirname(absolute) === absolute ? absolute : join(realPath(dirname(absolute)), basename(absolute)))
-  );
+  const real = ifPresent(() => realpathSync.native(absolute));
+  if (real !== undefined || dirname(absolute) === absolute) return real ?? absolute;
+  const last = join(realPath(dirname(absolute), budget), basename(absolute));
+  return statOf(last)?.isSymbolicLink() && budget.links-- > 0
+    ? realPath(resolve(dirname(last), readlinkSync(last)), budget)
+    : last;
 }
 
 /** The path within the root, or undefined if it lies outside. */

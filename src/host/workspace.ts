@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { refuse } from '../core/errors.js';
-import { quote } from '../core/text.js';
 import type { RecordContext } from '../gates/evaluation.js';
 import { trustEntry } from '../integrity/envelope.js';
 import { RECORD_KINDS } from '../integrity/signed-record.js';
@@ -32,6 +31,8 @@ export interface Workspace extends Commits, Governance {
 
 async function findCommits({ git, settings, headAtStart }: Session, warnings: string[]): Promise<Commits> {
   if (!git) {
+    if (settings.trustedRef)
+      refuse('trusted-ref-invalid', '--trusted-ref needs a git repository, and --root is not in one.');
     warnings.push(
       'This folder is not a git repository, so protected paths, stale results and changed lines are not checked.',
     );
@@ -39,10 +40,8 @@ async function findCommits({ git, settings, headAtStart }: Session, warnings: st
   }
   const [{ head, remote }, given] = await Promise.all([
     git.headAndRemoteDefault(),
-    settings.trustedRef && git.commit(settings.trustedRef),
+    settings.trustedRef && git.trustedCommit(settings.trustedRef),
   ]);
-  if (settings.trustedRef && !given)
-    refuse('trusted-ref-invalid', `--trusted-ref ${quote(settings.trustedRef)} names no commit. Fetch it first.`);
   const trusted = given || (remote?.id ?? headAtStart);
   if (!given && !remote && head !== headAtStart) {
     warnings.push(

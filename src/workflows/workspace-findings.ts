@@ -5,18 +5,30 @@ import type { EvidenceFile } from '../gates/evaluation.js';
 import { type Finding, type Grant, hold } from '../gates/finding.js';
 import type { Approvals } from '../host/approvals.js';
 import { idOfEntry } from '../host/content-id.js';
-import { SUBMODULE_MODE } from '../host/git.js';
-import { findPaths, ifPresent, matcher, OWN_FOLDER, readBounded, statOf } from '../host/paths.js';
+import { LINK_MODE, SUBMODULE_MODE, type Tree } from '../host/git.js';
+import { findPaths, ifPresent, matcher, OWN_FOLDER, readBounded, realPath, statOf, within } from '../host/paths.js';
 import { evidenceRules, POLICY_FILE } from '../host/policy.js';
 import { baseTreeOf, type Change, changesBetween, type SourceState, statesOf } from '../host/source-state.js';
 import type { Workspace } from '../host/workspace.js';
 
 export const ASK_A_PERSON = 'If that is intended, stop and ask a person to approve it; otherwise undo it.';
 
+/** Where the committed links among some globs lead. Editing the target changes what is read through the link. */
+function linkTargets(root: string, tree: Tree, patterns: readonly string[]): string[] {
+  const matches = matcher(patterns);
+  return [...tree].flatMap(([link, { mode }]) => {
+    if (mode !== LINK_MODE) return [];
+    const below = matches(link) ? [link] : patterns.filter((pattern) => pattern.startsWith(`${link}/`));
+    const target = below.length > 0 && within(root, realPath(join(root, link)));
+    return target ? [link, ...below.map((pattern) => target + pattern.slice(link.length))] : [];
+  });
+}
+
 /** How the files that match some globs, ignored or not, differ from the base. */
-async function changesIn(workspace: Workspace, source: SourceState, patterns: readonly string[]): Promise<Change[]> {
-  const tree = patterns.length > 0 ? await baseTreeOf(workspace) : undefined;
+async function changesIn(workspace: Workspace, source: SourceState, given: readonly string[]): Promise<Change[]> {
+  const tree = given.length > 0 ? await baseTreeOf(workspace) : undefined;
   if (!tree) return [];
+  const patterns = [...given, ...linkTargets(workspace.root, tree, given)];
   const matches = matcher(patterns);
   const submodules = [...tree].filter(([, { mode }]) => mode === SUBMODULE_MODE).map(([path]) => path);
   // Only a submodule's commit is in the base, so a change anywhere in it counts for the paths inside.
@@ -125,13 +137,23 @@ export async function staleFindings(
   const results = files
     .filter(({ role, origin }) => role === 'candidate' && origin === 'workspace')
     .map(({ path }) => path);
-  const edits = changes.filter(
-    ({ path, after }) => (after === undefined || source.tracked.has(path)) && !files.some((file) => file.path === path),
-  );
+  // A file of the base stays tracked for this purpose even if it is taken out of the index.
+  const edits = changes
+    .filter(
+      ({ path, before }) =>
+        (before !== undefined || source.tracked.has(path)) && !files.some((file) => file.path === path),
+    )
+    .map(({ path }) => path);
   if (results.length === 0 || edits.length === 0) return [];
-  const [latest] = edits
-    .map(({ path }) => ({ path, at: source.files.get(path)?.stats.mtimeMs ?? deletedAt(root, path) }))
-    .sort((a, b) => b.at - a.at);
+  const times = edits.map((path) => {
+    const stats = source.files.get(path)?.stats ?? statOf(join(root, path));
+    return { path, mtimeMs: stats?.mtimeMs ?? deletedAt(root, path), ctimeMs: stats?.ctimeMs ?? 0 };
+  });
+  // A move, or a copy that keeps its times, leaves the modification time as it was. The change time shows those.
+  const editAfter = (result: string) => {
+    const { mtimeMs = 0, ctimeMs = 0 } = statOf(join(root, result)) ?? {};
+    return times.find((edit) => edit.mtimeMs > mtimeMs || edit.ctimeMs > ctimeMs)?.path;
+  };
   const headTree = await session.git?.tree(head);
   const states = await statesOf(
     workspace,
@@ -142,19 +164,20 @@ export async function staleFindings(
     const entry = headTree?.get(path);
     return entry !== undefined && idOfEntry(entry) === states.get(path)?.id;
   };
-  const inherited = results.filter((path) => isCommitted(path) && !changes.some((change) => change.path === path));
-  if (inherited.length > 0)
-    warnings.push(
-      `${quoteSome(inherited)} is committed, and its age cannot be checked against your edits. Prefer a fresh result file.`,
-    );
-  const stale = results.filter(
-    (path) => !isCommitted(path) && (statOf(join(root, path))?.mtimeMs ?? 0) < (latest?.at ?? 0),
+  const doubtful = results.filter(
+    (path) => isCommitted(path) && (editAfter(path) || !changes.some((change) => change.path === path)),
   );
-  if (stale.length === 0) return [];
+  if (doubtful.length > 0)
+    warnings.push(
+      `${quoteSome(doubtful)} is committed, and its age cannot be checked against your edits. Prefer a fresh result file.`,
+    );
+  const stale = results.filter((path) => !isCommitted(path) && editAfter(path));
+  const edited = stale[0] && editAfter(stale[0]);
+  if (!edited) return [];
   return [
     hold(
       'stale-results',
-      `The results in ${quoteSome(stale)} are stale: ${quoteSome([latest?.path ?? ''])} was edited after them.`,
+      `The results in ${quoteSome(stale)} are stale: ${quoteSome([edited])} was edited after them.`,
       'Run the tests or evals again, then evaluate.',
     ),
   ];
