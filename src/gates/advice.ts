@@ -1,9 +1,10 @@
 import { severity } from '../core/outcome.js';
 import { label, plural, quote } from '../core/text.js';
+import { zOf } from '../stats/normal.js';
 import { pairedSampleSize, singleSampleSize } from '../stats/sample-size.js';
 import { leastByDoubling } from '../stats/search.js';
 import { deriveEvaluation, type Evaluation, type Observed } from './evaluation.js';
-import type { Judged } from './judge.js';
+import { type Judged, type Judging, levelFor } from './judge.js';
 import { histogramIn, type Measurement } from './metrics.js';
 import { isStatistical, metricOf, type StatisticalGate } from './pack.js';
 import { reasonsOf } from './report.js';
@@ -16,6 +17,8 @@ export interface Advice {
 }
 
 const ADVISED_ROWS = 6;
+/** The normal quantile of 80%. */
+const Z_OF_POWER = 0.8416;
 const THIN_BOOTSTRAP = 1_000;
 export const percent = (bps: number): string => `${Number((bps / 100).toFixed(2))}%`;
 
@@ -43,7 +46,8 @@ function sampleNeeded(gate: StatisticalGate, bar: Bar, seen: Measurement, levelB
     // Exact enumeration is slow for large samples, where the normal approximation is as good.
     const gap = (plan.differenceBps - marginBps) / 10_000;
     const approximate = Math.ceil(
-      (7.85 * (plan.discordantBps / 10_000 - (plan.differenceBps / 10_000) ** 2)) / gap ** 2,
+      ((zOf(levelBps) + Z_OF_POWER) ** 2 * (plan.discordantBps / 10_000 - (plan.differenceBps / 10_000) ** 2)) /
+        gap ** 2,
     );
     return approximate > 1_000 ? approximate : pairedSampleSize(plan)?.n;
   }
@@ -70,9 +74,14 @@ function perfect(gate: StatisticalGate, bar: Bar, n: number): Measurement {
   return gate.kind === 'interval-bound' ? { n, events: bar.op === 'lte' ? 0 : n } : { n, histogram: [[0, n]] };
 }
 
-function statisticalAdvice(gate: StatisticalGate, { row, bound, observation = {} }: Judged): string {
+function statisticalAdvice(
+  gate: StatisticalGate,
+  { row, bound, observation = {} }: Judged,
+  next: Judging['attempts'],
+): string {
   const bar = barOf(bound);
-  const { levelBps = bound.levelBps, lowerBps = 0, upperBps = 0, estimateBps = 0 } = row.statistic ?? {};
+  const levelBps = levelFor(gate, bound.levelBps, next);
+  const { lowerBps = 0, upperBps = 0, estimateBps = 0 } = row.statistic ?? {};
   const n = row.n ?? 0;
   const found = `${percent(estimateBps)} on ${plural(n, 'item')} gives ${percent(lowerBps)} to ${percent(upperBps)}, against ${percent(bar.value)}`;
   if (reasonsOf(row).includes('refuted'))
@@ -86,7 +95,7 @@ function statisticalAdvice(gate: StatisticalGate, { row, bound, observation = {}
     needed === undefined
       ? 'The result is so near the limit that more items will not help.'
       : `About ${Math.max(needed - n, Math.ceil(n / 20))} more items like these would settle it (plan_sample_size tells more).`;
-  const best = estimate(gate, perfect(gate, bar, n), levelBps);
+  const best = estimate(gate, perfect(gate, bar, n), row.statistic?.levelBps ?? levelBps);
   if (typeof best === 'string' || clears(bar, cautiousEnd(bar, best))) return `${found}. ${more}`;
   const instead =
     row.slice === null
@@ -113,12 +122,12 @@ const NEEDS: Record<string, string> = {
   'mean-score': 'a score for every item',
 };
 
-function adviceFor(judged: Judged): string {
+function adviceFor(judged: Judged, next: Judging['attempts']): string {
   const { row, bound, observation } = judged;
   const { gate } = bound;
   const [reason] = reasonsOf(row);
   const metric = metricOf(gate);
-  if (row.status === 'fail' && isStatistical(gate)) return statisticalAdvice(gate, judged);
+  if (row.status === 'fail' && isStatistical(gate)) return statisticalAdvice(gate, judged, next);
   if (row.status === 'fail' && 'threshold' in gate) {
     const show = (value: number) => (metric?.provider === 'coverage/v1' ? percent(value) : String(value));
     return `${metric?.name} is ${show(row.events ?? observation?.value ?? 0)}, and must be ${gate.threshold.op === 'lte' ? 'at most' : 'at least'} ${show(bound.threshold)}.`;
@@ -148,10 +157,14 @@ export function explainEvaluation(observed: Observed): {
   const open = judged
     .filter(({ row }) => row.status !== 'pass' && row.kind !== 'upstream-ceiling')
     .sort((a, b) => worstFirst(a.row, b.row));
+  // A larger sample is a new attempt, which spend-alpha judges at a stricter level.
+  const next = Object.fromEntries(
+    observed.spendAlpha ? observed.attempts.map(({ key, attempt }) => [key, attempt + 1]) : [],
+  );
   const advice = open.slice(0, ADVISED_ROWS).map((one): Advice => {
     const { gateId, slice, status } = one.row;
     return {
-      text: `${gateId}${slice === null ? '' : ` in ${quote(slice)}`}: ${adviceFor(one)}`,
+      text: `${gateId}${slice === null ? '' : ` in ${quote(slice)}`}: ${adviceFor(one, next)}`,
       metric: status === 'fail' && slice === null ? metricOf(one.bound.gate)?.name : undefined,
     };
   });

@@ -124,7 +124,7 @@ async function runCommands({ workspace, source, plan }: Prepared, approvals: App
 async function observe(prepared: Prepared, args: EvaluateArguments, call: Call) {
   const { workspace, source, changes, provisional, asserted, plan, excused, floors } = prepared;
   const [approvals, ledger] = [await Approvals.of(workspace), new Attempts(workspace)];
-  if (plan.commands.length > 0) await ledger.beginRun(attemptKeysOf(provisional));
+  await ledger.beginRun(attemptKeysOf(provisional, workspace.policy, plan.commands));
   const ran = await runCommands(prepared, approvals, call);
   const {
     collection,

@@ -11,6 +11,7 @@ import { isStatistical } from '../gates/pack.js';
 import type { ResolvedBinding } from '../gates/resolve.js';
 import type { Approvals } from '../host/approvals.js';
 import { type Access, type Attempts, freezeOf, isFrozenBefore } from '../host/ledgers.js';
+import { evidenceRules, type Policy } from '../host/policy.js';
 import type { Workspace } from '../host/workspace.js';
 import { digestOf } from '../integrity/digest.js';
 import { HIGHEST_LEVEL, spentLevel } from '../stats/interval.js';
@@ -68,9 +69,19 @@ export async function checkPreregistration(
   return { preregistered, holdout: sealGateHoldout({ frozenDigest, firstAccessedAt }), findings };
 }
 
-export const attemptKeysOf = ({ gates }: ResolvedBinding): string[] => [
-  ...new Set(gates.flatMap(({ gate }) => (isStatistical(gate) ? [attemptKey(gate)] : []))),
-];
+/** The counts that a run is charged to. A command that the policy gives to other providers is no try at a gate. */
+export function attemptKeysOf({ gates }: ResolvedBinding, policy: Policy, commands: readonly string[]): string[] {
+  const rules = evidenceRules(policy);
+  const mayFeed = (provider: string) =>
+    commands.some(
+      (name) => rules.get(provider)?.run?.includes(name) || ![...rules.values()].some(({ run }) => run?.includes(name)),
+    );
+  return [
+    ...new Set(
+      gates.flatMap(({ gate }) => (isStatistical(gate) && mayFeed(gate.metric.provider) ? [attemptKey(gate)] : [])),
+    ),
+  ];
+}
 
 export async function countAttempts(
   ledger: Attempts,
