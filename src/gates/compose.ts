@@ -22,7 +22,7 @@ export interface ComposedPack {
   pack: GatePack;
   /** The authored pack, then its ancestors. */
   lineage: GatePack[];
-  /** Gates of an ancestor that this pack does not restate. */
+  /** Gates of an ancestor that this pack does not restate, or whose id it reuses for a gate that asks less. */
   droppedGates: string[];
   /** Slices that a retained gate names here or in an ancestor. A binding must list them. */
   requiredSlices: string[];
@@ -119,11 +119,21 @@ export function composeGatePack(
   const lineage = [authored, ...(parent?.lineage ?? [])];
   const kept = new Set(pack.spec.gates.map((gate) => gate.id));
   const everyGate = lineage.flatMap((ancestor) => ancestor.spec.gates);
+  // A gate that comes back after a generation without it has been compared with nothing.
+  const isRestored = (gateId: string) =>
+    lineage.slice(1).every((ancestor) => {
+      const [required, given] = [ancestor, pack].map(({ spec }) => spec.gates.find((gate) => gate.id === gateId));
+      return !required || (given && !authoredLoosening(required, given, defaultsOf(ancestor)));
+    });
+  const dropped = [
+    ...(parent?.droppedGates ?? []).filter((gateId) => !isRestored(gateId)),
+    ...everyGate.map((gate) => gate.id).filter((gateId) => !kept.has(gateId)),
+  ];
   return {
     pin: { id, version, digest: packDigest(authored), resolvedDigest: packDigest(pack) },
     pack,
     lineage,
-    droppedGates: sortedSet(everyGate.filter((gate) => !kept.has(gate.id)).map((gate) => gate.id)),
+    droppedGates: sortedSet(dropped),
     requiredSlices: sortedSet(
       everyGate.filter((gate) => kept.has(gate.id)).flatMap((gate) => slicesNamedBy(gate.scope)),
     ),

@@ -27,6 +27,17 @@ export function parseGatePack(document: unknown, where = 'The pack'): GatePack {
   return pack;
 }
 
+/** No other namespace may share a rest-path with a shipped one. */
+export function requireUnshadowed(id: string, others: readonly string[]): void {
+  const namesakes = others.filter((other) => other !== id && restPathOf(other) === restPathOf(id));
+  if (namesakes.length > 0 && [id, ...namesakes].some((other) => PROTECTED_NAMESPACES.includes(namespaceOf(other)))) {
+    refuse(
+      'pack-shadows-shipped',
+      `${id} and ${namesakes[0]} share a name that a shipped namespace protects. Rename yours.`,
+    );
+  }
+}
+
 export class GateRegistry {
   readonly #packs = new Map<string, GatePack>();
   readonly #idsByRestPath = new Map<string, string[]>();
@@ -66,12 +77,7 @@ export class GateRegistry {
     if (standing && packDigest(standing) !== packDigest(pack))
       refuse('pack-duplicate', `Another pack already has the id ${id}. Rename one.`);
     const namesakes = (this.#idsByRestPath.get(restPathOf(id)) ?? []).filter((other) => other !== id);
-    if (namesakes.length > 0 && [id, ...namesakes].some((other) => PROTECTED_NAMESPACES.includes(namespaceOf(other)))) {
-      refuse(
-        'pack-shadows-shipped',
-        `${id} and ${namesakes[0]} share a name that a shipped namespace protects. Rename yours.`,
-      );
-    }
+    requireUnshadowed(id, namesakes);
     const result = composeGatePack(pack, { packs: this.#packs, providers: this.#providers });
     this.#packs.set(id, pack);
     this.#idsByRestPath.set(restPathOf(id), [...namesakes, id]);
@@ -85,12 +91,18 @@ export class GateRegistry {
   }
 }
 
-/** A stable order in which each pack follows the one that it extends. */
+/** A stable order in which each pack follows the one that it extends. Packs with one id keep their order. */
 export function parentsFirst<T>(entries: readonly T[], packOf: (entry: T) => GatePack): T[] {
-  const parentOf = new Map(entries.map(packOf).map((pack) => [pack.metadata.id, pack.spec.extends?.id]));
+  const parentOf = new Map(
+    entries
+      .map(packOf)
+      .toReversed()
+      .map((pack) => [pack.metadata.id, pack.spec.extends?.id]),
+  );
   const depth = (entry: T) => {
     let count = 0;
-    for (let id = packOf(entry).spec.extends?.id; id !== undefined && count < 32; id = parentOf.get(id)) count++;
+    for (let id = parentOf.get(packOf(entry).metadata.id); id !== undefined && count < 32; id = parentOf.get(id))
+      count++;
     return count;
   };
   return entries.toSorted((a, b) => depth(a) - depth(b));

@@ -5,7 +5,7 @@ import { refuse } from '../core/errors.js';
 import { mapValues } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import { parseAs } from '../core/schema.js';
-import { label } from '../core/text.js';
+import { label, quoteSome } from '../core/text.js';
 import { type ProjectFloors, providerReviewSchema } from '../gates/floors.js';
 import { type Section, sectionMetricsSchema } from '../gates/metrics.js';
 import { metricKindSchema } from '../gates/pack.js';
@@ -63,7 +63,7 @@ async function runSandboxed(
   const result = await runProcess({
     argv: [process.execPath, installedPath('dist', 'sandbox.js')],
     cwd: installedPath('dist'),
-    env: {},
+    env: { TZ: 'UTC' },
     input: JSON.stringify({ ...request, memoryBytes: LIMITS.bundleMemoryBytes, deadlineMs } satisfies SandboxRequest),
     timeoutMs: deadlineMs + 3_000,
     outputBytes: LIMITS.bundleOutputBytes,
@@ -83,11 +83,15 @@ const descriptionSchema = z.object({
   metrics: z.record(z.string(), z.object({ kind: metricKindSchema })),
 });
 
-/** Loads a provider only if the operator enabled them and the policy allowlists this very code. */
+/**
+ * Loads a provider only if the operator enabled them and the policy allowlists this very code. A policy that is not
+ * in effect allows nothing to run, so its providers are taken to have the `assumed` metrics.
+ */
 export async function loadBundleProvider(
   bundle: { tree: FileTree; folder: string; id: string },
   entry: Entry,
   trust: { enabled: boolean; allowlist: ProjectFloors['providers']; now: Date },
+  assumed?: Provider['metrics'],
 ): Promise<BundleProvider> {
   const snapshot = await snapshotOf(bundle.tree, bundle.folder, entry);
   const { codeDigest } = snapshot;
@@ -99,7 +103,7 @@ export async function loadBundleProvider(
       'provider-unregistered',
       `${entry.id} is off. After reviewing its code, add bundleId ${bundle.id}, its providerId and codeDigest ${codeDigest} to gates.providers in the policy.`,
     );
-  if (!trust.enabled)
+  if (!trust.enabled && !assumed)
     refuse('provider-disabled', `${entry.id} is off, since the server was not started with --allow-bundle-providers.`);
   const [reviewFile] = entry.reviewFile ? bundle.tree(posix.join(bundle.folder, entry.reviewFile)) : [];
   const review =
@@ -122,6 +126,8 @@ export async function loadBundleProvider(
       `A review of ${entry.id} is for other code than ${codeDigest}, or is dated in the future.`,
     );
   }
+  const identity = { id: entry.id, version: entry.version, sourceDigest: codeDigest, codeDigest };
+  if (assumed) return { ...snapshot, descriptor: { ...identity, metrics: assumed } };
   const described = parseAs(
     descriptionSchema,
     await runSandboxed(entry.id, { ...snapshot, nowMs: 0, seed: 0 }),
@@ -130,17 +136,7 @@ export async function loadBundleProvider(
   );
   if (described.id !== entry.id || described.version !== entry.version)
     refuse('provider-invalid-module', `The module of ${entry.id} exports another id or version than its manifest.`);
-  const { id, version } = described;
-  return {
-    ...snapshot,
-    descriptor: {
-      id,
-      version,
-      sourceDigest: codeDigest,
-      codeDigest,
-      metrics: mapValues(described.metrics, ({ kind }) => kind),
-    },
-  };
+  return { ...snapshot, descriptor: { ...identity, metrics: mapValues(described.metrics, ({ kind }) => kind) } };
 }
 
 export async function runBundleProvider(
@@ -168,5 +164,8 @@ export async function runBundleProvider(
     'provider-rejected',
     `The output of ${id}`,
   );
+  const undeclared = Object.keys(metrics).filter((name) => !Object.hasOwn(provider.descriptor.metrics, name));
+  if (undeclared.length > 0)
+    refuse('provider-rejected', `${id} returned ${quoteSome(undeclared)}, which it does not declare under "metrics".`);
   return { version, sourceDigest, codeDigest, recordsDigest, metrics };
 }

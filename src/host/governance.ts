@@ -4,7 +4,7 @@ import { LIMITS } from '../core/limits.js';
 import { quote } from '../core/text.js';
 import { namespaceOf, restPathOf } from '../gates/compose.js';
 import { type ExpandedFloors, expandFloorPacks } from '../gates/floors.js';
-import { BUILT_IN_PROVIDERS } from '../gates/providers.js';
+import { BUILT_IN_PROVIDERS, type Provider } from '../gates/providers.js';
 import { digestOf } from '../integrity/digest.js';
 import { type BundleProvider, loadBundleProvider } from './bundle-providers.js';
 import { parseBytes } from './documents.js';
@@ -13,8 +13,10 @@ import {
   buildCatalog,
   bundlePacks,
   type LoadedCatalog,
+  type Manifest,
   manifestIn,
   PACK_FOLDER,
+  PACK_SUFFIX,
   type PackFile,
   packsIn,
   shippedPacks,
@@ -59,19 +61,14 @@ export async function operatorPacks(
   return (await Promise.all(loads)).flat();
 }
 
-async function loadBundles(session: Session, tree: FileTree, policy: Policy) {
+async function loadBundles(tree: FileTree, policy: Policy) {
   const packs = [...(await shippedPacks())];
-  const providers: Governance['providers'] = new Map();
+  const manifests: { folder: string; manifest: Manifest }[] = [];
   const bundles: Governance['bundles'] = new Map(
     packs.flatMap(({ pack }) =>
       pack instanceof GatewrightError ? [] : [[restPathOf(pack.metadata.id).split('/')[0] ?? '', undefined]],
     ),
   );
-  const trust = {
-    enabled: session.settings.allowBundleProviders === true,
-    allowlist: policy.gates?.providers,
-    now: session.now(),
-  };
   for (const folder of (policy.bundles ?? []).map((path) => posix.join(path, '.').replace(/\/$/, ''))) {
     const manifest =
       (await manifestIn(tree, folder)) ??
@@ -82,16 +79,51 @@ async function loadBundles(session: Session, tree: FileTree, policy: Policy) {
         `The bundle ${quote(folder)} claims the id ${manifest.id}, which another bundle has.`,
       );
     bundles.set(manifest.id, folder);
+    manifests.push({ folder, manifest });
+    packs.push(...(await bundlePacks(tree, folder, manifest, `${manifest.type}:${manifest.id}/`)));
+  }
+  return { packs, manifests, bundles };
+}
+
+/** The metrics of a provider as the packs that read it declare them. */
+function declaredMetrics(packs: readonly PackFile[], id: string): Provider['metrics'] {
+  const declared = packs.flatMap(({ pack }) =>
+    pack instanceof GatewrightError ? [] : Object.entries(pack.spec.metrics),
+  );
+  return Object.fromEntries(
+    declared.filter(([, { provider }]) => provider === id).map(([name, { kind }]) => [name, kind]),
+  );
+}
+
+/** With `assumeFrom`, no provider runs: those packs say what its metrics are. */
+async function loadProviders(
+  session: Session,
+  tree: FileTree,
+  policy: Policy,
+  manifests: readonly { folder: string; manifest: Manifest }[],
+  assumeFrom: readonly PackFile[] | undefined,
+) {
+  const providers: Governance['providers'] = new Map();
+  const failures: PackFile[] = [];
+  const trust = {
+    enabled: session.settings.allowBundleProviders === true,
+    allowlist: policy.gates?.providers,
+    now: session.now(),
+  };
+  for (const { folder, manifest } of manifests) {
     for (const entry of manifest.gateProviders ?? []) {
       if (providers.has(entry.id) || BUILT_IN_PROVIDERS.some(({ id }) => id === entry.id))
         refuse('provider-duplicate', `There is already a provider ${entry.id}.`);
-      const provider = await loadBundleProvider({ tree, folder, id: manifest.id }, entry, trust).catch(asRefusal);
-      if (provider instanceof GatewrightError) packs.push({ path: posix.join(folder, entry.module), pack: provider });
+      const assumed = assumeFrom && declaredMetrics(assumeFrom, entry.id);
+      const provider = await loadBundleProvider({ tree, folder, id: manifest.id }, entry, trust, assumed).catch(
+        asRefusal,
+      );
+      if (provider instanceof GatewrightError)
+        failures.push({ path: posix.join(folder, entry.module), pack: provider });
       else providers.set(entry.id, provider);
     }
-    packs.push(...(await bundlePacks(tree, folder, manifest, `${manifest.type}:${manifest.id}/`)));
   }
-  return { packs, providers, bundles };
+  return { providers, failures };
 }
 
 export const descriptorsOf = (providers: Governance['providers']) =>
@@ -102,9 +134,12 @@ export function explainingPacks<T>({ problems }: LoadedCatalog, work: () => T): 
   const result = attempt(work);
   if (!(result instanceof GatewrightError)) return result;
   if (!['pack-unknown', 'provider-unknown'].includes(result.code) || problems.length === 0) throw result;
+  const isNamed = ({ id, file }: LoadedCatalog['problems'][number]) =>
+    Number(result.message.includes(`${posix.basename(id ? restPathOf(id) : file).replace(PACK_SUFFIX, '')}"`));
   return refuse(
     result.code,
     `${result.message} Not loaded: ${problems
+      .toSorted((a, b) => isNamed(b) - isNamed(a))
       .slice(0, 3)
       .map(({ file, code, message }) => `${file} (${code}: ${message})`)
       .join('; ')}`,
@@ -117,8 +152,9 @@ export async function govern(
   tree: FileTree,
   policy: Policy,
   digest: string | null,
+  { inEffect } = { inEffect: true },
 ): Promise<Governance> {
-  const { packs, providers, bundles } = await loadBundles(session, tree, policy);
+  const { packs, manifests, bundles } = await loadBundles(tree, policy);
   const entries = policy.gates?.floors ?? [];
   const inline = entries.flatMap(({ pack }) =>
     pack && namespaceOf(pack.metadata.id) === 'project' ? [{ path: POLICY_FILE, pack }] : [],
@@ -127,6 +163,9 @@ export async function govern(
     entries.length > 0
       ? [...(await packsIn(tree, PACK_FOLDER, ['project:'])), ...(await operatorPacks(session, tree, bundles))]
       : [];
+  const assumeFrom = inEffect ? undefined : [...packs, ...inline, ...project];
+  const { providers, failures } = await loadProviders(session, tree, policy, manifests, assumeFrom);
+  packs.unshift(...failures);
   const loaded = buildCatalog([...packs, ...inline, ...project], descriptorsOf(providers));
   const floors = explainingPacks(loaded, () => expandFloorPacks(policy.gates ?? {}, loaded.catalog));
   const known = [

@@ -14,7 +14,7 @@ import { diskTree, type FileTree, type TreeFile } from './file-tree.js';
 import { installedPath } from './installation.js';
 
 export const PACK_FOLDER = 'gate-packs';
-const PACK_SUFFIX = /\.gatepack\.(ya?ml|json)$/;
+export const PACK_SUFFIX = /\.gatepack\.(ya?ml|json)$/;
 
 /** A pack with the file that it came from, or the reason why that file did not load. */
 export interface PackFile {
@@ -109,14 +109,17 @@ export async function bundlePacks(
   const packFolder = posix.join(folder, manifest.entry?.gatePacks ?? PACK_FOLDER).replace(/\/$/, '');
   const files = await packsIn(tree, packFolder, [prefix]);
   if (!manifest.gatePacks) return files;
-  const stem = (path: string) => posix.basename(path).replace(PACK_SUFFIX, '');
-  return manifest.gatePacks.map(
-    (name) =>
-      files.find(({ path }) => path === packFolder || stem(path) === stem(name)) ?? {
+  if (files.some(({ path }) => path === packFolder)) return files;
+  const stem = (path: string) => path.replace(PACK_SUFFIX, '');
+  return manifest.gatePacks.map((name) => {
+    const places = [packFolder, folder].map((parent) => stem(posix.join(parent, name)));
+    return (
+      files.find(({ path }) => places.includes(stem(path))) ?? {
         path: posix.join(packFolder, name),
         pack: new GatewrightError('file-not-found', 'The manifest lists this pack, but there is no such file.'),
-      },
-  );
+      }
+    );
+  });
 }
 
 /** A `--pack-dir` is a pack file, a folder of packs or a bundle. Its packs are always `project:` packs. */
@@ -144,7 +147,7 @@ export interface LoadedCatalog {
   catalog: Catalog;
   /** The file of each pack, by id. */
   files: ReadonlyMap<string, string>;
-  problems: { file: string; code: string; message: string }[];
+  problems: { file: string; id?: string | undefined; code: string; message: string }[];
 }
 
 /** One bad pack is reported with its file, and hides no other. Of two packs with one id, the earlier stands. */
@@ -152,8 +155,8 @@ export function buildCatalog(packFiles: readonly PackFile[], providers: readonly
   const registry = new GateRegistry([], providers);
   const files = new Map<string, string>();
   const problems: LoadedCatalog['problems'] = [];
-  const report = (file: string, { code, message }: GatewrightError) =>
-    problems.push({ file: label(file, 200), code, message });
+  const report = (file: string, { code, message }: GatewrightError, id?: string) =>
+    problems.push({ file: label(file, 200), id, code, message });
   const loaded = packFiles.flatMap(({ path, pack }) => {
     if (!(pack instanceof GatewrightError)) return [{ path, pack }];
     report(path, pack);
@@ -161,7 +164,7 @@ export function buildCatalog(packFiles: readonly PackFile[], providers: readonly
   });
   for (const { path, pack } of parentsFirst(loaded, (entry) => entry.pack)) {
     const result = attempt(() => registry.register(pack));
-    if (result instanceof GatewrightError) report(path, result);
+    if (result instanceof GatewrightError) report(path, result, pack.metadata.id);
     else if (!files.has(pack.metadata.id)) files.set(pack.metadata.id, path);
   }
   return { catalog: GateRegistry.snapshot(registry), files, problems };

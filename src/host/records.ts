@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { refuse } from '../core/errors.js';
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { checkShape, dig, isObject, type JsonObject } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import { DIGEST_PATTERN, parseAs } from '../core/schema.js';
@@ -91,9 +91,11 @@ export async function readDocument(
   const file = workspaceFile(workspace.root, argument);
   const where = label(file.path, 200);
   const bytes = readBounded(file.absolute, where, most);
-  // Any file could be held-out data, and a message about it could tell something of its content.
-  if (!bytes.subarray(0, 16).includes('"payload"')) await logAccess(workspace, digestOfBytes(bytes));
-  return { value: parseBytes(bytes, where), where };
+  const value = attempt(() => parseBytes(bytes, where));
+  // Any file but a signed record could be held-out data, and a message about it could tell something of its content.
+  if (!envelopeSchema.safeParse(value).success) await logAccess(workspace, digestOfBytes(bytes));
+  if (value instanceof GatewrightError) throw value;
+  return { value, where };
 }
 
 export const isEnvelope = (value: unknown): boolean => isObject(value) && 'payloadType' in value;

@@ -48,7 +48,7 @@ const driver = ({ entry, records }: SandboxRequest) => `
   const freeze = (_, value) => Object.freeze(value);
   const records = ${records === undefined ? 'undefined' : 'JSON.parse(globalThis.input, freeze)'};
   delete globalThis.input;
-  export const output = JSON.stringify(records ? await provider.compute(records) : provider);`;
+  export const output = JSON.stringify(records ? await provider.compute(records) : provider) ?? 'null';`;
 
 async function run(request: SandboxRequest): Promise<SandboxReply> {
   // QuickJS's own memory limit misses many mid-sized allocations; a capped WebAssembly memory does not.
@@ -79,7 +79,9 @@ async function run(request: SandboxRequest): Promise<SandboxReply> {
     reply = { value: JSON.parse(context.getString(context.getProp(exported, 'output'))) };
   } catch (error) {
     const message = error instanceof Error ? error.message : '';
-    const exhausted = /out of memory|stack (overflow|size)|^(null)?$|too long/i.test(message);
+    // With no memory left to make an error in, QuickJS throws null.
+    const bare = error instanceof Error && !error.cause && /^(null)?$/.test(message);
+    const exhausted = bare || /out of memory|stack (overflow|size)|too long/i.test(message);
     reply = exhausted
       ? { code: 'budget-exceeded', message: 'it ran out of memory.' }
       : { code: 'rejected', message: `it threw: ${message}` };

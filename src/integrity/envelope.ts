@@ -62,10 +62,10 @@ export function signStatement(statement: Statement, signer: Signer): Envelope {
   return { payloadType: PAYLOAD_TYPE, payload: payload.toString('base64'), signatures: [{ keyid: signer.keyId, sig }] };
 }
 
-/** Node's decoder skips what it does not understand, so only an exact re-encoding counts. */
+/** Node's decoder takes many spellings of the same bytes. Only the one that we write counts, so that any edit fails. */
 function decodeBase64(text: string): Buffer | undefined {
   const bytes = Buffer.from(text, 'base64');
-  return bytes.toString('base64') === text || bytes.toString('base64url') === text ? bytes : undefined;
+  return bytes.toString('base64') === text ? bytes : undefined;
 }
 
 /** Decodes an envelope. Nothing in the result is authentic until `checkSignature` has passed. */

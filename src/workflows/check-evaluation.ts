@@ -9,6 +9,7 @@ import {
 } from '../gates/evaluation.js';
 import { assertMeetsFloors } from '../gates/floors.js';
 import { judgeGate } from '../gates/judge.js';
+import { metricsReadBy } from '../gates/resolve.js';
 import { isHeavy } from '../host/heavy-tasks.js';
 import { rulesDigestOf } from '../host/policy.js';
 import { bodyOf } from '../host/records.js';
@@ -40,7 +41,7 @@ export async function rederivedEvaluation(
 
 /** Why an evaluation does not meet the floors of today's policy, if it does not. */
 export function floorShortfall(
-  { floors, policy, session }: Workspace,
+  { floors, policy, providers, session }: Workspace,
   evaluation: Evaluation,
 ): GatewrightError | undefined {
   const resolved = resolveRecorded(evaluation);
@@ -50,6 +51,13 @@ export function floorShortfall(
   const unmet = attempt(() => assertMeetsFloors(evaluation.binding, resolved.gates, { ...floors, floors: applicable }));
   if (unmet instanceof GatewrightError)
     return new GatewrightError('floors-not-met', `It does not meet today's floors. ${unmet.message}`);
+  const replaced = [...metricsReadBy(applicable.map(({ pack }) => pack)).keys()].find(
+    (id) =>
+      providers.get(id)?.codeDigest !==
+      evaluation.binding.spec.metricProviders.find((pin) => pin.id === id)?.codeDigest,
+  );
+  if (replaced)
+    return new GatewrightError('floors-not-met', `Today's floors read ${replaced} with other code than it ran.`);
   const judging = { ...judgingFor(evaluation, resolved), now: session.now().toISOString() };
   const expired = resolved.gates
     .filter(({ gate }) => gate.kind === 'evidence')

@@ -10,9 +10,11 @@ import { metricOf } from '../gates/pack.js';
 import { searchPacks } from '../gates/search.js';
 import { parseText } from '../host/documents.js';
 import { explainingPacks } from '../host/governance.js';
+import { logAccess } from '../host/ledgers.js';
 import { readBounded } from '../host/paths.js';
 import type { Call } from '../host/settings.js';
 import { catalogOf, openWorkspace, type Workspace } from '../host/workspace.js';
+import { digestOfBytes } from '../integrity/digest.js';
 import { namedFiles } from './gather-evidence.js';
 
 interface DiscoverArguments {
@@ -23,16 +25,24 @@ interface DiscoverArguments {
   offset?: number | undefined;
 }
 
+/** The `enforcedBy` entry alone, since editors write front matter that is not YAML, such as `globs: *.ts`. */
+function frontMatterEntry(text: string): string {
+  const matter = /^\s*---\r?\n([\s\S]*?)\r?\n---/.exec(text)?.[1] ?? '';
+  return matter.split(/\r?\n(?=["'\w])/).find((entry) => /^["']?enforcedBy\b/.test(entry)) ?? '';
+}
+
 /** The names under `enforcedBy` in a rule file's front matter, or at the top of a YAML rule. */
-function enforcedBy(root: string, pattern: string): string[] {
-  return namedFiles(root, [pattern]).flatMap(({ absolute, path }) => {
-    const text = decodeText(readBounded(absolute, label(path), LIMITS.yamlBytes), label(path));
-    const matter = /^\s*---\r?\n([\s\S]*?)\r?\n---/.exec(text)?.[1] ?? (/\.(ya?ml|json)$/.test(path) ? text : '');
-    const names = [dig(parseText(matter, label(path)), 'enforcedBy') ?? []].flat();
-    return names
-      .flatMap((name) => String(dig(name, 'pack') ?? dig(name, 'id') ?? name).split(','))
-      .map((name) => name.trim());
-  });
+async function enforcedBy(workspace: Workspace, pattern: string): Promise<string[]> {
+  const names: string[] = [];
+  for (const { absolute, path } of namedFiles(workspace.root, [pattern])) {
+    const bytes = readBounded(absolute, label(path), LIMITS.yamlBytes);
+    await logAccess(workspace, digestOfBytes(bytes));
+    const text = decodeText(bytes, label(path));
+    const rule = parseText(/\.(ya?ml|json)$/.test(path) ? text : frontMatterEntry(text), label(path));
+    for (const entry of [dig(rule, 'enforcedBy') ?? []].flat())
+      names.push(...String(dig(entry, 'pack') ?? dig(entry, 'id') ?? entry).split(','));
+  }
+  return sortedSet(names.map((name) => name.trim()).filter(Boolean));
 }
 
 function overview(workspace: Workspace, catalog: Catalog, id: string) {
@@ -84,7 +94,7 @@ export async function discoverPacks({ query, id, namespace, rule, offset }: Disc
   const named =
     rule === undefined
       ? undefined
-      : enforcedBy(workspace.root, rule).map((name) => ({ name, found: attempt(() => findPack(catalog, name)) }));
+      : (await enforcedBy(workspace, rule)).map((name) => ({ name, found: attempt(() => findPack(catalog, name)) }));
   const enforcing = named?.flatMap(({ found }) => (found instanceof GatewrightError ? [] : [found.pin.id]));
   const eligible = [...catalog.packs.values()].filter(
     ({ metadata }) =>
@@ -92,19 +102,24 @@ export async function discoverPacks({ query, id, namespace, rule, offset }: Disc
       (enforcing?.includes(metadata.id) ?? true),
   );
   const ranked = query ? searchPacks(eligible, query) : sortBy(eligible, ({ metadata }) => metadata.id);
+  const notes = {
+    unresolved: named?.filter(({ found }) => found instanceof GatewrightError).map(({ name }) => label(name)),
+    commands: Object.keys(workspace.policy.commands ?? {}),
+    problems,
+    warnings,
+  };
+  // A reply that is too long loses its largest part. That must not be the page, or nextOffset would skip packs.
+  const room = Math.min(4_800, Math.max(2_000, 6_000 - Buffer.byteLength(JSON.stringify(notes))));
   const { rows, nextOffset } = pageOf(
     ranked.slice(offset, (offset ?? 0) + 100).map(({ metadata }) => overview(workspace, catalog, metadata.id)),
     0,
-    4_800,
+    room,
   );
   const end = (offset ?? 0) + (nextOffset ?? rows.length);
   return {
     packs: rows,
     total: ranked.length,
     nextOffset: end < ranked.length ? end : undefined,
-    unresolved: named?.filter(({ found }) => found instanceof GatewrightError).map(({ name }) => label(name)),
-    commands: Object.keys(workspace.policy.commands ?? {}),
-    problems,
-    warnings,
+    ...notes,
   };
 }

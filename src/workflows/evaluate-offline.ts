@@ -5,7 +5,7 @@ import { evaluateGates } from '../gates/evaluate.js';
 import { GateRegistry } from '../gates/registry.js';
 import type { GateReport } from '../gates/report.js';
 import { parseBytes } from '../host/documents.js';
-import { descriptorsOf } from '../host/governance.js';
+import { descriptorsOf, explainingPacks } from '../host/governance.js';
 import { readBounded } from '../host/paths.js';
 import type { Call } from '../host/settings.js';
 import { catalogOf, openGoverned } from '../host/workspace.js';
@@ -26,20 +26,22 @@ export const readOperatorFile = (path: string): unknown =>
 /** The operator seals the inputs, so the report shows only what follows from them. It is neither stored nor signed. */
 export async function evaluateOffline(options: OfflineOptions, { session }: Call): Promise<GateReport> {
   const workspace = await openGoverned(session);
-  const { catalog } = await catalogOf(workspace);
+  const loaded = await catalogOf(workspace);
   const binding = parseGateBinding(readOperatorFile(options.binding), options.binding);
   const bundled = binding.spec.metricProviders.find(({ codeDigest }) => codeDigest);
   if (bundled)
     refuse('metrics-invalid', `Only the output of ${bundled.id} itself is accepted. Use evaluate with its records.`);
-  return evaluateGates({
-    binding,
-    registry: new GateRegistry([...catalog.packs.values()], descriptorsOf(workspace.providers)),
-    trustedBindingDigest: options.trustedBindingDigest,
-    holdout: readOperatorFile(options.holdout),
-    metrics: readOperatorFile(options.metrics),
-    upstream: options.upstream === undefined ? null : readOperatorFile(options.upstream),
-    now: options.now,
-    floors: workspace.policy.gates ?? {},
-    attestation: 'offline-cli',
-  });
+  return explainingPacks(loaded, () =>
+    evaluateGates({
+      binding,
+      registry: new GateRegistry([...loaded.catalog.packs.values()], descriptorsOf(workspace.providers)),
+      trustedBindingDigest: options.trustedBindingDigest,
+      holdout: readOperatorFile(options.holdout),
+      metrics: readOperatorFile(options.metrics),
+      upstream: options.upstream === undefined ? null : readOperatorFile(options.upstream),
+      now: options.now,
+      floors: workspace.policy.gates ?? {},
+      attestation: 'offline-cli',
+    }),
+  );
 }

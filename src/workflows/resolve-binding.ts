@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { refuse } from '../core/errors.js';
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import type { Outcome } from '../core/outcome.js';
 import { label, quote } from '../core/text.js';
 import { type GateBinding, hasSplit, parseGateBinding } from '../gates/binding.js';
@@ -12,7 +12,7 @@ import { hashFile } from '../host/content-id.js';
 import { explainingPacks } from '../host/governance.js';
 import { type Freeze, firstAccess, freezeBinding, isFrozenBefore } from '../host/ledgers.js';
 import type { LoadedCatalog } from '../host/pack-files.js';
-import { expand, type WorkspaceFile } from '../host/paths.js';
+import { type WorkspaceFile, workspaceFile } from '../host/paths.js';
 import { readDocument } from '../host/records.js';
 import type { Call } from '../host/settings.js';
 import { catalogOf, openGoverned, type Workspace } from '../host/workspace.js';
@@ -32,9 +32,10 @@ interface BindArguments {
 export const fileDigest = async ({ absolute, stats }: WorkspaceFile): Promise<string> =>
   `sha256:${await hashFile(createHash('sha256'), absolute, stats.size)}`;
 
+/** The digest of the file with exactly this name, which is no glob, if it is still a file of the workspace. */
 export async function currentDigest(root: string, path: string): Promise<string | undefined> {
-  const [file] = expand(root, path);
-  return file && fileDigest(file);
+  const file = attempt(() => workspaceFile(root, path));
+  return file instanceof GatewrightError ? undefined : fileDigest(file);
 }
 
 export function resolveDraft(draft: Draft, loaded: LoadedCatalog, floors: ExpandedFloors, now: Date): ResolvedBinding {

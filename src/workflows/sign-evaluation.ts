@@ -1,15 +1,29 @@
-import { refuse } from '../core/errors.js';
+import { GatewrightError, refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
+import { namespaceOf } from '../gates/compose.js';
+import type { GatePack } from '../gates/pack.js';
 import { Approvals } from '../host/approvals.js';
 import { exportRecord, readDocument, storeRecord } from '../host/records.js';
 import type { Call } from '../host/settings.js';
 import { sourceChanges, sourceStateOf } from '../host/source-state.js';
-import { openGoverned, signerWarnings } from '../host/workspace.js';
+import { openGoverned, signerWarnings, type Workspace } from '../host/workspace.js';
+import { digestOf, sameJson } from '../integrity/digest.js';
 import { openEnvelope } from '../integrity/envelope.js';
 import { recordIn } from '../integrity/signed-record.js';
 import { rederivedEvaluation, shortfallOf } from './check-evaluation.js';
 import { excusedFloors } from './evaluate-gates.js';
 import { guardedPathFindings } from './workspace-findings.js';
+
+/** A recorded pack with the id of a shipped, bundled or floor pack must be that pack. */
+function requireTrustedPacks({ fixedPacks }: Workspace, packs: readonly GatePack[]): void {
+  const trusted = fixedPacks.flatMap(({ pack }) => (pack instanceof GatewrightError ? [] : [pack]));
+  for (const pack of packs) {
+    const { id } = pack.metadata;
+    const fixed = trusted.find(({ metadata }) => metadata.id === id);
+    if (fixed ? !sameJson(fixed, pack) : namespaceOf(id) !== 'project')
+      refuse('pin-mismatch', `The evaluation's ${id} is not the one that this checkout trusts. Evaluate again.`);
+  }
+}
 
 /**
  * Signs an evaluation that another job exported, and runs nothing. That job ran workspace code, so its signature means
@@ -27,11 +41,15 @@ export async function signEvaluation(report: string, { session, signal }: Call) 
       'source-differs',
       'The evaluation is for other source than this checkout has. Check out the same commit, and git-ignore result files.',
     );
-  const excusable = excusedFloors(workspace, await sourceChanges(workspace, source)).map((floor) => floor.pack.pin.id);
+  requireTrustedPacks(workspace, evaluation.packs);
+  const excusable = excusedFloors(workspace, await sourceChanges(workspace, source)).map(({ pack, entry }) => ({
+    id: pack.pin.id,
+    digest: digestOf(entry),
+  }));
   const omitted = (await guardedPathFindings(workspace, source, await Approvals.of(workspace))).find(
-    ({ code }) => !evaluation.findings.some((finding) => finding.code === code),
+    ({ code, outcome }) => !evaluation.findings.some((finding) => finding.code === code && finding.outcome === outcome),
   );
-  if (omitted || evaluation.notApplicable.some(({ id }) => !excusable.includes(id))) {
+  if (omitted || evaluation.notApplicable.some((skipped) => !excusable.some((floor) => sameJson(floor, skipped)))) {
     refuse(
       'report-reevaluation-mismatch',
       `The evaluation leaves out what this checkout shows. ${omitted?.message ?? 'A floor that it skipped applies.'}`,

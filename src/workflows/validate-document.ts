@@ -6,7 +6,7 @@ import { normalisePlan, planSchema } from '../execution-package/plan.js';
 import { parseGateBinding } from '../gates/binding.js';
 import { composeGatePack } from '../gates/compose.js';
 import { reportProblems } from '../gates/evaluate.js';
-import { parseGatePack } from '../gates/registry.js';
+import { parseGatePack, requireUnshadowed } from '../gates/registry.js';
 import { gateReportSchema } from '../gates/report.js';
 import { metricsReadBy, resolveAgainst } from '../gates/resolve.js';
 import { diskTree } from '../host/file-tree.js';
@@ -48,7 +48,7 @@ function kindOf(document: unknown, where: string): string {
 
 async function checkPolicy(document: unknown, where: string, { session, root }: Workspace): Promise<Checked> {
   const policy = parsePolicy(document, where);
-  const { floors, fixedPacks } = await govern(session, diskTree(root), policy, null);
+  const { floors, fixedPacks, providers } = await govern(session, diskTree(root), policy, null, { inEffect: false });
   const stricter = Object.entries(floors.ceilings).filter(([, ceiling]) => ceiling !== floors.ceilings['*']);
   const unpinned = [...metricsReadBy(floors.floors.map((floor) => floor.pack))].filter(
     ([provider, metrics]) =>
@@ -65,6 +65,9 @@ async function checkPolicy(document: unknown, where: string, { session, root }: 
         ([provider]) =>
           `A floor compares ${provider} with a baseline that the policy does not name, so the caller chooses it. Set "baseline" under evidence.`,
       ),
+      ...[...providers.keys()].map(
+        (id) => `${id} was not run. It runs once this policy is in effect, with --allow-bundle-providers.`,
+      ),
       ...fixedPacks.flatMap(({ path, pack }) => (pack instanceof GatewrightError ? [`${path}: ${pack.message}`] : [])),
     ],
   };
@@ -78,6 +81,7 @@ const CHECKS: Record<string, (document: unknown, where: string, workspace: Works
     const { pin, droppedGates } = explainingPacks(loaded, () =>
       composeGatePack(parseGatePack(document, where), loaded.catalog),
     );
+    requireUnshadowed(pin.id, [...loaded.catalog.packs.keys()]);
     return {
       details: { ...pin, droppedGates },
       warnings: [
