@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { codeOf, GatewrightError, refuse } from '../core/errors.js';
+import { own } from '../core/json.js';
 import type { Backend } from './store.js';
 
 /** Applied in order and never edited. A database's version is the number that it has had. */
@@ -9,6 +10,16 @@ const MIGRATIONS = [
      PRIMARY KEY (workspace, space, key))`,
 ];
 const MIGRATION_LOCK = 0x67617465;
+
+const LOGIN_REFUSED = 'refused the login. Check the user and password in the connection string';
+/** By the driver's code: the failures that waiting will not cure. */
+const LASTING_FAILURES = {
+  '28000': LOGIN_REFUSED,
+  '28P01': LOGIN_REFUSED,
+  '3D000': 'has no database of that name. Create it, or correct the connection string',
+  '42501': 'denied access. The user needs CREATE on first use, and SELECT and INSERT after that',
+  ERR_INVALID_URL: 'has a malformed connection string. Percent-encode the password',
+};
 
 async function migrate(pool: pg.Pool): Promise<void> {
   const client = await pool.connect();
@@ -65,10 +76,9 @@ export function postgresBackend(connectionString: string, workspace: string): Ba
       ready = undefined;
       if (error instanceof GatewrightError) throw error;
       // The driver's message can hold the host or the user, so only its code is shown.
-      return refuse(
-        'store-unavailable',
-        `The PostgreSQL store did not answer (${codeOf(error) ?? 'connection lost'}), so there is no verdict. Try again when it is back.`,
-      );
+      const code = codeOf(error) ?? 'connection lost';
+      const failure = own(LASTING_FAILURES, code) ?? 'did not answer. Try again when it is back';
+      return refuse('store-unavailable', `There is no verdict: the PostgreSQL store ${failure} (${code}).`);
     }
   }
 
@@ -97,7 +107,7 @@ export function postgresBackend(connectionString: string, workspace: string): Ba
         prefix,
         most ?? null,
       ),
-    spaces: () => column('SELECT DISTINCT space FROM gatewright_entries WHERE workspace = $1 ORDER BY space'),
+    spaces: () => column('SELECT DISTINCT space COLLATE "C" FROM gatewright_entries WHERE workspace = $1 ORDER BY 1'),
     close: () => pool.end(),
   };
 }

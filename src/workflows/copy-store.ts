@@ -1,11 +1,26 @@
+import { refuse } from '../core/errors.js';
+import { realPath, within } from '../host/paths.js';
 import { openStore } from '../host/session.js';
 import type { Call } from '../host/settings.js';
 import { openGoverned } from '../host/workspace.js';
 
+/** Holds a destination to the rules of `--state`, or no server could use the copy. */
+function checked(destination: string, root: string): string {
+  if (/^postgres(ql)?:\/\//.test(destination)) return destination;
+  if (/^\w+:\/\//.test(destination)) refuse('state-invalid', '--to must be a folder or a postgres:// URL.');
+  const folder = realPath(destination);
+  return within(root, folder) === undefined
+    ? folder
+    : refuse(
+        'state-inside-root',
+        '--to is inside the workspace, where an agent could change it. Give one outside --root.',
+      );
+}
+
 /** Copies this workspace's entries into another store. Doing it again changes nothing. */
 export async function copyStore(destination: string, { session }: Call) {
   const workspace = await openGoverned(session);
-  const target = await openStore(destination, workspace.id);
+  const target = await openStore(checked(destination, session.root), workspace.id);
   try {
     const totals = await workspace.store.copyTo(target);
     const warnings =
