@@ -1,10 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { codeOf, refuse } from '../core/errors.js';
 import { dig } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { parseBytes } from '../host/documents.js';
 import { installedPath } from '../host/installation.js';
-import { readBounded, realPath, statOf, within } from '../host/paths.js';
+import { findPaths, readBounded, realPath, statOf, within } from '../host/paths.js';
 import { POLICY_FILE } from '../host/policy.js';
 
 interface Runner {
@@ -32,11 +33,13 @@ function npmRunner(root: string): Runner {
     return {
       ...common,
       name: 'vitest',
-      argv: ['npx', '--no', 'vitest', 'run', '--reporter=junit', `--outputFile=${JUNIT}`],
-      protect: ['vitest.config.*', 'vitest.workspace.*', 'vite.config.*'],
+      argv: ['npx', '--no', '--', 'vitest', 'run', '--reporter=junit', `--outputFile=${JUNIT}`],
+      protect: ['vitest.config.*', 'vitest.workspace.*', 'vite.config.*', '.npmrc'],
     };
   if (uses('jest')) {
-    const protect = ['jest.config.*', ...(dig(manifest, 'jest') ? ['package.json'] : [])];
+    // Jest refuses to have two configurations, so only a file of its own keeps it from reading one in package.json.
+    const configured = findPaths(root, ['jest.config.*']).length > 0;
+    const protect = ['jest.config.*', '.npmrc', ...(configured ? [] : ['package.json'])];
     return {
       name: 'jest',
       argv: ['npx', '--no', '--', 'jest', '--reporters=default', '--reporters=jest-junit'],
@@ -46,13 +49,16 @@ function npmRunner(root: string): Runner {
       note: 'needs the jest-junit package',
     };
   }
-  if (uses('mocha'))
+  if (uses('mocha')) {
+    const inManifest = dig(manifest, 'mocha') !== undefined;
+    const flags = ['--reporter=xunit', `--reporter-option=output=${JUNIT}`, ...(inManifest ? [] : ['--no-package'])];
     return {
       ...common,
       name: 'mocha',
-      argv: ['npx', '--no', '--', 'mocha', '--reporter=xunit', `--reporter-option=output=${JUNIT}`],
-      protect: ['.mocharc.*'],
+      argv: ['npx', '--no', '--', 'mocha', ...flags],
+      protect: ['.mocharc.*', '.npmrc', ...(inManifest ? ['package.json'] : [])],
     };
+  }
   return {
     name: 'node',
     argv: ['node', '--test', '--test-reporter=junit', '--test-reporter-destination=junit.xml'],
@@ -74,12 +80,13 @@ const PROJECTS: { marks: string[]; runner(root: string): Runner }[] = [
       protect: [
         'pytest.ini',
         '.pytest.ini',
+        'pytest.toml',
+        '.pytest.toml',
         'pyproject.toml',
         'setup.cfg',
         'tox.ini',
-        'conftest.py',
-        'test*/**/conftest.py',
-        'src/**/conftest.py',
+        '**/conftest.py',
+        '!**/site-packages/**',
       ],
     }),
   },
@@ -167,9 +174,25 @@ export const CLIENTS = {
   ],
 } satisfies Record<string, (args: string[]) => [path: string, content: string]>;
 
+function create(root: string, path: string, content: string): void {
+  try {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content, { flag: 'wx' });
+  } catch (error) {
+    refuse(
+      'write-failed',
+      `${path} cannot be written (${codeOf(error)}). Check that its folder is one that you may write to.`,
+    );
+  }
+}
+
+/** A line of .gitignore without its anchors, so that `/reports/` and `reports` compare equal. */
+const unanchored = (line: string) => line.trim().replace(/^(\*\*)?\/|\/\**$/g, '');
+
 /** Writes a starter policy and a client's configuration. A file that exists is left as it is. */
 export function initProject(folder: string, client: keyof typeof CLIENTS | undefined) {
   const root = realPath(folder);
+  if (!statOf(root)?.isDirectory()) refuse('root-invalid', '--root is not a folder.');
   const runners = PROJECTS.filter(({ marks }) => marks.some((mark) => statOf(join(root, mark)))).map(({ runner }) =>
     runner(root),
   );
@@ -180,15 +203,12 @@ export function initProject(folder: string, client: keyof typeof CLIENTS | undef
     ([path]) => statOf(join(root, path)) || within(root, realPath(join(root, path))) === undefined,
   );
   const written = files.filter((file) => !kept.includes(file));
-  for (const [path, content] of written) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), content, { flag: 'wx' });
-  }
+  for (const [path, content] of written) create(root, path, content);
   const ignored = statOf(join(root, '.gitignore'))?.isFile()
     ? readBounded(join(root, '.gitignore'), '.gitignore', LIMITS.documentBytes).toString()
     : '';
   const ignore = [...new Set(runners.flatMap((runner) => runner.ignore))].filter(
-    (line) => !ignored.includes(line.replaceAll('/', '')),
+    (line) => !ignored.split('\n').map(unanchored).includes(unanchored(line)),
   );
   return {
     found: runners.map(({ name }) => name),
