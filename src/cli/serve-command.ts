@@ -21,7 +21,9 @@ export function addServeCommand(program: Command, tools: readonly Tool<Call>[], 
         Number,
         45,
       ),
-  ).action(async (flags: SharedFlags & { http?: boolean; port: number; pendingAfter: number }) => {
+  ).action(async (flags: SharedFlags & { http?: boolean; port: number; pendingAfter: number }, command: Command) => {
+    if (!flags.http && command.getOptionValueSource('port') === 'cli')
+      refuse('arguments-invalid', '--port needs --http.');
     if (!(flags.pendingAfter > 0)) refuse('arguments-invalid', '--pending-after must be a positive number of seconds.');
     if (!Number.isInteger(flags.port) || flags.port < 0 || flags.port > 65_535)
       refuse('arguments-invalid', '--port must be from 0 to 65535.');
