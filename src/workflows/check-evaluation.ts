@@ -10,6 +10,7 @@ import {
 import { assertMeetsFloors } from '../gates/floors.js';
 import { judgeGate } from '../gates/judge.js';
 import { metricsReadBy } from '../gates/resolve.js';
+import { namesReviewers } from '../host/approvals.js';
 import { isHeavy } from '../host/heavy-tasks.js';
 import { rulesDigestOf } from '../host/policy.js';
 import { bodyOf } from '../host/records.js';
@@ -17,6 +18,7 @@ import { compute } from '../host/thread.js';
 import type { Workspace } from '../host/workspace.js';
 import { digestOf } from '../integrity/digest.js';
 import type { SignedRecord } from '../integrity/signed-record.js';
+import { requireTrustedKey } from '../integrity/trust-root.js';
 import { isWeaker } from './study-findings.js';
 
 export function requireSameWorkspace({ id }: Workspace, { workspaceId }: Pick<RecordContext, 'workspaceId'>): void {
@@ -39,11 +41,22 @@ export async function rederivedEvaluation(
   return evaluation;
 }
 
+/** Where the policy names reviewers, every approval that an evaluation relied on must be from a current one. */
+function approvalShortfall({ policy, session }: Workspace, { approvals }: Evaluation): GatewrightError | undefined {
+  const { trustRoot } = policy;
+  if (!trustRoot || !namesReviewers(policy)) return undefined;
+  const refused = approvals
+    .map(({ keyId }) => attempt(() => requireTrustedKey(trustRoot, keyId, 'approval', session.now())))
+    .find((key) => key instanceof GatewrightError);
+  return (
+    refused &&
+    new GatewrightError('approval-untrusted', `It relies on an approval that does not count. ${refused.message}`)
+  );
+}
+
 /** Why an evaluation does not meet the floors of today's policy, if it does not. */
-export function floorShortfall(
-  { floors, policy, providers, session }: Workspace,
-  evaluation: Evaluation,
-): GatewrightError | undefined {
+export function floorShortfall(workspace: Workspace, evaluation: Evaluation): GatewrightError | undefined {
+  const { floors, policy, providers, session } = workspace;
   const resolved = resolveRecorded(evaluation);
   const applicable = floors.floors.filter(
     ({ entry }) => !evaluation.notApplicable.some(({ digest }) => digest === digestOf(entry)),
@@ -77,7 +90,7 @@ export function floorShortfall(
         'floors-not-met',
         `Its provenance is ${evaluation.provenance}, and today's policy requires ${policy.provenance}.`,
       )
-    : undefined;
+    : approvalShortfall(workspace, evaluation);
 }
 
 /** Why a record was made under other rules, or from another base, than today's policy would use. */

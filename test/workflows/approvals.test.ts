@@ -81,6 +81,9 @@ test('with reviewers in the trustRoot, only their signed file counts, and it tra
   expect(ignored.decision).toBe('ROLLBACK');
   expect(ignored.warnings.join()).toContain('key-unknown');
 
+  const lax = await project.cli(['evaluate', '--policy', 'out/none.json', '--export']);
+  expect((await project.cli(['verify', lax.json.path])).json).toMatchObject({ ok: false, code: 'approval-untrusted' });
+
   const { json } = await approve('--yes', '--key', reviewer);
   expect(json.path).toMatch(/^\.gatewright\/approvals\//);
   const head = project.commit();
@@ -93,4 +96,12 @@ test('with reviewers in the trustRoot, only their signed file counts, and it tra
   expect((await inCi.agent.call('verify_report', { report: promoted.report })).approvals).toEqual([
     { digest: json.approval, keyId: entry.keyId },
   ]);
+  origin
+    .write({ 'gatewright.yaml': { ...policy, trustRoot: { keys: [entry], revokedKeyIds: [entry.keyId] } } })
+    .commit();
+  ci.git('fetch', '-q');
+  expect(await inCi.agent.call('verify_report', { report: promoted.report })).toMatchObject({
+    code: 'approval-untrusted',
+  });
+  expect((await inCi.judge(renamed)).decision).toBe('ROLLBACK');
 });
