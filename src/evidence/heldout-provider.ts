@@ -12,16 +12,21 @@ import {
   measureCategoricalDrift,
   measurePairedMovement,
   parseSamples,
+  sampleIdSchema,
 } from '../stats/heldout.js';
 
 export const driftSampleSchema = z.object({
-  id: z.string().min(1),
+  id: sampleIdSchema,
   population: z.enum(['reference', 'candidate']),
   label: z.string(),
 });
 
 export function driftOf(plan: unknown, records: unknown) {
-  const rows = parseSamples(driftSampleSchema, records);
+  // The same items may be labelled in both populations.
+  const rows = parseSamples(
+    driftSampleSchema.transform((row) => ({ ...row, id: `${row.population}/${row.id}` })),
+    records,
+  );
   const labels = (population: string) => rows.filter((row) => row.population === population).map((row) => row.label);
   return measureCategoricalDrift(plan, labels('reference'), labels('candidate'));
 }

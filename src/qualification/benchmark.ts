@@ -131,14 +131,18 @@ export function evaluatePreregisteredBinaryBenchmark(
       Object.values(slices).some((slice) => slice.sampleN < plan.minimumSliceN || slice.selectiveRisk === null),
     'zero-accepted-samples': overall.selectiveRisk === null,
   };
-  const breached = {
-    'selective-risk': (overall.selectiveRisk ?? 0) > plan.maximumSelectiveRisk,
-    'review-rate': overall.reviewRate > plan.maximumReviewRate,
-    brier: overall.brier > plan.maximumBrier,
-  };
+  const breachesOf = ({ selectiveRisk, reviewRate, brier }: typeof overall) => ({
+    'selective-risk': (selectiveRisk ?? 0) > plan.maximumSelectiveRisk,
+    'review-rate': reviewRate > plan.maximumReviewRate,
+    brier: brier > plan.maximumBrier,
+  });
+  const breached = breachesOf(overall);
   const reasons = Object.entries({ ...short, ...breached })
     .filter(([, found]) => found)
     .map(([reason]) => reason);
+  // A good average can hide a bad slice. The limits were set for the whole, so that withholds a pass and is no failure.
+  if (reasons.length === 0 && Object.values(slices).some((slice) => Object.values(breachesOf(slice)).includes(true)))
+    reasons.push('slice-above-limit');
   return {
     decision: Object.values(breached).includes(true) ? 'fail' : reasons.length > 0 ? 'insufficient-evidence' : 'pass',
     reasons,

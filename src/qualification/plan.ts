@@ -58,7 +58,7 @@ export const commandsOfPlan = ({ cases, checks = {} }: QualificationPlan): strin
   ...new Set([...cases.flatMap(({ run }) => run ?? []), ...Object.values(checks)]),
 ];
 
-export function profileOf({ profile, cases, pins = {} }: QualificationPlan): Profile {
+export function profileOf({ profile, cases, pins, cacheLayers }: QualificationPlan): Profile {
   if (profile) return AIWG_DECISION_PROFILE;
   const suite = (name: (typeof SUITES)[number]) => ({
     cases: cases.filter(({ suites }) => suites?.includes(name)).map(({ id }) => id),
@@ -71,5 +71,5 @@ export function profileOf({ profile, cases, pins = {} }: QualificationPlan): Pro
     fault: suite('fault'),
     drift: suite('drift'),
   };
-  return { inventory: cases.map(({ id }) => id), suites, pins: Object.keys(pins) };
+  return { inventory: cases.map(({ id }) => id), suites, pins: Object.keys({ ...pins, ...cacheLayers }) };
 }

@@ -18,32 +18,27 @@ function base64Cores(bytes: Buffer): string[] {
   });
 }
 
-/** Finds a canary raw, JSON-escaped, URL-encoded or in base64. */
+const percentDecoded = (text: string): string =>
+  text.replace(/(?:%[\dA-Fa-f]{2})+/g, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
+
+const jsonUnescaped = (text: string): string =>
+  text.replace(/\\(?:u[\dA-Fa-f]{4}|["\\/bfnrt])/g, (sequence) => JSON.parse(`"${sequence}"`));
+
+/** Finds a canary raw, JSON-escaped, URL-encoded or in base64. The content is decoded, since encoders differ in what they escape. */
 export function canaryFinder(canaries: readonly string[]): (content: string | Uint8Array) => boolean {
-  const forms = canaries.flatMap((canary) => {
-    const json = JSON.stringify(canary).slice(1, -1);
-    const ascii = json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-    const urls = [
-      encodeURIComponent(canary),
-      encodeURI(canary),
-      new URLSearchParams({ '': canary }).toString().slice(1),
-    ];
-    return [
-      canary,
-      json,
-      ascii,
-      json.replaceAll('/', '\\/'),
-      JSON.stringify(json).slice(1, -1),
-      ...urls,
-      ...urls.map((url) => url.replace(/%../g, (code) => code.toLowerCase())),
-    ];
-  });
   const encoded = canaries.flatMap((canary) => base64Cores(Buffer.from(canary))).filter((core) => core.length >= 4);
-  return (content) => {
-    const text = typeof content === 'string' ? content : Buffer.from(content).toString();
+  const shows = (text: string) => {
     // Encoders wrap base64 into lines.
     const unwrapped = text.replace(/\r?\n/g, '');
-    return forms.some((form) => text.includes(form)) || encoded.some((core) => unwrapped.includes(core));
+    return canaries.some((canary) => text.includes(canary)) || encoded.some((core) => unwrapped.includes(core));
+  };
+  return (content) => {
+    const text = typeof content === 'string' ? content : Buffer.from(content).toString();
+    const once = jsonUnescaped(text);
+    // A log line often holds JSON inside JSON, and a form writes a space as a plus.
+    return [...new Set([text, once, jsonUnescaped(once)])].some(
+      (view) => shows(view) || shows(percentDecoded(view)) || shows(percentDecoded(view.replaceAll('+', ' '))),
+    );
   };
 }
 

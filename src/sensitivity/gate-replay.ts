@@ -6,8 +6,9 @@ import { worstFirst } from '../gates/advice.js';
 import { qualifyParameters } from '../gates/draft.js';
 import { type Derivation, decide, type Evaluation, judgingFor, resolveRecorded } from '../gates/evaluation.js';
 import { assertMeetsFloors } from '../gates/floors.js';
-import { type Metrics, seriesFromSlices } from '../gates/metrics.js';
-import { metricOf } from '../gates/pack.js';
+import { type Metrics, seriesFromSlices, seriesOf } from '../gates/metrics.js';
+import { type Gate, metricOf } from '../gates/pack.js';
+import { comparisonsIn } from '../gates/predicate.js';
 import { BUILT_IN_PROVIDERS } from '../gates/providers.js';
 import { assertWithinPackFloors, bindPacks, type ResolvedBinding, slicesOf } from '../gates/resolve.js';
 import { marginOf } from './margin.js';
@@ -33,28 +34,38 @@ function withoutSlices(metrics: Metrics, dropped: readonly string[]): Metrics {
   return { ...metrics, providers };
 }
 
+function judgesAnyOf(gate: Gate, slices: readonly string[], metrics: Metrics): boolean {
+  const [{ scope }, metric] = [gate, metricOf(gate)];
+  const pooled = Object.keys((metric && seriesOf(metrics, metric))?.bySlice ?? {});
+  const judged = scope.mode === 'all' ? pooled : scope.mode === 'pooled' ? scope.slices : slicesOf(scope, slices);
+  return judged.some((slice) => slices.includes(slice));
+}
+
 function violatesFloor(
   { binding, gates, floors, packs, parameters }: ResolvedBinding,
   dropped: readonly string[],
+  metrics: Metrics,
 ): boolean {
   const loosened = attempt(() => {
     if (floors) assertMeetsFloors(binding, gates, floors);
     for (const pack of packs) assertWithinPackFloors(pack, parameters);
   });
   // Leaving out a slice that a floor would have judged is a way below that floor too.
-  const dodged = floors?.floors.some((floor) =>
-    floor.gates.some(({ gate }) => slicesOf(gate.scope, dropped).some((slice) => dropped.includes(slice))),
-  );
+  const dodged = floors?.floors.some((floor) => floor.gates.some(({ gate }) => judgesAnyOf(gate, dropped, metrics)));
   return loosened instanceof GatewrightError || dodged === true;
 }
 
 /** A pooled value that is not a mean cannot be worked out again from the slices that remain. */
-function needsItems({ gates }: ResolvedBinding): boolean {
+function needsItems({ gates }: ResolvedBinding, { providers }: Evaluation): boolean {
+  const unmergeable = [...BUILT_IN_PROVIDERS, ...providers].flatMap(({ id, unmergeable: names = [] }) =>
+    names.map((name) => ({ provider: id, name })),
+  );
   return gates.some(({ gate }) => {
     const metric = metricOf(gate);
-    return (
-      gate.scope.mode === 'all' &&
-      BUILT_IN_PROVIDERS.some(({ id, unmergeable }) => id === metric?.provider && unmergeable?.includes(metric.name))
+    return unmergeable.some(({ provider, name }) =>
+      gate.kind === 'predicate'
+        ? comparisonsIn(gate.predicate).some(({ left }) => left.pointer.includes(`/metrics/${name}/pooled`))
+        : gate.scope.mode === 'all' && provider === metric?.provider && name === metric.name,
     );
   });
 }
@@ -80,8 +91,8 @@ function variantRow(
     resolved.floors,
   );
   const varied = { ...resolved, ...bound, binding: { ...resolved.binding, spec: { ...spec, slices } } };
-  const violates = violatesFloor(varied, dropped);
-  if (dropped.length > 0 && needsItems(resolved))
+  const violates = violatesFloor(varied, dropped, evaluation.metrics);
+  if (dropped.length > 0 && needsItems(resolved, evaluation))
     return { variantId, inference: 'unreplayable', violatesFloor: violates };
   const metrics = dropped.length > 0 ? withoutSlices(evaluation.metrics, dropped) : evaluation.metrics;
   // A variant below a floor asks what would happen without that floor.
@@ -125,7 +136,7 @@ export function replayEvaluation({
   if (variants.length === 0)
     return source.rows
       .toSorted((a, b) => worstFirst(a.row, b.row))
-      .flatMap((judged) => marginOf(judged, source.judging) ?? []);
+      .flatMap((judged) => marginOf(judged, source.judging, resolved.packs) ?? []);
   const outcomes = new Map(source.rows.map((judged) => [keyOf(judged), judged.row.outcome]));
   return variants.map((variant) => variantRow(evaluation, resolved, source, outcomes, variant));
 }

@@ -1,8 +1,10 @@
+import { own } from '../core/json.js';
 import { label } from '../core/text.js';
 import { type Judged, type Judging, judgeMeasured } from '../gates/judge.js';
 import type { Measurement } from '../gates/metrics.js';
-import { settingsOf } from '../gates/settings.js';
-import { barOf } from '../gates/statistic.js';
+import type { ResolvedBinding } from '../gates/resolve.js';
+import { settingProblem, settingsOf, valueProblem } from '../gates/settings.js';
+import { type Bar, barOf } from '../gates/statistic.js';
 import type { PairedCounts } from '../stats/paired.js';
 import { leastInteger } from '../stats/search.js';
 
@@ -41,15 +43,21 @@ function flipsOf(
     : [{ most: upward ? n - events : events, apply: (k) => ({ n, events: events + (upward ? k : -k) }) }];
 }
 
+/** The nearest threshold that gives the other status, in whole numbers where the setting takes no others. */
+function flipPoint({ op }: Bar, observed: number, passes: boolean, whole: boolean): number {
+  const step = whole ? 1 : Math.max(Math.abs(observed) * Number.EPSILON, Number.MIN_VALUE);
+  if (op === 'lte') return (whole ? Math.ceil(observed) : observed) - (passes ? step : 0);
+  if (op === 'gt') return observed - (passes ? 0 : step);
+  return (whole ? Math.floor(observed) : observed) + (passes ? step : 0);
+}
+
 /** How near one row is to the other status. Undefined for gates that have no threshold. */
-export function marginOf({ row, bound, observation }: Judged, judging: Judging) {
+export function marginOf({ row, bound, observation }: Judged, judging: Judging, packs: ResolvedBinding['packs']) {
   const { gate } = bound;
   if (gate.kind === 'evidence' || gate.kind === 'predicate' || gate.kind === 'upstream-ceiling') return undefined;
   const bar = barOf(bound);
-  const setting =
-    settingsOf(gate)[
-      gate.kind === 'paired-difference' ? 'marginBps' : gate.kind === 'minimum-n' ? 'minimumN' : 'threshold'
-    ];
+  const name = gate.kind === 'paired-difference' ? 'marginBps' : gate.kind === 'minimum-n' ? 'minimumN' : 'threshold';
+  const setting = settingsOf(gate)[name];
   const head = {
     gateId: row.gateId,
     ...(row.slice !== null && { slice: label(row.slice) }),
@@ -62,9 +70,11 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging) 
   if (!observation || observed == null || (row.status === 'insufficient' && gate.kind !== 'minimum-n')) return head;
 
   const passes = row.status === 'pass';
-  const step = Number.isInteger(observed) ? 1 : Math.abs(observed) * Number.EPSILON;
-  const [lastPassing, stricter] = [bar.op === 'gt' ? observed - step : observed, bar.op === 'lte' ? -step : step];
-  const flips = gate.kind === 'minimum-n' ? [] : flipsOf(observation, passes === (bar.op === 'lte'));
+  const declared = packs.find(({ pin }) => pin.id === bound.packId)?.pack.spec.parameters;
+  const type = (typeof setting === 'number' ? undefined : own(declared, setting.param)?.type) ?? 'value';
+  const point = flipPoint(bar, observed, passes, gate.kind !== 'value-threshold' || type !== 'value');
+  const countable = gate.kind !== 'minimum-n' && gate.kind !== 'value-threshold';
+  const flips = countable ? flipsOf(observation, passes === (bar.op === 'lte')) : [];
   const counts = flips.flatMap(({ most, apply }) => {
     const k = leastInteger(
       1,
@@ -73,10 +83,11 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging) 
     );
     return k <= most ? [k] : [];
   });
-  // null: no change of outcomes flips it at this sample size.
+  // null: no allowed threshold flips it, or no change of outcomes does at this sample size.
   return {
     ...head,
-    flipsAt: passes ? lastPassing + stricter : lastPassing,
+    observed,
+    flipsAt: (valueProblem(type, point) ?? settingProblem(gate, name, point)) ? null : point,
     ...(flips.length > 0 && { itemsToFlip: counts.length > 0 ? Math.min(...counts) : null }),
   };
 }

@@ -6,7 +6,8 @@ import { quote } from '../core/text.js';
 import { wilsonLimits } from './proportion.js';
 import { nearestRank } from './quantile.js';
 
-const id = z.string().min(1);
+export const sampleIdSchema = z.union([z.string().min(1), z.int().transform(String)]);
+const id = sampleIdSchema;
 const amount = z.number().min(0);
 const scores = z.record(z.string(), z.number());
 const optionsOf = (record: object) => JSON.stringify(Object.keys(record).sort());

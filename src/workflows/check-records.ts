@@ -1,6 +1,7 @@
 import { auditSchema } from '../change-audit/audit.js';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { severity, worst } from '../core/outcome.js';
+import { outcomeSchema } from '../core/schema.js';
 import { statOf } from '../host/paths.js';
 import { bodyOf } from '../host/records.js';
 import type { Workspace } from '../host/workspace.js';
@@ -12,7 +13,7 @@ import { qualificationSchema } from '../qualification/record.js';
 import { releaseDecision, releaseSchema } from '../qualification/release.js';
 import { checkQualificationRelease } from '../qualification/release-record.js';
 import { floorShortfall, rederivedEvaluation, requireSameWorkspace } from './check-evaluation.js';
-import { evaluateExecutedQualification } from './qualification-artifacts.js';
+import { evaluateExecutedQualification, verifyQualificationGateArtifacts } from './qualification-artifacts.js';
 import { artifactSettings, planNamed } from './run-qualification.js';
 
 const upgraded = () => refuse('report-upgrades-component', "The record's decision does not follow from its content.");
@@ -52,8 +53,17 @@ export function checkedQualification(workspace: Workspace, record: SignedRecord)
     artifactsRead && wasVerified
       ? evaluateExecutedQualification(stored.manifest, settings)
       : { report, manifest: stored.manifest };
+  const asOfToday = { ...now.manifest, generatedAt: workspace.session.now().toISOString() };
+  const expired =
+    artifactsRead &&
+    wasVerified &&
+    verifyQualificationGateArtifacts(asOfToday, settings.artifactRoot, settings.limits).some(
+      ({ verified }) => !verified,
+    );
   const shortfall = sameJson(now.report, report)
-    ? undefined
+    ? expired
+      ? new GatewrightError('evidence-expired', 'The calibration has expired since the run.')
+      : undefined
     : new GatewrightError('artifact-altered', 'An artifact has changed since the run.');
   return {
     ...stored,
@@ -77,7 +87,7 @@ export async function checkedRelease(workspace: Workspace, record: SignedRecord,
     if (part.kind === 'audit') checkedAudit(workspace, part);
     if (part.kind === 'qualification') altered = checkedQualification(workspace, part).shortfall;
     const listed = release.components.find(({ digest }) => digest === part.digest)?.decision;
-    if (!listed || (part.kind !== 'execution-package' && listed !== part.body.decision && listed === 'PROMOTE'))
+    if (!listed || severity(listed) < severity(outcomeSchema.safeParse(part.body.decision).data ?? 'PROMOTE'))
       upgraded();
   }
   const full = release.qualificationRelease && checkQualificationRelease(release.qualificationRelease).decision;

@@ -69,6 +69,14 @@ export function verifyQualificationGateArtifacts(
   );
 }
 
+/** The file that backs a run's flags, so that editing them in a manifest between the phases shows. */
+export const flagsArtifactOf = ({ runId, evidenceFlags }: RunManifest) => ({
+  path: `${runId}/gates/evidence-flags.json`,
+  content: { schemaVersion: 'decision-qualification-flags/v1', runId, flags: Object.entries(evidenceFlags).sort() },
+});
+
+export const artifactText = (content: unknown): string => `${JSON.stringify(content)}\n`;
+
 /** The second phase: re-reads every artifact, drops what does not verify, and only then derives the gates. */
 export function evaluateExecutedQualification(
   run: RunManifest,
@@ -80,8 +88,13 @@ export function evaluateExecutedQualification(
 ) {
   const verification = verifyQualificationArtifacts(run, artifactRoot);
   const gateVerification = verifyQualificationGateArtifacts(run, artifactRoot, limits);
+  const flags = flagsArtifactOf(run);
+  const flagsVerified =
+    typeof reread(artifactRoot, flags.path, digestOfBytes(artifactText(flags.content)), MAX_ARTIFACT_BYTES) !==
+    'string';
   const manifest: RunManifest = {
     ...run,
+    evidenceFlags: flagsVerified ? run.evidenceFlags : { ...run.evidenceFlags, 'privacy-scan-clean': false },
     evidence: run.evidence.map((entry, at) => ({
       ...entry,
       executable: entry.executable && verification[at]?.verified === true,
@@ -91,7 +104,8 @@ export function evaluateExecutedQualification(
     ),
   };
   const complete = sameJson(run.cases.map(({ id }) => id).sort(), run.evidence.map(({ caseId }) => caseId).sort());
-  const hashesVerified = complete && [...verification, ...gateVerification].every(({ verified }) => verified);
+  const hashesVerified =
+    complete && flagsVerified && [...verification, ...gateVerification].every(({ verified }) => verified);
   return {
     manifest,
     verification,

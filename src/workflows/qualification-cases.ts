@@ -81,14 +81,10 @@ export class PlanCommands {
           id,
           async ({ signal }) => {
             const run = await this.#run(name, signal);
-            return {
-              outcome:
-                run.ending !== 'exit'
-                  ? run.ending
-                  : (tests ? await this.#selectedPass(run, tests) : run.ok)
-                    ? 'pass'
-                    : 'fail',
-            };
+            if (run.ending !== 'exit') return { outcome: run.ending };
+            // An output that the run did not write may be left from another run, or made by hand.
+            const passed = run.unwritten.length === 0 && (tests ? await this.#selectedPass(run, tests) : run.ok);
+            return { outcome: passed ? 'pass' : 'fail' };
           },
         ],
       ];

@@ -19,7 +19,13 @@ import {
 } from '../qualification/gates.js';
 import { type Capture, canaryFinder, scanQualificationPrivacy } from '../qualification/privacy.js';
 import { AIWG_DECISION_PROFILE, BLOCKING_FINDINGS, type Profile } from '../qualification/profile.js';
-import { ARTIFACT_VERSION, evaluateExecutedQualification, MAX_ARTIFACT_BYTES } from './qualification-artifacts.js';
+import {
+  ARTIFACT_VERSION,
+  artifactText,
+  evaluateExecutedQualification,
+  flagsArtifactOf,
+  MAX_ARTIFACT_BYTES,
+} from './qualification-artifacts.js';
 
 export type Executor = (context: {
   caseId: string;
@@ -128,7 +134,7 @@ function save(
   content: unknown,
   most: number = LIMITS.documentBytes,
 ): { artifact: string; digest: string } {
-  const text = `${JSON.stringify(content)}\n`;
+  const text = artifactText(content);
   if (Buffer.byteLength(text) > most) refuse('too-large', `The artifact ${artifact} is larger than ${most} bytes.`);
   if (realPath(join(root, artifact)) !== join(root, artifact))
     refuse('path-outside-root', `The artifact ${artifact} would be written through a link.`);
@@ -247,16 +253,11 @@ export async function executeQualificationPlan(
       evidence: entries,
     });
   }
-  return withGateArtifacts(
-    {
-      ...start,
-      evidence,
-      evidenceFlags: { ...flags, 'privacy-scan-clean': !(scan instanceof GatewrightError) && scan.clean },
-    },
-    input,
-    root,
-    problems,
-  );
+  const clean = !(scan instanceof GatewrightError) && scan.clean;
+  const run = { ...start, evidence, evidenceFlags: { ...flags, 'privacy-scan-clean': clean } };
+  const backing = flagsArtifactOf(run);
+  save(root, backing.path, backing.content);
+  return withGateArtifacts(run, input, root, problems);
 }
 
 export async function executeAndEvaluateQualification(input: QualificationInput) {

@@ -15,7 +15,7 @@ import { bodyOf, exportRecord, readDocument, storeRecord } from '../host/records
 import type { Call } from '../host/settings.js';
 import { sourceStateOf } from '../host/source-state.js';
 import { contextOf, openGoverned, signerWarnings, type Workspace } from '../host/workspace.js';
-import { digestOf, hexOf } from '../integrity/digest.js';
+import { digestOf, hexOf, sameJson } from '../integrity/digest.js';
 import { openEnvelope } from '../integrity/envelope.js';
 import { formatOf, recordIn } from '../integrity/signed-record.js';
 import { qualificationOutcomesDigest, type RunManifest } from '../qualification/gates.js';
@@ -67,9 +67,10 @@ async function reviewSource(
 ): Promise<(manifest: RunManifest) => unknown> {
   if (argument === undefined) return () => undefined;
   const record = recordIn(openEnvelope((await readDocument(workspace, argument, 'review', LIMITS.recordBytes)).value));
-  const { approvedAt } = bodyOf(record, 'approval', approvalSchema);
+  const { approvedAt, grants } = bodyOf(record, 'approval', approvalSchema);
   return (manifest) => {
-    const reviewer = approvals.approverOf(reviewGrant(manifest));
+    const grant = reviewGrant(manifest);
+    const reviewer = grants.some((one) => sameJson(one, grant)) ? approvals.approverOf(grant) : undefined;
     if (!reviewer)
       workspace.warnings.push('The review is not from a trusted reviewer, or is for another commit, plan or outcomes.');
     const { runId, sourceCommit } = manifest;
@@ -127,6 +128,7 @@ async function qualify(args: QualifyArguments, call: Call) {
   const measured = { durationMs: call.session.now().getTime() - began.getTime(), commands: commands.finished.length };
   const facts = await releaseFacts(workspace, args.plan, plan, { source, reviewer, measured }, problems);
   const leaks = canaryFinder(plan.canaries ?? []);
+  const unlessLeaking = <T>(fact: T) => (leaks(JSON.stringify(fact)) ? null : fact);
   const findings = [
     ...guarded,
     ...(source.dirty
@@ -153,7 +155,7 @@ async function qualify(args: QualifyArguments, call: Call) {
     manifest,
     report,
     findings,
-    facts: leaks(JSON.stringify(facts.metrics)) ? { ...facts, metrics: null } : facts,
+    facts: { ...facts, metrics: unlessLeaking(facts.metrics), cacheLayers: unlessLeaking(facts.cacheLayers) },
     decision,
   };
   const record = await storeRecord(workspace, 'qualification', body);

@@ -1,4 +1,5 @@
 import { asRefusal, attempt, GatewrightError } from '../core/errors.js';
+import { dig } from '../core/json.js';
 import { type Outcome, worst } from '../core/outcome.js';
 import { plural, quoteSome } from '../core/text.js';
 import { openOwnPackage } from '../execution-package/verify.js';
@@ -59,7 +60,8 @@ class Assembly {
   async add(argument: unknown, name: string, check: (record: SignedRecord) => Promise<Outcome>): Promise<void> {
     try {
       const record = await readRecord(this.workspace, argument, name);
-      if (!this.parts.has(record.digest)) this.parts.set(record.digest, { record, decision: await check(record) });
+      const repeated = name === 'report' && this.parts.has(record.digest);
+      if (!repeated) this.parts.set(record.digest, { record, decision: await check(record) });
     } catch (error) {
       if (['not-evidence', 'not-a-record', 'record-kind-mismatch'].includes(asRefusal(error).code)) throw error;
       const { code, message } = asFailure(error);
@@ -188,18 +190,16 @@ class Assembly {
       ...seen,
       subject: { runId: run.manifest.runId, sourceState: this.sourceState },
     });
-    const record = attempt(() =>
-      buildQualificationReleaseRecord(
-        run,
-        { ...run.facts, integrity },
-        profileOf(planNamed(workspace, run.plan.name).plan),
-      ),
-    );
+    const { plan } = planNamed(workspace, run.plan.name);
+    const unstable = (['stability', 'injectionSensitivity'] as const)
+      .filter((name) => plan[name] && dig(run.facts.metrics, name, 'decision') !== 'stable')
+      .map((name) => `${name} must be shown within its maximumChangedRate`);
+    const record = attempt(() => buildQualificationReleaseRecord(run, { ...run.facts, integrity }, profileOf(plan)));
     const reasons =
       record instanceof GatewrightError
         ? [record.message]
         : run.decision === 'PROMOTE'
-          ? releaseShortfalls(record)
+          ? [...releaseShortfalls(record), ...unstable]
           : [];
     if (reasons.length > 0)
       this.block(
