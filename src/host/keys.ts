@@ -1,7 +1,7 @@
-import { createPrivateKey, generateKeyPairSync, hkdfSync } from 'node:crypto';
+import { createPrivateKey, generateKeyPairSync, hkdfSync, type KeyObject, sign } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { refuse } from '../core/errors.js';
-import { type Signer, signerFromSeed } from '../integrity/envelope.js';
+import { type Signer, signerOf } from '../integrity/envelope.js';
 import { publishOnce } from './file-store.js';
 import { readBounded } from './paths.js';
 
@@ -10,23 +10,26 @@ export interface LocalKey extends Signer {
   secret: Uint8Array;
 }
 
-export function keyFromPem(pem: string): LocalKey {
-  let seed: Buffer | undefined;
+function parsePrivateKey(pem: string): KeyObject | undefined {
   try {
-    const { crv, d } = createPrivateKey(pem).export({ format: 'jwk' });
-    if (crv === 'Ed25519' && d) seed = Buffer.from(d, 'base64url');
+    return createPrivateKey(pem);
   } catch {
-    seed = undefined;
+    return undefined;
   }
-  if (!seed)
+}
+
+/** Signs through Node, which gives the same bytes as the pure signer without its start-up tables. */
+export function keyFromPem(pem: string): LocalKey {
+  const key = parsePrivateKey(pem);
+  if (key?.asymmetricKeyType !== 'ed25519') {
     return refuse(
       'key-invalid',
       'The signing key is not an unencrypted Ed25519 key in PEM form. `gatewright key --key FILE` makes one.',
     );
-  return {
-    ...signerFromSeed(seed),
-    secret: new Uint8Array(hkdfSync('sha256', seed, '', 'gatewright value digests', 32)),
-  };
+  }
+  const { d = '', x = '' } = key.export({ format: 'jwk' });
+  const secret = new Uint8Array(hkdfSync('sha256', Buffer.from(d, 'base64url'), '', 'gatewright value digests', 32));
+  return { ...signerOf(Buffer.from(x, 'base64url'), (message) => sign(null, message, key)), secret };
 }
 
 /** Reads a key file, making it first, with mode 0600, if there is none. */

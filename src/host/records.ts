@@ -27,8 +27,10 @@ export async function storeRecord<Body extends JsonObject>(
   const record = signRecord(kind, body, session.key());
   if (record.envelope.payload.length > LIMITS.recordBytes)
     refuse('too-large', `The record would be larger than ${formatBytes(LIMITS.recordBytes)}.`);
-  // The key covers the content alone, so a second signer of the same content is no conflict.
-  await store.backend.put(kind, hexOf(record.digest), canonicalJson(record.envelope));
+  // The key covers the content alone, so a second signer of the same content is no conflict. Other content there is refused.
+  const text = canonicalJson(record.envelope);
+  if ((await store.backend.put(kind, hexOf(record.digest), text)) !== text)
+    await storedRecord({ store }, record.digest, [kind]);
   return record;
 }
 

@@ -1,4 +1,4 @@
-import { isAbsolute, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
@@ -53,7 +53,14 @@ export class Session {
       }
     }
     if (policy !== undefined) {
-      const path = realPath(isAbsolute(policy) || statOf(resolve(policy)) ? policy : join(this.root, policy));
+      const [path = this.root, other] = [...new Set([realPath(policy), realPath(resolve(this.root, policy))])].filter(
+        statOf,
+      );
+      if (other)
+        refuse(
+          'policy-ambiguous',
+          '--policy names one file from the current folder and another from --root. Give an absolute path.',
+        );
       this.givenPolicy = {
         bytes: readBounded(path, 'at --policy', LIMITS.documentBytes),
         pathInRoot: within(this.root, path),

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { contentId, convertedIds, idOfEntry } from './content-id.js';
-import { Git, SUBMODULE_MODE, type Tree } from './git.js';
+import { Git, SUBMODULE_MODE, type Tree, type TreeEntry } from './git.js';
 import { isSettled, matcher, OWN_FOLDER, statOf, walk } from './paths.js';
 import { generatedPatterns } from './policy.js';
 import { perSession } from './session.js';
@@ -19,10 +19,15 @@ export interface Change {
   after: string | undefined;
 }
 
-export interface SourceState {
+type Identified = ReadonlyMap<string, { id: string }>;
+
+export interface SourceSummary {
   /** The same in every clone that has the same content. */
   digest: string;
   dirty: boolean;
+}
+
+export interface SourceState extends SourceSummary {
   files: ReadonlyMap<string, FileState>;
   tracked: Tree;
   isGenerated(path: string): boolean;
@@ -96,11 +101,7 @@ async function identify(
 }
 
 /** How `files` differ from a commit's tree, among the paths that `counts` admits. */
-export function changesBetween(
-  tree: Tree,
-  files: ReadonlyMap<string, FileState>,
-  counts: (path: string) => boolean,
-): Change[] {
+export function changesBetween(tree: Tree, files: Identified, counts: (path: string) => boolean): Change[] {
   const changes: Change[] = [];
   for (const [path, { id }] of files) {
     const entry = tree.get(path);
@@ -112,15 +113,11 @@ export function changesBetween(
   return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-async function scan(
-  site: Site,
-  head: string | undefined,
-  isGenerated: (path: string) => boolean,
-): Promise<SourceState> {
-  const { git, root } = site;
+/** The paths that are source, in order, with the index and HEAD's tree. */
+async function listSource({ git, root }: Site, head: string | undefined, isGenerated: (path: string) => boolean) {
   const [{ index, untracked }, headTree] = await Promise.all([
-    git?.files(true) ?? { index: new Map(), untracked: [] as string[] },
-    git?.tree(head) ?? new Map(),
+    git?.files(true) ?? { index: new Map<string, TreeEntry>(), untracked: [] as string[] },
+    git?.tree(head) ?? new Map<string, TreeEntry>(),
   ]);
   if (!git)
     walk(
@@ -130,23 +127,51 @@ async function scan(
       (path, name) => !['.git', 'node_modules', '.venv', '__pycache__'].includes(name) && !isGenerated(path),
     );
   const paths = [...index.keys(), ...untracked].filter((path) => !isGenerated(path)).sort();
-  const files = await identify(site, paths, index);
-  const listing = paths.flatMap((path) => (files.has(path) ? `${files.get(path)?.id} ${path}\0` : []));
-  const digest = `sha256:${createHash('sha256').update(listing.join('')).digest('hex')}`;
-  return {
-    digest,
-    dirty: changesBetween(headTree, files, (path) => !isGenerated(path)).length > 0,
-    files,
-    tracked: index,
-    isGenerated,
+  const summarise = (files: Identified): SourceSummary => {
+    const listing = paths.map((path) => (files.has(path) ? `${files.get(path)?.id} ${path}\0` : ''));
+    const digest = `sha256:${createHash('sha256').update(listing.join('')).digest('hex')}`;
+    return { digest, dirty: changesBetween(headTree, files, (path) => !isGenerated(path)).length > 0 };
   };
+  return { paths, index, summarise };
+}
+
+async function scan(
+  site: Site,
+  head: string | undefined,
+  isGenerated: (path: string) => boolean,
+): Promise<SourceState> {
+  const { paths, index, summarise } = await listSource(site, head, isGenerated);
+  const files = await identify(site, paths, index);
+  return { ...summarise(files), files, tracked: index, isGenerated };
+}
+
+function generatedIn({ policy }: Workspace): (path: string) => boolean {
+  const patterns = generatedPatterns(policy);
+  const generated = patterns.length > 0 ? matcher(patterns) : () => false;
+  return (path) => path.startsWith(`${OWN_FOLDER}/`) || generated(path);
 }
 
 /** Tracked and unignored files, less our own folder, the outputs of commands and `audit.allow`. */
 export function sourceStateOf(workspace: Workspace): Promise<SourceState> {
-  const patterns = generatedPatterns(workspace.policy);
-  const generated = patterns.length > 0 ? matcher(patterns) : () => false;
-  return scan(siteOf(workspace), workspace.head, (path) => path.startsWith(`${OWN_FOLDER}/`) || generated(path));
+  return scan(siteOf(workspace), workspace.head, generatedIn(workspace));
+}
+
+/** The same digest for a workspace that was just scanned. A file found to be as the index has it is not read again. */
+export async function sourceSummaryOf(
+  workspace: Workspace,
+  scannedId: (path: string) => string | undefined,
+): Promise<SourceSummary> {
+  const site = siteOf(workspace);
+  const { paths, index, summarise } = await listSource(site, workspace.head, generatedIn(workspace));
+  const files = new Map<string, { id: string }>();
+  const others: string[] = [];
+  for (const path of paths) {
+    const entry = index.get(path);
+    if (entry && entry.id === scannedId(path)) files.set(path, entry);
+    else others.push(path);
+  }
+  for (const [path, state] of await identify(site, others, index)) files.set(path, state);
+  return summarise(files);
 }
 
 /** The ids of any files, ignored ones too. */

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { refuse } from '../core/errors.js';
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import type { RecordContext } from '../gates/evaluation.js';
 import { trustEntry } from '../integrity/envelope.js';
 import { RECORD_KINDS } from '../integrity/signed-record.js';
-import type { TrustRoot } from '../integrity/trust-root.js';
+import { requireTrustedKey, type TrustRoot } from '../integrity/trust-root.js';
 import { commitTree, diskTree } from './file-tree.js';
 import { descriptorsOf, type Governance, loadGovernance, operatorPacks } from './governance.js';
 import { buildCatalog, type LoadedCatalog, PACK_FOLDER, type PackFile, packsIn } from './pack-files.js';
 import { statOf } from './paths.js';
 import { POLICY_FILE, rulesDigestOf } from './policy.js';
 import { perSession, type Session } from './session.js';
-import type { SourceState } from './source-state.js';
+import type { SourceSummary } from './source-state.js';
 import { keyOf, type Store } from './store.js';
 
 interface Commits {
@@ -135,7 +135,7 @@ export async function catalogOf({
   return cache.catalog;
 }
 
-export function contextOf(workspace: Workspace, source: SourceState): RecordContext {
+export function contextOf(workspace: Workspace, source: SourceSummary): RecordContext {
   const { id, head = null, trusted = null, base = null, digest, policy } = workspace;
   return {
     workspaceId: id,
@@ -163,8 +163,8 @@ export function trustOf({ policy: { trustRoot }, session }: Workspace): TrustRoo
 export function signerWarnings({ policy: { trustRoot }, session }: Workspace, purpose: string): string[] {
   const { keyId } = session.key();
   const trusted =
-    trustRoot?.keys.some((key) => key.keyId === keyId && key.purposes.includes(purpose)) &&
-    !trustRoot.revokedKeyIds?.includes(keyId);
+    trustRoot &&
+    !(attempt(() => requireTrustedKey(trustRoot, keyId, purpose, session.now())) instanceof GatewrightError);
   return trusted
     ? []
     : [

@@ -37,15 +37,15 @@ export interface Signer {
   sign(message: Uint8Array): Uint8Array;
 }
 
-/** A signer for a 32-byte Ed25519 seed. Its id is a fingerprint of the public key. */
-export function signerFromSeed(seed: Uint8Array): Signer {
-  const spki = Buffer.concat([SPKI_PREFIX, ed25519.getPublicKey(seed)]);
-  return {
-    keyId: `gw-${hexOf(digestOfBytes(spki)).slice(0, 24)}`,
-    publicKey: spki.toString('base64url'),
-    sign: (message) => ed25519.sign(message, seed),
-  };
+/** A signer's id is a fingerprint of its public key. */
+export function signerOf(rawPublicKey: Uint8Array, sign: Signer['sign']): Signer {
+  const spki = Buffer.concat([SPKI_PREFIX, rawPublicKey]);
+  return { keyId: `gw-${hexOf(digestOfBytes(spki)).slice(0, 24)}`, publicKey: spki.toString('base64url'), sign };
 }
+
+/** A signer for a 32-byte Ed25519 seed. */
+export const signerFromSeed = (seed: Uint8Array): Signer =>
+  signerOf(ed25519.getPublicKey(seed), (message) => ed25519.sign(message, seed));
 
 export function trustEntry({ keyId, publicKey }: Signer, purposes: readonly string[]): TrustedKey {
   return { keyId, algorithm: 'Ed25519', encoding: 'spki-der-base64url', publicKey, purposes: [...purposes] };

@@ -116,6 +116,6 @@ export async function approve(
     approval: approval.digest,
     approved: grants.length,
     path,
-    next: [path ? `Commit ${path}, so that it reaches CI. ${again}` : again],
+    next: [path && record.kind !== 'qualification' ? `Commit ${path}, so that it reaches CI. ${again}` : again],
   };
 }

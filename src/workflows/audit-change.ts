@@ -12,7 +12,7 @@ import { digestIn, exportRecord, readDocument, refuseUnknownDigest, storeRecord 
 import { perSession } from '../host/session.js';
 import type { Call } from '../host/settings.js';
 import { type FileEntry, type Repository, Scanner, type Snapshot } from '../host/snapshot.js';
-import { sourceStateOf } from '../host/source-state.js';
+import { sourceSummaryOf } from '../host/source-state.js';
 import { contextOf, openGoverned, signerWarnings, type Workspace } from '../host/workspace.js';
 import { hexOf } from '../integrity/digest.js';
 import { formatOf } from '../integrity/signed-record.js';
@@ -44,7 +44,7 @@ const latest = perSession((): { key?: string; start?: Start } => ({}));
 export async function beginChange({ session }: Call) {
   const workspace = await openGoverned(session);
   const snapshot = await new Scanner(workspace.root, session.git).scan(latest(session).start?.snapshot);
-  const { dirty } = await sourceStateOf(workspace);
+  const { dirty } = await sourceSummaryOf(workspace, (path) => snapshot.files.get(path)?.[0]);
   const stored: StoredSnapshot = {
     format: formatOf('snapshot'),
     commit: dirty ? null : (workspace.head ?? null),
@@ -110,7 +110,8 @@ async function audit(args: AuditArguments, call: Call) {
     onlyCoversAllowed: false,
     expectEdits,
   };
-  const source = await sourceStateOf(workspace);
+  const before = await scanner.scan(start.snapshot);
+  const source = await sourceSummaryOf(workspace, (path) => before.files.get(path)?.[0]);
   const rejected = (error: GatewrightError): Verdict & { changes: [] } => ({
     exitCode: GATE_EXITS.envelope,
     findings: [{ code: 'claim-invalid', message: error.message }],
@@ -119,7 +120,7 @@ async function audit(args: AuditArguments, call: Call) {
   const { exitCode, findings, changes } =
     claim instanceof GatewrightError
       ? rejected(claim)
-      : await runAudit(scanner, start.snapshot, claim, rules, verifiers);
+      : await runAudit(scanner, { base: start.snapshot, before }, claim, rules, verifiers);
   if (call.signal.aborted) refuse('cancelled', 'The call was cancelled.');
   const accepted = exitCode === GATE_EXITS.accepted;
   const record = await storeRecord(workspace, 'audit', {

@@ -61,7 +61,8 @@ export async function runQaGate(request: GateRequest): Promise<Verdict> {
     expectEdits: request.expectEdits,
   };
   try {
-    return await runAudit(scanner, await scanner.commitSnapshot(request.base), claim, rules, verifiers);
+    const base = await scanner.commitSnapshot(request.base);
+    return await runAudit(scanner, { base, before: await scanner.scan(base) }, claim, rules, verifiers);
   } catch (error) {
     return failed(GATE_EXITS.verifier, 'snapshot-failed', describeError(error));
   }

@@ -38,15 +38,14 @@ function relativeTo(root: string, claimed: string): string | undefined {
   return path === undefined || ['', '.', '..'].includes(path) || path.startsWith('../') ? undefined : path;
 }
 
-/** The one audit behind the tool and the drop-in gate. */
+/** The one audit behind the tool and the drop-in gate. `before` is the workspace before any verifier has run. */
 export async function runAudit(
   scanner: Scanner,
-  base: Snapshot,
+  { base, before }: { base: Snapshot; before: Snapshot },
   claim: Claim,
   options: Omit<Rules, 'verifiers' | 'relativePath'>,
   verifiers: readonly Verifier[],
 ): Promise<Verdict & { changes: FileChange[] }> {
-  const before = await scanner.scan(base);
   const observation = await scanner.compare(base, before);
   const { declared, ...verdict } = judgeClaim(claim, observation, {
     ...options,

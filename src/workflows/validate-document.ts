@@ -35,6 +35,7 @@ const MARKS = {
 const PAIRED_METRICS = ['tests-missing', 'paired-pass', 'new-failures', 'score-difference'];
 
 function kindOf(document: unknown, where: string): string {
+  if (/\.gatepack\.\w+$/.test(where)) return 'GatePack';
   if (!isObject(document)) return document === null ? 'policy' : 'unknown';
   const named = document.kind ?? /^gatewright\.(.+)\/v1$/.exec(String(document.format))?.[1];
   if (typeof named === 'string') return own(DOCUMENT_SCHEMAS, named) ? named : 'unknown';
