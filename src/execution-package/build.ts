@@ -1,7 +1,7 @@
 import { checkShape, deepFreeze } from '../core/json.js';
 import { parseAs } from '../core/schema.js';
-import type { Signer } from '../integrity/envelope.js';
 import { type SignedRecord, signRecord } from '../integrity/signed-record.js';
+import type { Signer } from '../integrity/signer.js';
 import { bindingsSchema } from './bindings.js';
 import { assemblePackage, type ExecutionPackage, type PackageInput } from './package.js';
 import { normalisePlan, type Plan, planSchema } from './plan.js';

@@ -50,15 +50,24 @@ export class Git {
   objectFormat = 'sha1';
   /** The folder's path within its work tree: empty, or ending in a slash. */
   prefix = '';
+  headWhenOpened: string | undefined;
 
   private constructor(readonly root: string) {}
 
   /** Undefined outside a repository. A repository that git will not read is refused, since its policy would go unseen. */
   static async open(root: string): Promise<Git | undefined> {
     const git = new Git(root);
-    const result = await git.#run(['rev-parse', '--is-inside-work-tree', '--show-object-format', '--show-prefix']);
-    const [inside, format = 'sha1', prefix = ''] = result.stdout.toString().split('\n');
-    if (result.exitCode === 0 && inside === 'true') return Object.assign(git, { objectFormat: format, prefix });
+    const result = await git.#run([
+      'rev-parse',
+      '--is-inside-work-tree',
+      '--show-object-format',
+      '--show-prefix',
+      '--revs-only',
+      'HEAD',
+    ]);
+    const [inside, format = 'sha1', prefix = '', head] = result.stdout.toString().split('\n');
+    if (result.exitCode === 0 && inside === 'true')
+      return Object.assign(git, { objectFormat: format, prefix, headWhenOpened: head || undefined });
     const absent = result.ending === 'not-started' || result.stderr.includes('not a git repository');
     if (absent && !existsSync(join(root, '.git'))) return undefined;
     return refuse(

@@ -1,7 +1,7 @@
 import { createPrivateKey, generateKeyPairSync, hkdfSync, type KeyObject, sign } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { refuse } from '../core/errors.js';
-import { type Signer, signerOf } from '../integrity/envelope.js';
+import { type Signer, signerOf } from '../integrity/signer.js';
 import { publishOnce } from './file-store.js';
 import { readBounded } from './paths.js';
 

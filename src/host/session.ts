@@ -28,7 +28,6 @@ export class Session {
   /** The content of `--policy`, read once. */
   readonly givenPolicy: { bytes: Buffer; pathInRoot: string | undefined } | undefined;
   git: Git | undefined;
-  headAtStart: string | undefined;
   readonly #stores = new Map<string, Promise<Store>>();
   #key: LocalKey | undefined;
 
@@ -71,7 +70,6 @@ export class Session {
   static async open(settings: Settings): Promise<Session> {
     const session = new Session(settings);
     session.git = await Git.open(session.root);
-    session.headAtStart = await session.git?.commit('HEAD');
     return session;
   }
 

@@ -156,13 +156,17 @@ export function sourceStateOf(workspace: Workspace): Promise<SourceState> {
   return scan(siteOf(workspace), workspace.head, generatedIn(workspace));
 }
 
-/** The same digest for a workspace that was just scanned. A file found to be as the index has it is not read again. */
+/** The same digest for a workspace that is being scanned anyway. A file found to be as the index has it is not read again. */
 export async function sourceSummaryOf(
   workspace: Workspace,
-  scannedId: (path: string) => string | undefined,
+  scan: () => Promise<(path: string) => string | undefined>,
 ): Promise<SourceSummary> {
   const site = siteOf(workspace);
-  const { paths, index, summarise } = await listSource(site, workspace.head, generatedIn(workspace));
+  // git lists the files while the scan runs.
+  const [{ paths, index, summarise }, scannedId] = await Promise.all([
+    listSource(site, workspace.head, generatedIn(workspace)),
+    scan(),
+  ]);
   const files = new Map<string, { id: string }>();
   const others: string[] = [];
   for (const path of paths) {

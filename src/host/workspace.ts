@@ -29,7 +29,7 @@ export interface Workspace extends Commits, Governance {
   warnings: string[];
 }
 
-async function findCommits({ git, settings, headAtStart }: Session, warnings: string[]): Promise<Commits> {
+async function findCommits({ git, settings }: Session, warnings: string[]): Promise<Commits> {
   if (!git) {
     if (settings.trustedRef)
       refuse('trusted-ref-invalid', '--trusted-ref needs a git repository, and --root is not in one.');
@@ -42,8 +42,8 @@ async function findCommits({ git, settings, headAtStart }: Session, warnings: st
     git.headAndRemoteDefault(),
     settings.trustedRef && git.trustedCommit(settings.trustedRef),
   ]);
-  const trusted = given || (remote?.id ?? headAtStart);
-  if (!given && !remote && head !== headAtStart) {
+  const trusted = given || (remote?.id ?? git.headWhenOpened);
+  if (!given && !remote && head !== git.headWhenOpened) {
     warnings.push(
       'HEAD has moved since the server started. With no remote default branch and no --trusted-ref, the commit at start stays the trusted one.',
     );

@@ -5,15 +5,14 @@ import { refuse } from '../core/errors.js';
 import { checkShape } from '../core/json.js';
 import { parseAs } from '../core/schema.js';
 import { quote } from '../core/text.js';
-import { canonicalJson, digestOfBytes, hexOf } from './digest.js';
+import { canonicalJson } from './digest.js';
+import { type Signer, SPKI_PREFIX, signerOf } from './signer.js';
 import { requireTrustedKey, type TrustedKey, type TrustRoot } from './trust-root.js';
 
 ed25519.hashes.sha512 = sha512;
 
 const PAYLOAD_TYPE = 'application/vnd.in-toto+json';
 export const STATEMENT_TYPE = 'https://in-toto.io/Statement/v1';
-/** RFC 8410 section 4: the DER that precedes a raw Ed25519 key in a SubjectPublicKeyInfo. */
-const SPKI_PREFIX = Buffer.from('302a300506032b6570032100', 'hex');
 
 export const envelopeSchema = z.strictObject({
   payloadType: z.literal(PAYLOAD_TYPE),
@@ -30,18 +29,6 @@ const statementSchema = z.strictObject({
 
 export type Envelope = z.infer<typeof envelopeSchema>;
 export type Statement = z.infer<typeof statementSchema>;
-
-export interface Signer {
-  keyId: string;
-  publicKey: string;
-  sign(message: Uint8Array): Uint8Array;
-}
-
-/** A signer's id is a fingerprint of its public key. */
-export function signerOf(rawPublicKey: Uint8Array, sign: Signer['sign']): Signer {
-  const spki = Buffer.concat([SPKI_PREFIX, rawPublicKey]);
-  return { keyId: `gw-${hexOf(digestOfBytes(spki)).slice(0, 24)}`, publicKey: spki.toString('base64url'), sign };
-}
 
 /** A signer for a 32-byte Ed25519 seed. */
 export const signerFromSeed = (seed: Uint8Array): Signer =>

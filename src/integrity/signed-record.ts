@@ -6,11 +6,11 @@ import {
   checkSignature,
   type Envelope,
   openEnvelope,
-  type Signer,
   STATEMENT_TYPE,
   type Statement,
   signStatement,
 } from './envelope.js';
+import type { Signer } from './signer.js';
 import type { TrustRoot } from './trust-root.js';
 
 /** A record's kind is also the purpose that a key needs to sign it. */

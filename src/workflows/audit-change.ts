@@ -41,10 +41,21 @@ const sha256 = (text: string) => createHash('sha256').update(text).digest('hex')
 /** The latest snapshot, which the next one and the next audit usually want. */
 const latest = perSession((): { key?: string; start?: Start } => ({}));
 
+async function look(workspace: Workspace, scanner: Scanner, previous: Snapshot | undefined) {
+  let snapshot: Snapshot = { files: new Map(), repositories: [] };
+  const source = await sourceSummaryOf(workspace, async () => {
+    snapshot = await scanner.scan(previous);
+    return (path) => snapshot.files.get(path)?.[0];
+  });
+  return { snapshot, source };
+}
+
 export async function beginChange({ session }: Call) {
   const workspace = await openGoverned(session);
-  const snapshot = await new Scanner(workspace.root, session.git).scan(latest(session).start?.snapshot);
-  const { dirty } = await sourceSummaryOf(workspace, (path) => snapshot.files.get(path)?.[0]);
+  const {
+    snapshot,
+    source: { dirty },
+  } = await look(workspace, new Scanner(workspace.root, session.git), latest(session).start?.snapshot);
   const stored: StoredSnapshot = {
     format: formatOf('snapshot'),
     commit: dirty ? null : (workspace.head ?? null),
@@ -110,8 +121,7 @@ async function audit(args: AuditArguments, call: Call) {
     onlyCoversAllowed: false,
     expectEdits,
   };
-  const before = await scanner.scan(start.snapshot);
-  const source = await sourceSummaryOf(workspace, (path) => before.files.get(path)?.[0]);
+  const { snapshot: before, source } = await look(workspace, scanner, start.snapshot);
   const rejected = (error: GatewrightError): Verdict & { changes: [] } => ({
     exitCode: GATE_EXITS.envelope,
     findings: [{ code: 'claim-invalid', message: error.message }],
