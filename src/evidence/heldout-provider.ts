@@ -15,7 +15,7 @@ import {
   sampleIdSchema,
 } from '../stats/heldout.js';
 
-export const driftSampleSchema = z.object({
+const driftSampleSchema = z.object({
   id: sampleIdSchema,
   population: z.enum(['reference', 'candidate']),
   label: z.string(),

@@ -5,7 +5,7 @@ import { predicateSchema } from './predicate.js';
 
 export const API_VERSION = 'gates.aiwg.io/v1alpha1';
 
-export const packIdSchema = z
+const packIdSchema = z
   .string()
   .max(200)
   .regex(

@@ -193,11 +193,16 @@ export function streamOf({ path, absolute, stats }: WorkspaceFile, signal?: Abor
   })();
 }
 
+/** Throws EEXIST rather than replace a file. */
+export function createFile(path: string, content: string | Uint8Array, mode = 0o644): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content, { flag: 'wx', mode });
+}
+
 /** Writes through a temporary file in the same folder, so that a reader sees all of it or none. */
 export function writeAtomically(absolute: string, content: string | Uint8Array, mode = 0o644): void {
-  mkdirSync(dirname(absolute), { recursive: true });
   const temporary = `${absolute}.${randomUUID()}.tmp`;
-  writeFileSync(temporary, content, { flag: 'wx', mode });
+  createFile(temporary, content, mode);
   renameSync(temporary, absolute);
 }
 

@@ -1,4 +1,13 @@
-import { lstatSync, mkdtempSync, readdirSync, realpathSync, rmdirSync, type Stats, unlinkSync } from 'node:fs';
+import {
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmdirSync,
+  type Stats,
+  unlinkSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { refuse } from '../core/errors.js';
@@ -7,6 +16,10 @@ import { statOf } from './paths.js';
 const CLEANUP = { entries: 4_096, bytes: 16 * 1024 * 1024, depth: 32, milliseconds: 2_000 };
 const identityOf = (stats: Stats | undefined) =>
   stats?.isDirectory() && `${stats.dev} ${stats.ino} ${stats.uid} ${stats.mode}`;
+
+export function makePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}
 
 /** Returns a check that the folder at this path is still the same one, with the same owner and mode. */
 export function pinFolder(path: string): () => void {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
-import { checkShape, dig, isObject, type JsonObject } from '../core/json.js';
+import { checkShape, dig, type JsonObject } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import { DIGEST_PATTERN, parseAs } from '../core/schema.js';
 import { label } from '../core/text.js';
@@ -99,8 +99,6 @@ export async function readDocument(
   if (value instanceof GatewrightError) throw value;
   return { value, where };
 }
-
-export const isEnvelope = (value: unknown): boolean => isObject(value) && 'payloadType' in value;
 
 /** A record from our own store is trusted as it is. Any other must carry a trusted signature. */
 export async function readRecord(workspace: Workspace, argument: unknown, name: string): Promise<SignedRecord> {

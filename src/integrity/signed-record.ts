@@ -46,7 +46,7 @@ export function signRecord<Body extends JsonObject>(kind: RecordKind, body: Body
   return { kind, digest, body, envelope };
 }
 
-export function recordKindOf(statement: Statement): RecordKind | undefined {
+function recordKindOf(statement: Statement): RecordKind | undefined {
   return RECORD_KINDS.find((kind) => predicateTypeOf(kind) === statement.predicateType);
 }
 

@@ -41,7 +41,7 @@ export const benchmarkPlanSchema = limitsSchema.extend({
   datasetDigest: digestSchema,
   digest: digestSchema,
 });
-export const labelSchema = binarySampleSchema.pick({ id: true, label: true, slice: true });
+const labelSchema = binarySampleSchema.pick({ id: true, label: true, slice: true });
 
 type Split = z.infer<typeof splitSchema>;
 

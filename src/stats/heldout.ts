@@ -26,20 +26,20 @@ export const binarySampleSchema = z.object({
   retries: countSchema.default(0),
   fallbacks: countSchema.default(0),
 });
-export const ordinalSampleSchema = z
+const ordinalSampleSchema = z
   .object({ id, trueLevel: countSchema, predictedLevel: countSchema, levels: z.int().min(2) })
   .refine(
     (row) => Math.max(row.trueLevel, row.predictedLevel) < row.levels,
     'levels count from 0 and must be below "levels"',
   );
-export const rankingSampleSchema = z
+const rankingSampleSchema = z
   .object({ id, gold: scores, predicted: scores })
   .refine(
     (row) => Object.keys(row.gold).length >= 2 && optionsOf(row.gold) === optionsOf(row.predicted),
     'gold and predicted need the same two or more options',
   );
 const output = z.union([z.string(), z.number(), z.boolean()]);
-export const movementSampleSchema = z.object({ id, control: output, observed: output });
+const movementSampleSchema = z.object({ id, control: output, observed: output });
 
 export type BinarySample = z.infer<typeof binarySampleSchema>;
 

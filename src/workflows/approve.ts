@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
 import { refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 import { evaluationSchema } from '../gates/evaluation.js';
 import type { Finding, Grant } from '../gates/finding.js';
 import { namesReviewers } from '../host/approvals.js';
 import { keyFromFile } from '../host/keys.js';
+import { statOf } from '../host/paths.js';
 import { bodyOf, exportRecord, readDocument, storeRecord } from '../host/records.js';
 import type { Call } from '../host/settings.js';
 import { openGoverned, type Workspace } from '../host/workspace.js';
@@ -66,7 +66,7 @@ function requireReviewerKey({ policy: { trustRoot }, session }: Workspace, recor
   const { keyId } = session.key();
   const isServerKey =
     record.envelope.signatures[0].keyid === keyId ||
-    (existsSync(session.defaultKeyFile) && keyFromFile(session.defaultKeyFile).keyId === keyId);
+    (statOf(session.defaultKeyFile) && keyFromFile(session.defaultKeyFile).keyId === keyId);
   if (isServerKey)
     refuse(
       'reviewer-key-needed',

@@ -1,4 +1,3 @@
-import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { refuse } from '../core/errors.js';
@@ -9,7 +8,7 @@ import { commitScratchFolder } from '../host/git.js';
 import { installedPath } from '../host/installation.js';
 import { innerPath } from '../host/pack-files.js';
 import { readBounded, realPath, statOf, workspaceFile, writeAtomically } from '../host/paths.js';
-import { pinFolder, privateFolder } from '../host/private-folder.js';
+import { makePrivateFolder, pinFolder, privateFolder } from '../host/private-folder.js';
 import { describeEnding, runProcess } from '../host/process.js';
 import { digestOfBytes, hexOf } from '../integrity/digest.js';
 
@@ -120,7 +119,7 @@ async function exitOn(
   const lay = (entries: Fixture['base']) => {
     for (const { path, source } of entries) writeAtomically(join(repository, path), kit.content(source), 0o600);
   };
-  for (const folder of [env.HOME, env.TMPDIR, repository]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const folder of [env.HOME, env.TMPDIR, repository]) makePrivateFolder(folder);
   lay(fixture.base);
   const commit = await commitScratchFolder(repository, env);
   lay(fixture.candidate);
@@ -162,11 +161,8 @@ export async function runConformance(
   signal: AbortSignal,
 ): Promise<{ fixtures: number; miss?: { id: string; expected: number; got: number | null } }> {
   const gate = realPath(gatePath);
-  try {
-    accessSync(statOf(gate)?.isFile() ? gate : '', constants.X_OK);
-  } catch {
-    refuse('gate-invalid', '--gate is not an executable file.');
-  }
+  const stats = statOf(gate);
+  if (!stats?.isFile() || (stats.mode & 0o111) === 0) refuse('gate-invalid', '--gate is not an executable file.');
   const kit = loadKit(kitFolder);
   const workspace = privateFolder();
   try {

@@ -55,7 +55,7 @@ function overview(workspace: Workspace, catalog: Catalog, id: string) {
   };
 }
 
-export function describePack(workspace: Workspace, catalog: Catalog, name: string) {
+function describePack(workspace: Workspace, catalog: Catalog, name: string) {
   const { pin, pack } = findPack(catalog, name);
   const floor = workspace.floors.floors.find((candidate) => candidate.pack.pin.id === pin.id);
   return {

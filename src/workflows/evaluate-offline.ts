@@ -20,8 +20,7 @@ export interface OfflineOptions {
 }
 
 /** An operator's own file, which may lie anywhere. */
-export const readOperatorFile = (path: string): unknown =>
-  parseBytes(readBounded(path, path, LIMITS.documentBytes), path);
+const readOperatorFile = (path: string): unknown => parseBytes(readBounded(path, path, LIMITS.documentBytes), path);
 
 /** The operator seals the inputs, so the report shows only what follows from them. It is neither stored nor signed. */
 export async function evaluateOffline(options: OfflineOptions, { session }: Call): Promise<GateReport> {

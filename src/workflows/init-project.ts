@@ -1,11 +1,10 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { codeOf, refuse } from '../core/errors.js';
 import { dig } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { parseBytes } from '../host/documents.js';
 import { installedPath } from '../host/installation.js';
-import { findPaths, readBounded, realPath, statOf, within } from '../host/paths.js';
+import { createFile, findPaths, readBounded, realPath, statOf, within } from '../host/paths.js';
 import { POLICY_FILE } from '../host/policy.js';
 
 interface Runner {
@@ -161,7 +160,7 @@ audit:
 
 const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
 
-export const CLIENTS = {
+const CLIENTS = {
   claude: (args: string[]) => ['.mcp.json', json({ mcpServers: { gatewright: { command: 'node', args } } })],
   cursor: (args: string[]) => ['.cursor/mcp.json', json({ mcpServers: { gatewright: { command: 'node', args } } })],
   vscode: (args: string[]) => [
@@ -176,8 +175,7 @@ export const CLIENTS = {
 
 function create(root: string, path: string, content: string): void {
   try {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), content, { flag: 'wx' });
+    createFile(join(root, path), content);
   } catch (error) {
     refuse(
       'write-failed',

@@ -1,4 +1,3 @@
-import { writeFileSync } from 'node:fs';
 import { GATE_EXITS, type Verdict } from '../change-audit/audit.js';
 import { MAX_ENVELOPE_BYTES, parseEnvelopeBytes } from '../change-audit/claim.js';
 import { fnmatcher } from '../change-audit/fnmatch.js';
@@ -6,7 +5,7 @@ import { attempt, codeOf, describeError, GatewrightError, refuse } from '../core
 import { shellWord } from '../core/text.js';
 import { Git } from '../host/git.js';
 import { installedPath } from '../host/installation.js';
-import { readBounded, realPath, statOf } from '../host/paths.js';
+import { createFile, readBounded, realPath, statOf } from '../host/paths.js';
 import { childEnvironment, describeEnding, runProcess } from '../host/process.js';
 import { Scanner } from '../host/snapshot.js';
 import { LEFT_BEHIND, requireCommitId, runAudit } from './run-audit.js';
@@ -71,15 +70,12 @@ export async function runQaGate(request: GateRequest): Promise<Verdict> {
 /** A script that names this very Node, for callers whose PATH does not have it. */
 export function writeLauncher(path: string): void {
   try {
-    writeFileSync(
+    createFile(
       path,
       `#!/bin/sh\nexec ${shellWord(process.execPath)} ${shellWord(installedPath('dist', 'qa-gate.js'))} "$@"\n`,
-      { flag: 'wx', mode: 0o755 },
+      0o755,
     );
   } catch (error) {
-    refuse(
-      'file-not-written',
-      `The launcher was not written (${codeOf(error)}). Name a new file in a folder that exists.`,
-    );
+    refuse('file-not-written', `The launcher was not written (${codeOf(error)}). Name a new file.`);
   }
 }

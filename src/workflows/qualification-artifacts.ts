@@ -1,10 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { attempt, GatewrightError } from '../core/errors.js';
 import { dig, isObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { parseBytes } from '../host/documents.js';
-import { realPath, statOf } from '../host/paths.js';
+import { readBounded, realPath, statOf } from '../host/paths.js';
 import { digestOfBytes, sameJson } from '../integrity/digest.js';
 import { type ArtifactLimits, checkGateArtifacts } from '../qualification/gate-artifacts.js';
 import { ARTIFACT_FLAGS, evaluateQualification, type RunManifest } from '../qualification/gates.js';
@@ -20,7 +19,7 @@ function reread(root: string, path: string, digest: string, most: number): objec
   const stats = statOf(absolute);
   if (!stats?.isFile()) return stats ? 'not-file' : 'missing';
   if (stats.size > most) return 'too-large';
-  const bytes = readFileSync(absolute);
+  const bytes = readBounded(absolute, path, most);
   if (digestOfBytes(bytes) !== digest) return 'digest-mismatch';
   const content = attempt(() => parseBytes(bytes, path));
   return isObject(content) && !(content instanceof GatewrightError) ? content : 'invalid-artifact';

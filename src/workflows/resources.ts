@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { refuse } from '../core/errors.js';
 import { own } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
 import { DIGEST_PATTERN } from '../core/schema.js';
 import { quote } from '../core/text.js';
 import { findPack } from '../gates/compose.js';
 import { installedPath } from '../host/installation.js';
+import { readBounded } from '../host/paths.js';
 import { readDocument, refuseUnknownDigest, storedRecord } from '../host/records.js';
 import type { Session } from '../host/session.js';
 import { catalogOf, openWorkspace, type Workspace } from '../host/workspace.js';
@@ -59,7 +60,9 @@ const FAMILIES: Record<string, Family> = {
     names: async (_, prefix) => Object.keys(DOCUMENT_SCHEMAS).filter((name) => name.startsWith(prefix)),
     read: async (_, name) =>
       own(DOCUMENT_SCHEMAS, name)
-        ? JSON.parse(readFileSync(installedPath('schemas', `${name}.schema.json`), 'utf8'))
+        ? JSON.parse(
+            readBounded(installedPath('schemas', `${name}.schema.json`), name, LIMITS.documentBytes).toString(),
+          )
         : refuse('resource-unknown', `There is no schema ${quote(name)}.`),
   },
 };
