@@ -12,7 +12,8 @@ import { judgeGate } from '../gates/judge.js';
 import { metricsReadBy } from '../gates/resolve.js';
 import { namesReviewers } from '../host/approvals.js';
 import { isHeavy } from '../host/heavy-tasks.js';
-import { rulesDigestOf } from '../host/policy.js';
+import { matcher } from '../host/paths.js';
+import { evidenceRules, rulesDigestOf } from '../host/policy.js';
 import { bodyOf } from '../host/records.js';
 import { compute } from '../host/thread.js';
 import type { Workspace } from '../host/workspace.js';
@@ -113,6 +114,26 @@ export async function rulesShortfall(
       );
 }
 
+/** Why an evaluation compared with other baselines than the trusted commit pins today. */
+async function baselineShortfall(
+  { policy, session: { git }, trusted }: Workspace,
+  { context, binding }: Evaluation,
+): Promise<GatewrightError | undefined> {
+  const patterns = binding.spec.metricProviders.flatMap(({ id }) => evidenceRules(policy).get(id)?.baseline ?? []);
+  if (!git || !trusted || context.trusted === trusted || patterns.length === 0) return undefined;
+  const matchers = patterns.map((pattern) => matcher([pattern]));
+  const pinnedAt = async (commit: string) =>
+    digestOf([...(await git.tree(commit))].filter(([path]) => matchers.some((matches) => matches(path))));
+  const then = context.trusted && (await git.commit(context.trusted));
+  return then && (await pinnedAt(then)) === (await pinnedAt(trusted))
+    ? undefined
+    : new GatewrightError('policy-differs', 'It was compared with another baseline than the trusted commit has today.');
+}
+
 export async function shortfallOf(workspace: Workspace, evaluation: Evaluation): Promise<GatewrightError | undefined> {
-  return floorShortfall(workspace, evaluation) ?? (await rulesShortfall(workspace, evaluation.context));
+  return (
+    floorShortfall(workspace, evaluation) ??
+    (await rulesShortfall(workspace, evaluation.context)) ??
+    (await baselineShortfall(workspace, evaluation))
+  );
 }

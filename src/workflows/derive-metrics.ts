@@ -59,7 +59,7 @@ export async function deriveMetrics(
   { resolved, collection, changes, approvals, asserted, signal }: Inputs,
 ): Promise<{ metrics: Metrics; measured: Measured }> {
   const { session, policy, base } = workspace;
-  const wanted = metricsReadBy(resolved.packs);
+  const wanted = metricsReadBy([...resolved.packs, ...(resolved.floors?.floors ?? []).map(({ pack }) => pack)]);
   const excluded = matcher(evidenceRules(policy).get('coverage/v1')?.exclude ?? []);
   const diffable = wanted.get('coverage/v1')?.has('changed-line-coverage') && base && changes;
   const changed =

@@ -6,7 +6,7 @@ import { findPack } from '../gates/compose.js';
 import type { Observed } from '../gates/evaluation.js';
 import { hold } from '../gates/finding.js';
 import { type ExpandedFloors, expandFloorPacks, type Floor } from '../gates/floors.js';
-import { type ResolvedBinding, resolveAgainst } from '../gates/resolve.js';
+import { metricsReadBy, type ResolvedBinding, resolveAgainst } from '../gates/resolve.js';
 import { Approvals } from '../host/approvals.js';
 import { type CommandRun, requireRunnable, runCommand } from '../host/commands.js';
 import { explainingPacks } from '../host/governance.js';
@@ -27,7 +27,7 @@ import { failedGates, storeItemNames, summariseEvaluation } from './evaluation-s
 import { type EvidenceArguments, gatherEvidence, planEvidence } from './gather-evidence.js';
 import { chosenParameters, readBinding, resolveDraft } from './resolve-binding.js';
 import { attemptKeysOf, checkPreregistration, countAttempts, dataFindings, provenanceOf } from './study-findings.js';
-import { guardedPathFindings, staleFindings } from './workspace-findings.js';
+import { guardedPathFindings, staleFindings, watchProtected } from './workspace-findings.js';
 
 export interface EvaluateArguments extends EvidenceArguments {
   binding?: unknown;
@@ -70,13 +70,16 @@ async function prepare(args: EvaluateArguments, { session }: Call) {
       ? explainingPacks(loaded, () => resolveAgainst(whole, loaded.catalog, floors))
       : resolveDraft({ packs, parameters, slices }, loaded, floors, session.now());
   const provisional = resolve([]);
+  const providers = provisional.binding.spec.metricProviders.map(({ id }) => id);
+  // Only pinned providers are read, and a floor's predicate could be true of metrics that are absent.
+  const unpinned = [...metricsReadBy(floors.floors.map(({ pack }) => pack)).keys()].filter(
+    (id) => !providers.includes(id),
+  );
+  if (unpinned.length > 0)
+    refuse('binding-invalid', `metricProviders must pin ${quoteSome(unpinned)}, which a floor reads.`);
   const asserted =
     args.metrics === undefined ? undefined : await readAssertedMetrics(workspace, args.metrics, provisional);
-  const plan = planEvidence(
-    workspace,
-    provisional.binding.spec.metricProviders.map(({ id }) => id),
-    args,
-  );
+  const plan = planEvidence(workspace, providers, args);
   requireRunnable(workspace, plan.commands);
   return {
     workspace,
@@ -106,6 +109,7 @@ export function sourceChangeFinding(before: SourceState, after: SourceState) {
 }
 
 async function runCommands({ workspace, source, plan }: Prepared, approvals: Approvals, call: Call) {
+  const touched = plan.commands.length > 0 ? watchProtected(workspace) : () => [];
   const findings = await guardedPathFindings(workspace, source, approvals);
   const runs: CommandRun[] = [];
   for (const name of plan.commands) runs.push(await runCommand(workspace, name, call));
@@ -117,7 +121,11 @@ async function runCommands({ workspace, source, plan }: Prepared, approvals: App
   );
   return {
     runs,
-    findings: [...findings, ...later, ...(after.digest === source.digest ? [] : [sourceChangeFinding(source, after)])],
+    findings: [
+      ...findings,
+      ...later,
+      ...(after.digest === source.digest ? touched() : [sourceChangeFinding(source, after)]),
+    ],
   };
 }
 

@@ -44,11 +44,18 @@ export function refuseFixed(provider: string, what: string): never {
 
 export function planEvidence({ policy }: Workspace, providers: string[], args: EvidenceArguments): EvidencePlan {
   const rules = [...evidenceRules(policy)].filter(([provider]) => providers.includes(provider));
-  const fixed = evidenceRules(policy).get('evals/v1')?.columns;
+  const evals = evidenceRules(policy).get('evals/v1');
+  // Columns decide what a row means, so choosing them would rewrite the policy's files and baseline.
+  const pinned = providers.includes('evals/v1') && (fixesCandidate(evals) || evals?.baseline);
+  const fixed = evals?.columns ?? (pinned ? {} : undefined);
   const given = Object.entries(args.columns ?? {}).filter(([name, value]) =>
     Object.entries(fixed ?? {}).every(([other, set]) => other !== name || set !== value),
   );
-  if (fixed && given.length > 0) refuseFixed('evals/v1', `columns.${given[0]?.[0]}`);
+  if (fixed && given.length > 0)
+    refuse(
+      'evidence-fixed',
+      `The policy fixes the evidence for evals/v1, so columns.${given[0]?.[0]} cannot be used. Leave it out; a person sets evidence.evals.columns in the policy.`,
+    );
   const commands = [...new Set([...rules.flatMap(([, rule]) => rule.run ?? []), ...(args.run ?? [])])];
   return { providers, rules, commands, columns: fixed ?? args.columns ?? {}, mapped: given.length > 0 };
 }
@@ -93,14 +100,16 @@ class Gathering {
     });
   }
 
-  /** Reads a file unless this side has read it already. Returns its provider if it is new. */
-  async read(input: EvidenceInput): Promise<string | undefined> {
-    const { files } = this.collection;
-    if (files.some(({ path, role }) => path === input.path && role === input.role)) return undefined;
+  /** Reads a file unless this side has read it already. Returns the providers that it fed: records may feed several. */
+  async read(input: EvidenceInput): Promise<string[]> {
+    const { files, records } = this.collection;
+    if (files.some(({ path, role }) => path === input.path && role === input.role)) return [];
     if (files.length >= LIMITS.evidenceFiles)
       refuse('too-large', `A call reads at most ${LIMITS.evidenceFiles} files.`);
     this.call.progress(`Reading ${input.path}`);
-    return (await this.collection.read(input)).provider;
+    const before = new Map([...records].map(([id, rows]) => [id, rows.length]));
+    const { provider } = await this.collection.read(input);
+    return [provider, ...[...records].filter(([id, rows]) => rows.length !== before.get(id)).map(([id]) => id)];
   }
 
   readFile(
@@ -108,12 +117,29 @@ class Gathering {
     role: EvidenceInput['role'],
     origin: EvidenceInput['origin'],
     intendedFor?: string,
-  ): Promise<string | undefined> {
+  ): Promise<string[]> {
     return this.read({ path: file.path, role, origin, intendedFor, bytes: streamOf(file, this.call.signal) });
   }
 
   ruleFor(provider: string | undefined): EvidenceRule | undefined {
     return this.plan.rules.find(([id]) => id === provider)?.[1];
+  }
+
+  /** A file may feed a provider whose evidence the policy fixes only if that provider's own rule names it. */
+  requireAdmitted(fed: readonly string[], path: string, what = `the file ${quote(path)}`): void {
+    for (const provider of fed) {
+      const rule = this.ruleFor(provider);
+      if (fixesCandidate(rule) && !this.isNamedFor(provider, path)) refuseFixed(provider, what);
+    }
+  }
+
+  isNamedFor(provider: string, path: string): boolean {
+    const patterns = this.ruleFor(provider)?.files ?? [];
+    // A pattern may lead to its file through a link.
+    return (
+      matcher(patterns)(path) ||
+      patterns.some((pattern) => expand(this.workspace.root, pattern).some((file) => file.path === path))
+    );
   }
 
   /** Whether any of these files, read already, gave the provider something to judge. */
@@ -142,19 +168,17 @@ class Gathering {
       );
     let unreadable = '';
     for (const file of run.outputs.filter((output) => !overwritten.includes(output))) {
-      const provider = await this.readFile(file, 'candidate', 'command', owed.length === 1 ? owed[0] : undefined).catch(
+      const fed = await this.readFile(file, 'candidate', 'command', owed.length === 1 ? owed[0] : undefined).catch(
         asRefusal,
       );
-      if (!(provider instanceof GatewrightError)) {
-        const rule = this.ruleFor(provider);
-        if (provider && owed.length === 0 && fixesCandidate(rule) && !matcher(rule?.files ?? [])(file.path))
-          refuseFixed(provider, `the command ${quote(run.name)}`);
-      } else if (provider.code === 'format-unknown')
+      if (!(fed instanceof GatewrightError)) {
+        if (owed.length === 0) this.requireAdmitted(fed, file.path, `the command ${quote(run.name)}`);
+      } else if (fed.code === 'format-unknown')
         warnings.push(
           `${quote(file.path)} is an output of "${run.name}" but not a result file, so it was passed over.`,
         );
-      else if (run.ok) throw provider;
-      else unreadable = ` ${provider.message}`;
+      else if (run.ok) throw fed;
+      else unreadable = ` ${fed.message}`;
     }
     if (overwritten.length > 0) return;
     const yielded = this.collection.files.some(({ path }) => run.outputs.some((file) => file.path === path));
@@ -226,8 +250,13 @@ export async function gatherEvidence(
   for (const [provider, rule] of plan.rules) {
     for (const pattern of rule.files ?? []) {
       const files = expand(root, pattern);
-      for (const file of files)
-        if (!isOutput(file.path)) await gathering.readFile(file, 'candidate', 'workspace', provider);
+      for (const file of files.filter(({ path }) => !isOutput(path))) {
+        const fed = await gathering.readFile(file, 'candidate', 'workspace', provider);
+        gathering.requireAdmitted(
+          fed.filter((id) => id !== provider),
+          file.path,
+        );
+      }
       // A command that the caller picked must not drop the policy's files by leaving them unwritten.
       const dropped = rule.run ? [] : files.filter(({ path }) => isOutput(path) && !written.has(path));
       absent.push(...(gathering.yields(provider, files) ? dropped.map(({ path }) => path) : [pattern]));
@@ -249,11 +278,11 @@ export async function gatherEvidence(
     root,
     args.evidence?.filter((pattern) => !isOutput(pattern)),
   )) {
-    const provider = isOutput(file.path) ? undefined : await gathering.readFile(file, 'candidate', 'workspace');
-    if (provider && fixesCandidate(gathering.ruleFor(provider))) refuseFixed(provider, `the file ${quote(file.path)}`);
+    if (!isOutput(file.path))
+      gathering.requireAdmitted(await gathering.readFile(file, 'candidate', 'workspace'), file.path);
   }
   for (const file of namedFiles(root, args.baseline)) {
-    const provider = await gathering.readFile(file, 'baseline', 'workspace');
+    const [provider] = await gathering.readFile(file, 'baseline', 'workspace');
     if (provider && gathering.ruleFor(provider)?.baseline) refuseFixed(provider, `the baseline ${quote(file.path)}`);
   }
   const accesses = [];
@@ -263,18 +292,21 @@ export async function gatherEvidence(
   }
   const [ambiguity] = collection.ambiguities;
   if (ambiguity) refuse('evidence-ambiguous', ambiguity);
+  // A pinned file is its own candidate only once a run or an edit has renewed it, or where the policy says so.
+  const isSame = (baseline: EvidenceFile, { path, origin, digest, provider }: EvidenceFile) =>
+    path === baseline.path &&
+    (baseline.origin === 'workspace' ||
+      (origin === 'workspace' && digest === baseline.digest && !gathering.isNamedFor(provider, path)));
   const itself = collection.files.find(
     (file) =>
-      file.role === 'baseline' &&
-      file.origin === 'workspace' &&
-      collection.files.some(({ path, role }) => role === 'candidate' && path === file.path),
+      file.role === 'baseline' && collection.files.some((other) => other.role === 'candidate' && isSame(file, other)),
   );
   if (itself)
     findings.push(
       hold(
         'baseline-is-candidate',
         `${quote(itself.path)} is both the candidate and the baseline.`,
-        'Give the results from before the change as the baseline.',
+        'Give new results as the evidence, and those from before the change as the baseline.',
       ),
     );
   if (collection.partial.length > 0)

@@ -9,6 +9,7 @@ import { attemptKey, levelFor } from '../gates/judge.js';
 import { type Metrics, seriesOf } from '../gates/metrics.js';
 import { isStatistical } from '../gates/pack.js';
 import type { ResolvedBinding } from '../gates/resolve.js';
+import type { BoundGate } from '../gates/settings.js';
 import type { Approvals } from '../host/approvals.js';
 import { type Access, type Attempts, freezeOf, isFrozenBefore } from '../host/ledgers.js';
 import { evidenceRules, type Policy } from '../host/policy.js';
@@ -69,8 +70,15 @@ export async function checkPreregistration(
   return { preregistered, holdout: sealGateHoldout({ frozenDigest, firstAccessedAt }), findings };
 }
 
+/** Floors are also judged as written, so one that a binding restates with a wider scope keeps its own count. */
+function countedGates({ gates, floors }: ResolvedBinding): BoundGate[] {
+  const keys = gates.flatMap(({ gate }) => (isStatistical(gate) ? [attemptKey(gate)] : []));
+  const written = (floors?.floors ?? []).flatMap((floor) => floor.gates);
+  return [...gates, ...written.filter(({ gate }) => isStatistical(gate) && !keys.includes(attemptKey(gate)))];
+}
+
 /** The counts that a run is charged to. A command that the policy gives to other providers is no try at a gate. */
-export function attemptKeysOf({ gates }: ResolvedBinding, policy: Policy, commands: readonly string[]): string[] {
+export function attemptKeysOf(resolved: ResolvedBinding, policy: Policy, commands: readonly string[]): string[] {
   const rules = evidenceRules(policy);
   const mayFeed = (provider: string) =>
     commands.some(
@@ -78,20 +86,22 @@ export function attemptKeysOf({ gates }: ResolvedBinding, policy: Policy, comman
     );
   return [
     ...new Set(
-      gates.flatMap(({ gate }) => (isStatistical(gate) && mayFeed(gate.metric.provider) ? [attemptKey(gate)] : [])),
+      countedGates(resolved).flatMap(({ gate }) =>
+        isStatistical(gate) && mayFeed(gate.metric.provider) ? [attemptKey(gate)] : [],
+      ),
     ),
   ];
 }
 
 export async function countAttempts(
   ledger: Attempts,
-  { gates }: ResolvedBinding,
+  resolved: ResolvedBinding,
   found: { metrics: Metrics; files: readonly EvidenceFile[]; approvals: Approvals },
 ): Promise<{ attempts: Observed['attempts']; findings: Finding[] }> {
   const spending = ledger.workspace.policy.retries === 'spend-alpha';
   const attempts: Observed['attempts'] = [];
   const grants = new Map<string, Grant>();
-  for (const { gate, levelBps } of gates) {
+  for (const { gate, levelBps } of countedGates(resolved)) {
     if (!isStatistical(gate) || !seriesOf(found.metrics, gate.metric)?.pooled) continue;
     const read = found.files.filter(
       ({ role, provider, format }) =>

@@ -6,7 +6,17 @@ import { type Finding, type Grant, hold } from '../gates/finding.js';
 import type { Approvals } from '../host/approvals.js';
 import { idOfEntry } from '../host/content-id.js';
 import { LINK_MODE, SUBMODULE_MODE, type Tree } from '../host/git.js';
-import { findPaths, ifPresent, matcher, OWN_FOLDER, readBounded, realPath, statOf, within } from '../host/paths.js';
+import {
+  findPaths,
+  ifPresent,
+  matcher,
+  OWN_FOLDER,
+  readBounded,
+  realPath,
+  stampOf,
+  statOf,
+  within,
+} from '../host/paths.js';
 import { evidenceRules, POLICY_FILE } from '../host/policy.js';
 import { baseTreeOf, type Change, changesBetween, type SourceState, statesOf } from '../host/source-state.js';
 import type { Workspace } from '../host/workspace.js';
@@ -39,10 +49,12 @@ async function changesIn(workspace: Workspace, source: SourceState, given: reado
     ...owners,
     ...submodules.filter((folder) => matches(folder) || patterns.some((pattern) => pattern.startsWith(`${folder}/`))),
   ]);
+  // Exports and approvals are added to our own folder, so only what the base has there is guarded.
+  const counts = (path: string) => !path.startsWith(`${OWN_FOLDER}/`) || tree.has(path);
   return changesBetween(
     tree,
     await statesOf(workspace, watched, source),
-    (path) => (watched.has(path) || matches(path)) && !path.startsWith(`${OWN_FOLDER}/`),
+    (path) => (watched.has(path) || matches(path)) && counts(path),
   );
 }
 
@@ -114,6 +126,29 @@ export async function guardedPathFindings(
           },
         ];
   });
+}
+
+/** Call before commands run, and the result after. An edit that was undone meanwhile shows only in the file's times. */
+export function watchProtected({ root, policy }: Workspace): () => Finding[] {
+  const stamp = (path: string) => {
+    const stats = statOf(realPath(join(root, path)));
+    return stats && stampOf(stats);
+  };
+  const before = findPaths(root, policy.protect ?? [])
+    .filter((path) => !path.startsWith(`${OWN_FOLDER}/`))
+    .map((path) => ({ path, was: stamp(path) }));
+  return () => {
+    const touched = before.filter(({ path, was }) => stamp(path) !== was).map(({ path }) => path);
+    return touched.length === 0
+      ? []
+      : [
+          hold(
+            'source-changed',
+            `Protected paths were written while commands ran: ${quoteSome(touched)}.`,
+            'Evaluate again without touching them. A command must not write them either.',
+          ),
+        ];
+  };
 }
 
 /** A deleted file leaves only its folder's time, and that tells of the deletion only if no entry was made at that moment. */
