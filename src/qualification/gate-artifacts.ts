@@ -21,7 +21,7 @@ const CODE = 'artifact-invalid';
 const share = z.number().min(0).max(1);
 const numbers = z.record(z.string(), z.number().min(0));
 
-const calibrationSchema = z.object({
+export const calibrationSchema = z.object({
   schemaVersion: z.literal('decision-calibration-artifact/v1'),
   id: z.string().min(1),
   digest: digestSchema,
@@ -45,7 +45,7 @@ const calibrationSchema = z.object({
   approval: z.object({ state: z.literal('approved'), reference: z.string().regex(/\S/) }),
 });
 
-const loadSchema = z.object({
+export const loadSchema = z.object({
   schemaVersion: z.literal('decision-load-result/v1'),
   manifestDigest: digestSchema,
   mode: z.string(),
@@ -93,7 +93,10 @@ const CHECKS: Record<
       'The calibration',
     );
     const [from, now] = [Date.parse(effectiveAt), Date.parse(generatedAt)];
-    need(hasOwnDigest(Object(document)), 'The calibration does not match its digest.');
+    need(
+      hasOwnDigest(Object(document)),
+      `The calibration does not match its digest. Its content gives ${digestOf({ ...Object(document), digest: undefined })}.`,
+    );
     need(
       splitProvenance.hash === dig(accepted, 'immutable-splits', 'digest'),
       'The calibration is not for an accepted split plan.',
@@ -122,7 +125,7 @@ const CHECKS: Record<
     const { manifest, manifestDigest, mode, observations } = parseAs(loadSchema, document, CODE, 'The load result');
     need(
       manifestDigest === digestOf(manifest) && mode === manifest.mode,
-      'The load result does not match its manifest.',
+      `The load result needs its manifest's mode, and the manifestDigest ${digestOf(manifest)}.`,
     );
     need(
       sameJson(Object.keys(observations).sort(), Object.keys(manifest.bounds).sort()),

@@ -12,6 +12,8 @@ import { approvalSchema } from '../host/approvals.js';
 import { manifestSchema } from '../host/pack-files.js';
 import { policySchema } from '../host/policy.js';
 import { envelopeSchema } from '../integrity/envelope.js';
+import { benchmarkPlanSchema } from '../qualification/benchmark.js';
+import { calibrationSchema, loadSchema } from '../qualification/gate-artifacts.js';
 import { qualificationSchema } from '../qualification/record.js';
 import { releaseSchema } from '../qualification/release.js';
 import { decisionBindingSchema, rulesetResultSchema, rulesetSchema } from '../sensitivity/decision.js';
@@ -38,4 +40,7 @@ export const DOCUMENT_SCHEMAS: Record<string, z.ZodType> = {
   'sensitivity-plan': sensitivityPlanSchema,
   qualification: qualificationSchema,
   release: releaseSchema,
+  'decision-binary-benchmark-plan': benchmarkPlanSchema,
+  'decision-calibration-artifact': calibrationSchema,
+  'decision-load-result': loadSchema,
 };

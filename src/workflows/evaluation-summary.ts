@@ -73,8 +73,9 @@ export function summariseEvaluation(
   const count = (status: string) => rows.filter((row) => row.status === status).length;
   const next = [
     ...findings.map(({ code, message, remedy }) => `${message}${listNames(own(names, code), 40)} ${remedy}`),
-    ...(needsHuman ? [approvalAdvice(workspace, digest)] : []),
     ...advice.map(({ text, metric }) => text + listNames(own(names, metric ?? ''), 5)),
+    // Last, since a failed gate is the agent's to fix before a person's time is taken.
+    ...(needsHuman ? [approvalAdvice(workspace, digest)] : []),
   ];
   if (report.ceilings.bindingCeiling !== 'PROMOTE')
     next.push(`The binding's ceiling is ${report.ceilings.bindingCeiling}, so no evidence can give a better decision.`);

@@ -216,7 +216,9 @@ export function initProject(folder: string, client: keyof typeof CLIENTS | undef
       ...(runners.length === 0 ? [`No test runner was recognised. Fill in "commands" in ${POLICY_FILE}.`] : []),
       ...runners.flatMap(({ name, note }) => (note ? [`The command "${name}" ${note}.`] : [])),
       ...(ignore.length > 0 ? [`Add to .gitignore: ${ignore.join(' ')}`] : []),
-      `Commit ${POLICY_FILE} and push it to the default branch. Until then, try it with: gatewright evaluate --policy ${POLICY_FILE}`,
+      kept.some(([path]) => path === POLICY_FILE)
+        ? `${POLICY_FILE} was already there. It is in effect once it is committed on the default branch.`
+        : `Commit ${POLICY_FILE} and push it to the default branch. Until then, try it with: gatewright evaluate --policy ${POLICY_FILE}`,
       ...kept
         .filter(([path]) => path !== POLICY_FILE)
         .map(([path, content]) => `${path} exists, so add this to it yourself: ${content.replace(/\s+/g, ' ')}`),

@@ -37,7 +37,10 @@ const PAIRED_METRICS = ['tests-missing', 'paired-pass', 'new-failures', 'score-d
 function kindOf(document: unknown, where: string): string {
   if (/\.gatepack\.\w+$/.test(where)) return 'GatePack';
   if (!isObject(document)) return document === null ? 'policy' : 'unknown';
-  const named = document.kind ?? /^gatewright\.(.+)\/v1$/.exec(String(document.format))?.[1];
+  const named =
+    document.kind ??
+    /^gatewright\.(.+)\/v1$/.exec(String(document.format))?.[1] ??
+    /^(decision-(?:binary|calibration|load)-.+)\/v\d$/.exec(String(document.schemaVersion))?.[1];
   if (typeof named === 'string') return own(DOCUMENT_SCHEMAS, named) ? named : 'unknown';
   const keys = Object.keys(document);
   const isPolicy =

@@ -87,12 +87,17 @@ export async function checkPackage(
   const commit = 'format' in content ? (content.commit ?? undefined) : undefined;
   if (!result.ok) {
     if (result.invalidations?.[0]?.field === 'workspaceId') return { ...result, stateSource, warnings };
-    const fetch =
-      commit && commit !== workspace.head
-        ? `Fetch and check out ${commit}. `
-        : 'format' in content && content.dirty
-          ? 'The sender had uncommitted edits, which a package does not carry. '
-          : '';
+    const sourceMoved = result.invalidations?.some(({ field }) => field.startsWith('bindings.sourceState'));
+    const ruleMoved = result.invalidations?.some(({ field }) => field === 'bindings.policyDigest');
+    const fetch = ruleMoved
+      ? 'The policy has changed since. '
+      : !sourceMoved
+        ? ''
+        : commit && commit !== workspace.head
+          ? `Fetch and check out ${commit}. `
+          : 'format' in content && content.dirty
+            ? 'The sender had uncommitted edits, which a package does not carry. '
+            : '';
     return {
       ...result,
       stateSource,
