@@ -47,9 +47,9 @@ test.each([
   expect(distinct(importersOf(pattern), key)).toEqual(places);
 });
 
-test('engines and readers open nothing, and engines have no clock, randomness or environment', () => {
+test('engines, readers and workflows open nothing, and engines have no clock, randomness or environment', () => {
   const world = importersOf(/^(node:)?(fs|child_process|net|https?|os|worker_threads)(\/|$)/);
-  expect(world.filter(({ part }) => [...PURE, 'evidence'].includes(part))).toEqual([]);
+  expect(world.filter(({ part }) => [...PURE, 'evidence', 'workflows', 'render'].includes(part))).toEqual([]);
   const impure = /Date\.now\(|new Date\(\)|performance\.now|Math\.random|randomUUID|randomBytes|process\.env/;
   expect(
     distinct(

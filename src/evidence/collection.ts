@@ -34,7 +34,7 @@ const RECORD_COLUMNS = ['event', 'candidate', 'value', 'probability', 'truelevel
 const TEXT_COLUMNS = ['id', 'item', 'slice', 'metric', 'expiresAt'];
 
 /** CSV has only text, and record providers take numbers and booleans. */
-export function typedCells(row: JsonObject): JsonObject {
+function typedCells(row: JsonObject): JsonObject {
   return mapValues(row, (cell, name) => {
     if (typeof cell !== 'string' || (TEXT_COLUMNS.includes(name) && cell !== '')) return cell;
     if (/^(true|false)$/i.test(cell)) return cell.toLowerCase() === 'true';

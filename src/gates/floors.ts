@@ -67,7 +67,7 @@ export interface ExpandedFloors {
   digest: string;
 }
 
-export const CEILING_GATE = 'integrity-ceiling';
+const CEILING_GATE = 'integrity-ceiling';
 const DEFAULT_FLOOR = parseGatePack(integrityCeiling);
 
 /** Validates the `gates` section of a policy. */

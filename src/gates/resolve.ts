@@ -55,7 +55,7 @@ export function slicesOf(scope: Scope, inventory: readonly string[]): readonly s
   return scope.mode === 'listed' ? scope.slices : [];
 }
 
-export function valuesFor({ pin, pack }: ComposedPack, qualified: ParameterValues): Record<string, number> {
+function valuesFor({ pin, pack }: ComposedPack, qualified: ParameterValues): Record<string, number> {
   const values: Record<string, number> = {};
   for (const [name, parameter] of Object.entries(pack.spec.parameters ?? {})) {
     const value = own(qualified, `${pin.id}.${name}`) ?? parameter.default;

@@ -42,6 +42,8 @@ export function ifPresent<T>(operation: () => T): T | undefined {
 export const statOf = (absolute: string): Stats | undefined =>
   ifPresent(() => lstatSync(absolute, { throwIfNoEntry: false }));
 
+export const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
+
 /** Changes whenever a file does: unlike the modification time, the change time cannot be set back. */
 export const stampOf = (stats: Stats): string =>
   `${stats.ino} ${stats.size} ${stats.mode} ${stats.mtimeMs} ${stats.ctimeMs}`;

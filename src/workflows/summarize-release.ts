@@ -7,7 +7,6 @@ import type { Evaluation, RecordContext } from '../gates/evaluation.js';
 import { type Finding, hold } from '../gates/finding.js';
 import { observedIntegrity } from '../gates/upstream.js';
 import { Approvals } from '../host/approvals.js';
-import { failuresOn } from '../host/ledgers.js';
 import { exportRecord, readRecord, storeRecord } from '../host/records.js';
 import type { Call } from '../host/settings.js';
 import { sourceChanges, sourceStateOf } from '../host/source-state.js';
@@ -20,6 +19,7 @@ import { buildQualificationReleaseRecord, releaseShortfalls } from '../qualifica
 import { rederivedEvaluation, rulesShortfall, shortfallOf } from './check-evaluation.js';
 import { checkedAudit, checkedQualification } from './check-records.js';
 import { approvalAdvice, failedGates } from './evaluation-summary.js';
+import { leftOutFailures } from './left-out-failures.js';
 import { planNamed } from './run-qualification.js';
 import { checkPackage } from './verify-package.js';
 import { asFailure } from './verify-report.js';
@@ -219,25 +219,6 @@ class Assembly {
       );
     return record instanceof GatewrightError ? undefined : record;
   }
-
-  /** Running until a gate passes and showing only the pass is a way to cheat. */
-  async requireNoneLeftOut(approvals: Approvals): Promise<void> {
-    const gates = this.evaluations.flatMap(({ report }) => report.gateEvidence.map(({ gateId }) => gateId));
-    const grants = (await failuresOn(this.workspace, this.sourceState))
-      .filter((failure) => !this.parts.has(failure.report) && failure.gates.some((gate) => gates.includes(gate)))
-      .map((failure) => ({ code: 'failure-left-out', name: failure.report, version: failure.gates.join(', ') }))
-      .filter((grant) => !approvals.cover(grant));
-    const message = `The same gates failed on this source in ${plural(grants.length, 'other evaluation')}: ${grants
-      .slice(0, 3)
-      .map(({ name }) => name)
-      .join(', ')}.`;
-    if (grants.length > 0)
-      this.blockers.push({
-        ...hold('failure-left-out', message, 'Fix the cause, or ask a person to approve leaving them out.'),
-        needsHuman: true,
-        grants,
-      });
-  }
 }
 
 export async function summariseRelease(args: ReleaseArguments, { session, signal }: Call) {
@@ -267,7 +248,14 @@ export async function summariseRelease(args: ReleaseArguments, { session, signal
       'Commit them, and git-ignore result files.',
     );
   blockers.push(...(await guardedPathFindings(workspace, source, approvals)));
-  await assembly.requireNoneLeftOut(approvals);
+  blockers.push(
+    ...(await leftOutFailures(
+      workspace,
+      source.digest,
+      { evaluations, digests: [...assembly.parts.keys()] },
+      approvals,
+    )),
+  );
   const qualificationRelease = assembly.fullRecord();
   const parts = [...assembly.parts.values()];
   const components = parts.map(({ record: { kind, digest }, decision }) => ({ kind, digest, decision }));

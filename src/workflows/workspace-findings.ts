@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { quoteSome } from '../core/text.js';
 import type { EvidenceFile } from '../gates/evaluation.js';
@@ -8,8 +7,8 @@ import { idOfEntry } from '../host/content-id.js';
 import { LINK_MODE, SUBMODULE_MODE, type Tree } from '../host/git.js';
 import {
   findPaths,
-  ifPresent,
   matcher,
+  namesIn,
   OWN_FOLDER,
   readBounded,
   realPath,
@@ -156,7 +155,7 @@ function deletedAt(root: string, path: string): number {
   const folder = posix.dirname(path);
   const stats = statOf(join(root, folder));
   if (!stats) return deletedAt(root, folder);
-  const entries = ifPresent(() => readdirSync(join(root, folder))) ?? [];
+  const entries = namesIn(join(root, folder));
   return entries.some((name) => name !== '.git' && (statOf(join(root, folder, name))?.ctimeMs ?? 0) >= stats.mtimeMs)
     ? 0
     : stats.mtimeMs;
