@@ -74,7 +74,11 @@ export function authenticateOriginal(
   ) {
     refuse('envelope-invalid', 'The signed bytes are not the canonical statement of an execution package.');
   }
-  checkSignature(envelope, trust, PURPOSE, now);
+  // The original writes its signature in unpadded base64url.
+  const [{ keyid, sig }] = envelope.signatures;
+  const bytes = Buffer.from(sig, 'base64url');
+  const standard = bytes.toString('base64url') === sig ? bytes.toString('base64') : sig;
+  checkSignature({ ...envelope, signatures: [{ keyid, sig: standard }] }, trust, PURPOSE, now);
 
   requireNoPrivateKeys(predicate.content);
   walkJson(predicate.content, (value, path) => {
