@@ -1,5 +1,7 @@
 // Every figure is a ratio to a baseline timed in the same run. `npm run bench -- rows audit` runs only those parts.
+import { execFileSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
+import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { errorRates } from './error-rates.mjs';
 import { http, records } from './service.mjs';
 import { audit, discovery, evaluation, packages, qualification, replay, startup } from './tools.mjs';
@@ -21,16 +23,24 @@ const PARTS = {
   records,
   errors: errorRates,
 };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 
-console.log(
-  `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}\n`,
-);
-console.log('| Measure | Result | Target | Detail |\n|---|---|---|---|');
-for (const name of chosen) {
+if (process.argv[2] === '--part') {
   try {
-    await PARTS[name]();
+    await PARTS[process.argv[3]]();
   } finally {
     await cleanUp();
+  }
+} else {
+  console.log(
+    `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}\n`,
+  );
+  console.log('| Measure | Result | Target | Detail |\n|---|---|---|---|');
+  // A process for each part, with the environment that a client gives a server: a large heap or environment would slow
+  // the baselines that it spawns.
+  for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) {
+    execFileSync(process.execPath, [process.argv[1], '--part', name], {
+      stdio: 'inherit',
+      env: getDefaultEnvironment(),
+    });
   }
 }

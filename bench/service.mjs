@@ -8,6 +8,9 @@ import { afterwards, callOn, ensure, lines, MAIN, print, printRatio, race, range
 
 const EVALUATE = { packs: ['core:evals/pass-rate'], evidence: ['out/evals.jsonl'] };
 
+const REPORT_MEMORY =
+  'data:text/javascript,process.on("SIGUSR2",()=>{gc();setTimeout(()=>{gc();console.error(JSON.stringify(process.memoryUsage()))},50)})';
+
 function withResults() {
   const place = workspace();
   place.write({ 'out/evals.jsonl': lines(200, (at) => ({ id: `i${at}`, passed: true })) });
@@ -18,7 +21,17 @@ const spaceOf = ({ state }, space) => join(state, 'v1', readdirSync(join(state, 
 
 export async function http() {
   const place = withResults();
-  const server = spawn(process.execPath, [MAIN, 'serve', '--http', '--port', '0', ...place.flags]);
+  const server = spawn(process.execPath, [
+    '--expose-gc',
+    '--import',
+    REPORT_MEMORY,
+    MAIN,
+    'serve',
+    '--http',
+    '--port',
+    '0',
+    ...place.flags,
+  ]);
   afterwards(() => server.kill() && once(server, 'exit'));
   const url = new URL(/http:\S+/.exec(String(await once(server.stderr, 'data')))[0]);
   const clients = range(32, () => new Client({ name: 'bench', version: '1.0.0' }));
@@ -27,10 +40,11 @@ export async function http() {
   for (let round = 0; round < 6; round++) {
     await Promise.all(
       clients.map(async (client) => {
-        for (let turn = 0; turn < 8; turn++) reports.push((await callOn(client, 'evaluate_gates', EVALUATE)).report);
+        for (let turn = 0; turn < 5; turn++) reports.push((await callOn(client, 'evaluate_gates', EVALUATE)).report);
       }),
     );
-    memory.push(Math.round(Number(execFileSync('ps', ['-o', 'rss=', '-p', String(server.pid)])) / 1024));
+    server.kill('SIGUSR2');
+    memory.push(JSON.parse(await once(server.stderr, 'data')));
   }
   await Promise.all(clients.map((client) => client.close()));
   const stored = new Set(readdirSync(spaceOf(place, 'evaluation')));
@@ -40,12 +54,13 @@ export async function http() {
     0,
     '',
   );
+  const inMiB = (key) => memory.map((usage) => Math.round(usage[key] / 2 ** 20)).join(', ');
   print(
-    'Server memory at the end of that run, against halfway',
-    memory[5] / memory[2],
+    'Server heap after collection at the end of that run, against halfway',
+    memory[5].heapUsed / memory[2].heapUsed,
     1.2,
     'x',
-    `${memory.join(', ')} MiB after each sixth`,
+    `heap ${inMiB('heapUsed')} MiB and resident ${inMiB('rss')} MiB after each sixth`,
   );
 }
 

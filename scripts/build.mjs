@@ -22,6 +22,7 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20.19',
   minify: true,
+  alias: { '@modelcontextprotocol/server/_shims': './scripts/sdk-shims.mjs' },
   legalComments: 'none',
   external: ['pg-native'],
   banner: { js: `#!/usr/bin/env node\n${BANNER}` },
