@@ -215,3 +215,12 @@ export function writeOwnFile(root: string, name: string, content: string): strin
   writeAtomically(join(root, path), content);
   return path;
 }
+
+/** The files that a caller names. Each path or glob must find one. */
+export function namedFiles(root: string, patterns: readonly string[] = []): WorkspaceFile[] {
+  const files = patterns.flatMap((pattern) => {
+    const found = expand(root, pattern);
+    return found.length > 0 ? found : [workspaceFile(root, pattern)];
+  });
+  return [...new Map(files.map((file) => [file.path, file])).values()];
+}

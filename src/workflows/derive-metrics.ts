@@ -18,7 +18,7 @@ import { readDocument } from '../host/records.js';
 import type { Change } from '../host/source-state.js';
 import type { Workspace } from '../host/workspace.js';
 import { digestOf } from '../integrity/digest.js';
-import { fixesCandidate, refuseFixed } from './gather-evidence.js';
+import { fixesCandidate, refuseFixed } from './evidence-plan.js';
 import { ASK_A_PERSON } from './workspace-findings.js';
 
 const assertedSchema = z.strictObject({

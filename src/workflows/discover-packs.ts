@@ -11,11 +11,10 @@ import { searchPacks } from '../gates/search.js';
 import { parseText } from '../host/documents.js';
 import { explainingPacks } from '../host/governance.js';
 import { logAccess } from '../host/ledgers.js';
-import { readBounded } from '../host/paths.js';
+import { namedFiles, readBounded } from '../host/paths.js';
 import type { Call } from '../host/settings.js';
 import { catalogOf, openWorkspace, type Workspace } from '../host/workspace.js';
 import { digestOfBytes } from '../integrity/digest.js';
-import { namedFiles } from './gather-evidence.js';
 
 interface DiscoverArguments {
   query?: string | undefined;

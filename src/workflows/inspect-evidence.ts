@@ -5,11 +5,10 @@ import { lookalikeWarnings, sliceSizes } from '../evidence/measure.js';
 import { packById } from '../gates/compose.js';
 import { metricsReadBy } from '../gates/resolve.js';
 import { logAccess } from '../host/ledgers.js';
-import { streamOf } from '../host/paths.js';
+import { namedFiles, streamOf } from '../host/paths.js';
 import { evidenceRules } from '../host/policy.js';
 import type { Call } from '../host/settings.js';
 import { catalogOf, openWorkspace } from '../host/workspace.js';
-import { namedFiles } from './gather-evidence.js';
 
 export async function inspectEvidence(
   { evidence, columns }: { evidence: string[]; columns?: Columns | undefined },

@@ -12,12 +12,11 @@ import { hashFile } from '../host/content-id.js';
 import { explainingPacks } from '../host/governance.js';
 import { type Freeze, firstAccess, freezeBinding, isFrozenBefore } from '../host/ledgers.js';
 import type { LoadedCatalog } from '../host/pack-files.js';
-import { type WorkspaceFile, workspaceFile } from '../host/paths.js';
+import { namedFiles, type WorkspaceFile, workspaceFile } from '../host/paths.js';
 import { readDocument } from '../host/records.js';
 import type { Call } from '../host/settings.js';
 import { catalogOf, openGoverned, type Workspace } from '../host/workspace.js';
 import { digestOf } from '../integrity/digest.js';
-import { namedFiles } from './gather-evidence.js';
 
 interface BindArguments {
   packs?: string[] | undefined;
