@@ -15,6 +15,7 @@ import { isHeavy } from '../host/heavy-tasks.js';
 import { matcher } from '../host/paths.js';
 import { evidenceRules, rulesDigestOf } from '../host/policy.js';
 import { bodyOf } from '../host/records.js';
+import { sourceChanges, sourceStateOf } from '../host/source-state.js';
 import { compute } from '../host/thread.js';
 import type { Workspace } from '../host/workspace.js';
 import { digestOf } from '../integrity/digest.js';
@@ -130,10 +131,31 @@ async function baselineShortfall(
     : new GatewrightError('policy-differs', 'It was compared with another baseline than the trusted commit has today.');
 }
 
-export async function shortfallOf(workspace: Workspace, evaluation: Evaluation): Promise<GatewrightError | undefined> {
+/** Skip rules and changed lines speak of one diff. From another base, the same source is another change. */
+async function diffShortfall(
+  workspace: Workspace,
+  { context, notApplicable, metrics }: Evaluation,
+): Promise<GatewrightError | undefined> {
+  const readsDiff = notApplicable.length > 0 || metrics.providers['coverage/v1']?.metrics['changed-line-coverage'];
+  if (!readsDiff || context.base === workspace.base) return undefined;
+  const source = await sourceStateOf(workspace);
+  return source.digest === context.sourceState && (await sourceChanges(workspace, source))?.length
+    ? new GatewrightError('base-untrusted', "It judged the changes since another base than today's.")
+    : undefined;
+}
+
+/** Why an evaluation was made under other rules, or against another baseline or base, than today's. */
+export async function contextShortfall(
+  workspace: Workspace,
+  evaluation: Evaluation,
+): Promise<GatewrightError | undefined> {
   return (
-    floorShortfall(workspace, evaluation) ??
     (await rulesShortfall(workspace, evaluation.context)) ??
-    (await baselineShortfall(workspace, evaluation))
+    (await baselineShortfall(workspace, evaluation)) ??
+    (await diffShortfall(workspace, evaluation))
   );
+}
+
+export async function shortfallOf(workspace: Workspace, evaluation: Evaluation): Promise<GatewrightError | undefined> {
+  return floorShortfall(workspace, evaluation) ?? (await contextShortfall(workspace, evaluation));
 }

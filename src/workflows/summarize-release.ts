@@ -9,7 +9,7 @@ import { observedIntegrity } from '../gates/upstream.js';
 import { Approvals } from '../host/approvals.js';
 import { exportRecord, readRecord, storeRecord } from '../host/records.js';
 import type { Call } from '../host/settings.js';
-import { sourceChanges, sourceStateOf } from '../host/source-state.js';
+import { sourceStateOf } from '../host/source-state.js';
 import { contextOf, openGoverned, signerWarnings, type Workspace } from '../host/workspace.js';
 import { formatOf, type SignedRecord } from '../integrity/signed-record.js';
 import type { QualificationReport } from '../qualification/gates.js';
@@ -53,7 +53,6 @@ class Assembly {
   constructor(
     readonly workspace: Workspace,
     readonly sourceState: string,
-    readonly differsFromBase: boolean,
     readonly signal: AbortSignal,
   ) {}
 
@@ -103,19 +102,11 @@ class Assembly {
       );
   }
 
-  /** Skip rules and changed lines speak of one diff. From another base, the same source is another change. */
-  diffShortfall({ context, notApplicable, metrics }: Evaluation): GatewrightError | undefined {
-    const readsDiff = notApplicable.length > 0 || metrics.providers['coverage/v1']?.metrics['changed-line-coverage'];
-    return readsDiff && this.differsFromBase && context.base !== this.workspace.base
-      ? new GatewrightError('base-untrusted', "It judged the changes since another base than today's.")
-      : undefined;
-  }
-
   async evaluation(record: SignedRecord): Promise<Outcome> {
     const evaluation = await rederivedEvaluation(this.workspace, record, this.signal);
     this.evaluations.push(evaluation);
     if (this.requireCurrent(record, evaluation.context))
-      this.shortfalls.push((await shortfallOf(this.workspace, evaluation)) ?? this.diffShortfall(evaluation));
+      this.shortfalls.push(await shortfallOf(this.workspace, evaluation));
     const causes = [...failedGates(evaluation), ...evaluation.findings.map(({ code }) => code)];
     const remedy =
       evaluation.findings[0]?.remedy ?? 'Fix what failed or supply the missing evidence, then evaluate again.';
@@ -224,8 +215,7 @@ class Assembly {
 export async function summariseRelease(args: ReleaseArguments, { session, signal }: Call) {
   const workspace = await openGoverned(session);
   const [source, approvals] = await Promise.all([sourceStateOf(workspace), Approvals.of(workspace)]);
-  const changes = await sourceChanges(workspace, source);
-  const assembly = new Assembly(workspace, source.digest, Boolean(changes?.length), signal);
+  const assembly = new Assembly(workspace, source.digest, signal);
   const { blockers, shortfalls, evaluations } = assembly;
   for (const report of args.reports ?? [])
     await assembly.add(report, 'report', (record) => assembly.evaluation(record));

@@ -10,7 +10,7 @@ import { sourceStateOf } from '../host/source-state.js';
 import { openGoverned, type Workspace } from '../host/workspace.js';
 import type { SignedRecord } from '../integrity/signed-record.js';
 import { checkQualificationRelease, isQualificationRelease } from '../qualification/release-record.js';
-import { floorShortfall, rederivedEvaluation, rulesShortfall } from './check-evaluation.js';
+import { contextShortfall, floorShortfall, rederivedEvaluation, rulesShortfall } from './check-evaluation.js';
 import { checkedAudit, checkedQualification, checkedRelease } from './check-records.js';
 import { currentDigest } from './resolve-binding.js';
 
@@ -50,6 +50,7 @@ async function check(
   context: RecordContext;
   shortfall?: GatewrightError | undefined;
   details?: JsonObject;
+  evaluation?: Evaluation;
 }> {
   switch (record.kind) {
     case 'evaluation': {
@@ -63,7 +64,7 @@ async function check(
         evidenceCurrent: changed.length === 0,
         changedEvidence: changed,
       };
-      return { ...evaluation, shortfall: floorShortfall(workspace, evaluation), details };
+      return { ...evaluation, shortfall: floorShortfall(workspace, evaluation), details, evaluation };
     }
     case 'audit':
       return checkedAudit(workspace, record);
@@ -107,9 +108,9 @@ async function verify(
     };
   }
   const record = await readRecord(workspace, document ?? args.report, 'report');
-  const { decision, context, shortfall, details } = await check(workspace, record, signal);
+  const { decision, context, shortfall, details, evaluation } = await check(workspace, record, signal);
   const current = (await sourceStateOf(workspace)).digest === context.sourceState;
-  const rules = await rulesShortfall(workspace, context);
+  const rules = await (evaluation ? contextShortfall(workspace, evaluation) : rulesShortfall(workspace, context));
   const warnings = [
     ...(current ? [] : ['The source has changed since, so the decision is not about the code that is here now.']),
     ...(rules ? [`${rules.message} It counts for no release or package.`] : []),

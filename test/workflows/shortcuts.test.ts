@@ -103,8 +103,10 @@ describe('a release', { timeout: 60_000 }, () => {
     const { report } = await agent.call('evaluate_gates');
     advanceMain(EDIT);
     expect(await release(report)).toBe('PROMOTE');
+    expect((await agent.call('verify_report', { report })).policyCurrent).toBe(true);
     project.git('merge', '-q', '-s', 'ours', '-m', 'Merge', 'main');
     expect(await release(report)).toBe('HOLD');
+    expect((await agent.call('verify_report', { report })).policyCurrent).toBe(false);
   });
 
   test('does not take a report made against another pinned baseline', async () => {
@@ -116,8 +118,10 @@ describe('a release', { timeout: 60_000 }, () => {
     const { report } = await agent.call('evaluate_gates', { evidence: ['out/evals.jsonl'] });
     advanceMain(EDIT);
     expect(await release(report)).toBe('PROMOTE');
+    expect((await agent.call('verify_report', { report })).policyCurrent).toBe(true);
     advanceMain({ 'baseline.jsonl': evalRows(200, 200) });
     expect(await release(report)).toBe('HOLD');
+    expect((await agent.call('verify_report', { report })).policyCurrent).toBe(false);
   });
 });
 
