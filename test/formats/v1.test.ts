@@ -1,29 +1,15 @@
-import { execFileSync } from 'node:child_process';
 import { cpSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { evalRows, Project } from './support/project.js';
+import { filesIn, fixedRepository, layFiles } from '../support/golden.js';
+import { evalRows } from '../support/project.js';
 
 const FOLDER = 'fixtures/formats/v1';
 const made = JSON.parse(readFileSync(`${FOLDER}/records.json`, 'utf8'));
 
 /** The fixture's workspace at the very commit that its records name. */
 function workspace() {
-  const project = new Project();
-  cpSync(`${FOLDER}/workspace`, project.root, { recursive: true });
-  const person = { NAME: 'Fixture', EMAIL: 'fixture@example.invalid', DATE: '2026-01-01T00:00:00Z' };
-  const env = Object.fromEntries(
-    Object.entries(person).flatMap(([key, value]) => [
-      [`GIT_AUTHOR_${key}`, value],
-      [`GIT_COMMITTER_${key}`, value],
-    ]),
-  );
-  for (const args of [
-    ['init', '-q'],
-    ['add', '-A'],
-    ['commit', '-qm', 'Start'],
-  ])
-    execFileSync('git', args, { cwd: project.root, env: { PATH: process.env.PATH, ...env } });
-  cpSync(`${FOLDER}/exported`, `${project.root}/.gatewright`, { recursive: true });
+  const project = fixedRepository(filesIn(`${FOLDER}/workspace`));
+  layFiles(`${project.root}/.gatewright`, filesIn(`${FOLDER}/exported`));
   return project;
 }
 
