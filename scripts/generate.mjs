@@ -5,7 +5,7 @@ import * as z from 'zod';
 
 const outfile = 'node_modules/.cache/gatewright/generate.mjs';
 const contents = `export { TOOLS } from './tools/index.ts';
-  export { DOCUMENT_SCHEMAS } from './src/workflows/document-schemas.ts';
+  export { DOCUMENT_SCHEMAS } from './src/workflows/discover/document-schemas.ts';
   export { describeTool } from './src/mcp/server.ts';
   export { flagOf } from './src/cli/tool-commands.ts';`;
 await build({

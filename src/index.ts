@@ -3,21 +3,21 @@ export type { Outcome } from './core/outcome.js';
 export { buildExecutionPackage } from './execution-package/build.js';
 export { derivePendingTasks } from './execution-package/graph.js';
 export { verifyExecutionPackage } from './execution-package/verify.js';
-export type { GateBinding } from './gates/binding.js';
-export { applyGateExtends, composeGatePack } from './gates/compose.js';
 export { evaluateGates, validateGateReport } from './gates/evaluate.js';
-export { expandFloorPacks, resolveProjectFloors } from './gates/floors.js';
 export { sealGateHoldout } from './gates/holdout.js';
-export type { GatePack } from './gates/pack.js';
-export { evaluatePredicate } from './gates/predicate.js';
-export { BUILT_IN_PROVIDERS } from './gates/providers.js';
-export { GateRegistry } from './gates/registry.js';
 export type { GateReport } from './gates/report.js';
-export { resolveGateBinding } from './gates/resolve.js';
 export { sealUpstream } from './gates/upstream.js';
 export { canonicalJson, digestOf } from './integrity/digest.js';
 export { signerFromSeed, trustEntry } from './integrity/envelope.js';
 export { authenticateRecord } from './integrity/signed-record.js';
+export type { GateBinding } from './packs/binding.js';
+export { applyGateExtends, composeGatePack } from './packs/compose.js';
+export { expandFloorPacks, resolveProjectFloors } from './packs/floors.js';
+export type { GatePack } from './packs/pack.js';
+export { evaluatePredicate } from './packs/predicate.js';
+export { BUILT_IN_PROVIDERS } from './packs/provider.js';
+export { GateRegistry } from './packs/registry.js';
+export { resolveGateBinding } from './packs/resolve.js';
 export {
   evaluateBinaryHeldout,
   evaluatePreregisteredBinaryBenchmark,
@@ -60,5 +60,5 @@ export {
   evaluateExecutedQualification,
   verifyQualificationArtifacts,
   verifyQualificationGateArtifacts,
-} from './workflows/qualification-artifacts.js';
-export { executeAndEvaluateQualification, executeQualificationPlan } from './workflows/qualification-runner.js';
+} from './workflows/qualify/artifacts.js';
+export { executeAndEvaluateQualification, executeQualificationPlan } from './workflows/qualify/runner.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, document, exportFlag, name, names, rows } from './define.js';
+import { defineTool, document, exportFlag, name, names, rows } from './definition/define.js';
 
 export const auditChange = defineTool({
   name: 'audit_change',
@@ -29,5 +29,5 @@ export const auditChange = defineTool({
     example:
       'gatewright change audit --base sha256:3f… --claim \'{"files_changed":[{"path":"src/a.ts","change":"modified"}]}\' --run test',
   },
-  run: async (args, call) => (await import('../src/workflows/audit-change.js')).auditChange(args, call),
+  run: async (args, call) => (await import('../src/workflows/audit/audit-change.js')).auditChange(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool } from './define.js';
+import { defineTool } from './definition/define.js';
 
 export const beginChange = defineTool({
   name: 'begin_change',
@@ -9,5 +9,5 @@ export const beginChange = defineTool({
   output: z.looseObject({ base: z.string(), files: z.number() }),
   effect: 'records',
   cli: { command: 'change begin', example: 'gatewright change begin' },
-  run: async (_, call) => (await import('../src/workflows/audit-change.js')).beginChange(call),
+  run: async (_, call) => (await import('../src/workflows/audit/audit-change.js')).beginChange(call),
 });

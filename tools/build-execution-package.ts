@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, document, exportFlag, rows, texts } from './define.js';
+import { defineTool, document, exportFlag, rows, texts } from './definition/define.js';
 
 export const buildExecutionPackage = defineTool({
   name: 'build_execution_package',
@@ -22,5 +22,5 @@ export const buildExecutionPackage = defineTool({
   }),
   effect: 'records',
   cli: { command: 'package build', positional: 'plan', example: 'gatewright package build plan.yaml --export' },
-  run: async (args, call) => (await import('../src/workflows/build-package.js')).buildPackage(args, call),
+  run: async (args, call) => (await import('../src/workflows/hand-off/build-package.js')).buildPackage(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, name, rows, texts } from './define.js';
+import { defineTool, name, rows, texts } from './definition/define.js';
 
 export const discoverGatePacks = defineTool({
   name: 'discover_gate_packs',
@@ -23,5 +23,5 @@ export const discoverGatePacks = defineTool({
   }),
   effect: 'reads',
   cli: { command: 'packs', positional: 'query', example: 'gatewright packs "did my change break tests"' },
-  run: async (args, call) => (await import('../src/workflows/discover-packs.js')).discoverPacks(args, call),
+  run: async (args, call) => (await import('../src/workflows/discover/discover-packs.js')).discoverPacks(args, call),
 });

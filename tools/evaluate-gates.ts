@@ -1,5 +1,15 @@
 import * as z from 'zod';
-import { columns, decision, defineTool, document, exportFlag, names, parameters, rows, texts } from './define.js';
+import {
+  columns,
+  decision,
+  defineTool,
+  document,
+  exportFlag,
+  names,
+  parameters,
+  rows,
+  texts,
+} from './definition/define.js';
 
 export const evaluateGates = defineTool({
   name: 'evaluate_gates',
@@ -36,5 +46,6 @@ export const evaluateGates = defineTool({
     command: 'evaluate',
     example: 'gatewright evaluate --pack core:evals/pass-rate --evidence out/evals.jsonl --param minPassRateBps=9500',
   },
-  run: async (args, call) => (await import('../src/workflows/evaluate-gates.js')).evaluateWorkspace(args, call),
+  run: async (args, call) =>
+    (await import('../src/workflows/evaluate/evaluate-gates.js')).evaluateWorkspace(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { columns, defineTool, names, rows, texts } from './define.js';
+import { columns, defineTool, names, rows, texts } from './definition/define.js';
 
 export const inspectEvidence = defineTool({
   name: 'inspect_evidence',
@@ -13,5 +13,6 @@ export const inspectEvidence = defineTool({
   output: z.looseObject({ files: rows, slices: texts, packs: texts, warnings: texts }),
   effect: 'reads',
   cli: { command: 'inspect', positional: 'evidence', example: "gatewright inspect reports/junit.xml 'out/*.jsonl'" },
-  run: async (args, call) => (await import('../src/workflows/inspect-evidence.js')).inspectEvidence(args, call),
+  run: async (args, call) =>
+    (await import('../src/workflows/discover/inspect-evidence.js')).inspectEvidence(args, call),
 });

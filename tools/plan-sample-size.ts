@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool } from './define.js';
+import { defineTool } from './definition/define.js';
 
 export const planSampleSize = defineTool({
   name: 'plan_sample_size',
@@ -23,5 +23,5 @@ export const planSampleSize = defineTool({
   output: z.looseObject({ n: z.number(), powerBps: z.number(), levelBps: z.number() }),
   effect: 'reads',
   cli: { command: 'plan', example: 'gatewright plan --threshold-bps 9000 --expected-bps 9700' },
-  run: async (args, call) => (await import('../src/workflows/plan-sample-size.js')).planSampleSize(args, call),
+  run: async (args, call) => (await import('../src/workflows/evaluate/plan-sample-size.js')).planSampleSize(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, document, name, rows } from './define.js';
+import { defineTool, document, name, rows } from './definition/define.js';
 
 export const readReport = defineTool({
   name: 'read_report',
@@ -21,5 +21,5 @@ export const readReport = defineTool({
   }),
   effect: 'reads',
   cli: { command: 'report', positional: 'report', example: 'gatewright report sha256:3f… --format html > report.html' },
-  run: async (args, call) => (await import('../src/workflows/read-report.js')).readReport(args, call),
+  run: async (args, call) => (await import('../src/workflows/discover/read-report.js')).readReport(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { decision, defineTool, document, names, parameters, rows, texts } from './define.js';
+import { decision, defineTool, document, names, parameters, rows, texts } from './definition/define.js';
 
 export const resolveBinding = defineTool({
   name: 'resolve_binding',
@@ -21,5 +21,5 @@ export const resolveBinding = defineTool({
     command: 'bind',
     example: 'gatewright bind --pack core:evals/pass-rate --param minPassRateBps=9500 --holdout evals/gold.jsonl',
   },
-  run: async (args, call) => (await import('../src/workflows/resolve-binding.js')).resolveBinding(args, call),
+  run: async (args, call) => (await import('../src/workflows/evaluate/resolve-binding.js')).resolveBinding(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { decision, defineTool, document, exportFlag, name, rows, texts } from './define.js';
+import { decision, defineTool, document, exportFlag, name, rows, texts } from './definition/define.js';
 
 export const runQualification = defineTool({
   name: 'run_qualification',
@@ -20,5 +20,6 @@ export const runQualification = defineTool({
   }),
   effect: 'runs',
   cli: { command: 'qualify', positional: 'plan', example: 'gatewright qualify release' },
-  run: async (args, call) => (await import('../src/workflows/run-qualification.js')).runQualification(args, call),
+  run: async (args, call) =>
+    (await import('../src/workflows/qualify/run-qualification.js')).runQualification(args, call),
 });

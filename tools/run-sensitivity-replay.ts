@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, document, names, parameters, rows } from './define.js';
+import { defineTool, document, names, parameters, rows } from './definition/define.js';
 
 export const runSensitivityReplay = defineTool({
   name: 'run_sensitivity_replay',
@@ -34,5 +34,5 @@ export const runSensitivityReplay = defineTool({
     positional: 'report',
     example: 'gatewright replay sha256:3f… --variant \'{"id":"stricter","parameters":{"minPassRateBps":9500}}\'',
   },
-  run: async (args, call) => (await import('../src/workflows/replay.js')).replay(args, call),
+  run: async (args, call) => (await import('../src/workflows/replay/replay.js')).replay(args, call),
 });

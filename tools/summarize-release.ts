@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { decision, defineTool, document, exportFlag, names, rows } from './define.js';
+import { decision, defineTool, document, exportFlag, names, rows } from './definition/define.js';
 
 export const summarizeRelease = defineTool({
   name: 'summarize_release',
@@ -24,7 +24,7 @@ export const summarizeRelease = defineTool({
   cli: { command: 'release', positional: 'reports', example: 'gatewright release sha256:3f… --export' },
   async run(args, call) {
     const [{ summariseRelease }, { releaseMarkdown }] = await Promise.all([
-      import('../src/workflows/summarize-release.js'),
+      import('../src/workflows/release/summarize-release.js'),
       import('../src/render/release.js'),
     ]);
     const { result, view } = await summariseRelease(args, call);

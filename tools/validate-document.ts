@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, document, texts } from './define.js';
+import { defineTool, document, texts } from './definition/define.js';
 
 export const validateDocument = defineTool({
   name: 'validate_document',
@@ -11,5 +11,6 @@ export const validateDocument = defineTool({
   output: z.looseObject({ valid: z.boolean(), kind: z.string(), problems: texts, warnings: texts }),
   effect: 'reads',
   cli: { command: 'validate', positional: 'document', example: 'gatewright validate gatewright.yaml' },
-  run: async (args, call) => (await import('../src/workflows/validate-document.js')).validateDocument(args, call),
+  run: async (args, call) =>
+    (await import('../src/workflows/discover/validate-document.js')).validateDocument(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, document, rows } from './define.js';
+import { defineTool, document, rows } from './definition/define.js';
 
 export const verifyExecutionPackage = defineTool({
   name: 'verify_execution_package',
@@ -25,5 +25,5 @@ export const verifyExecutionPackage = defineTool({
     positional: 'package',
     example: 'gatewright package verify .gatewright/packages/3f….json',
   },
-  run: async (args, call) => (await import('../src/workflows/verify-package.js')).verifyPackage(args, call),
+  run: async (args, call) => (await import('../src/workflows/hand-off/verify-package.js')).verifyPackage(args, call),
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { decision, defineTool, document } from './define.js';
+import { decision, defineTool, document } from './definition/define.js';
 
 export const verifyReport = defineTool({
   name: 'verify_report',
@@ -16,5 +16,5 @@ export const verifyReport = defineTool({
   output: z.looseObject({ ok: z.boolean(), code: z.string(), decision: decision.optional(), current: z.boolean() }),
   effect: 'reads',
   cli: { command: 'verify', positional: 'report', example: 'gatewright verify .gatewright/evaluations/3f….json' },
-  run: async (args, call) => (await import('../src/workflows/verify-report.js')).verifyReport(args, call),
+  run: async (args, call) => (await import('../src/workflows/verify/verify-report.js')).verifyReport(args, call),
 });

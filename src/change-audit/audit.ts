@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { groupBy } from '../core/order.js';
 import { outcomeSchema } from '../core/schema.js';
-import { contextSchema } from '../gates/evaluation.js';
 import { formatOf } from '../integrity/signed-record.js';
+import { contextSchema } from '../verdict/evaluation.js';
 import { type Claim, changeKindSchema } from './claim.js';
 import { fnmatcher } from './fnmatch.js';
 

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { parseArgs } from 'node:util';
 import { describeError } from '../core/errors.js';
-import { runConformance } from '../workflows/conformance.js';
+import { runConformance } from '../workflows/audit/conformance.js';
 import type { Terminal } from './terminal.js';
 
 const USAGE = `Usage: gatewright conformance --gate FILE [--kit DIR]

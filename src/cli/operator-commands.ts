@@ -2,8 +2,8 @@ import { createInterface } from 'node:readline/promises';
 import { Argument, type Command, Option } from 'commander';
 import { refuse } from '../core/errors.js';
 import { label } from '../core/text.js';
-import type { Request } from '../workflows/approve.js';
-import type { OfflineOptions } from '../workflows/evaluate-offline.js';
+import type { Request } from '../workflows/approve/approve.js';
+import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
 import {
   addCommand,
   exitCodeOf,
@@ -53,7 +53,7 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
       'gatewright approve sha256:3f… --key ~/keys/reviewer.pem',
     ).option('--yes', 'do not ask; only with a reviewer key'),
   ).action(async (report: string, flags: SharedFlags & { yes?: boolean }) => {
-    const { approve } = await import('../workflows/approve.js');
+    const { approve } = await import('../workflows/approve/approve.js');
     const ask = (requests: Request[], needsTerminal: boolean) =>
       confirm(terminal, requests, needsTerminal, flags.yes === true);
     printResult(terminal, await withCall(terminal, flags, (call) => approve(report, call, ask), false), flags.json);
@@ -68,7 +68,7 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
   ).action(async (flags: SharedFlags & { reviewer?: boolean }) => {
     const [{ trustEntry }, { SERVER_PURPOSES }] = await Promise.all([
       import('../integrity/envelope.js'),
-      import('../host/workspace.js'),
+      import('../workspace/workspace.js'),
     ]);
     if (flags.reviewer && !flags.key && !process.env.GATEWRIGHT_KEY)
       refuse('reviewer-key-needed', "A reviewer's key must not be the server's. Name a file for it with --key.");
@@ -85,7 +85,7 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
       'gatewright sign .gatewright/evaluations/3f….json --trusted-ref origin/main',
     ),
   ).action(async (file: string, flags: SharedFlags) => {
-    const { signEvaluation } = await import('../workflows/sign-evaluation.js');
+    const { signEvaluation } = await import('../workflows/verify/sign-evaluation.js');
     printResult(terminal, await withCall(terminal, flags, (call) => signEvaluation(file, call)), flags.json);
   });
 }
@@ -101,7 +101,7 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
     .option('--root <dir>', 'the project (default: the current folder)')
     .option('--json', 'print the result as JSON')
     .action(async ({ root = '.', client, json }) =>
-      printResult(terminal, (await import('../workflows/init-project.js')).initProject(root, client), json),
+      printResult(terminal, (await import('../workflows/setup/init-project.js')).initProject(root, client), json),
     );
   addSigningCommands(program, terminal);
   withSharedFlags(
@@ -118,7 +118,7 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
       .requiredOption('--now <time>', 'the time of the evaluation, in ISO 8601')
       .requiredOption('--trusted-binding-digest <digest>', "the binding's digest, from a source that you trust"),
   ).action(async (flags: SharedFlags & OfflineOptions) => {
-    const { evaluateOffline } = await import('../workflows/evaluate-offline.js');
+    const { evaluateOffline } = await import('../workflows/evaluate/evaluate-offline.js');
     const report = await withCall(terminal, flags, (call) => evaluateOffline(flags, call));
     terminal.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
     terminal.exitCode = exitCodeOf(report);
@@ -147,7 +147,7 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
       .option('--trusted-plan-digest <digest>', 'benchmark: the digest that a reviewer published')
       .option('--maximum-changed-rate <rate>', 'stability: the bound, from 0 to 1', Number),
   ).action(async (measure: string, samples: string, flags: SharedFlags & { plan?: string }) => {
-    const { measureHeldout } = await import('../workflows/measure-heldout.js');
+    const { measureHeldout } = await import('../workflows/qualify/measure-heldout.js');
     const result = await withCall(terminal, flags, (call) => measureHeldout(measure, samples, flags, call));
     terminal.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
     terminal.exitCode = exitCodeOf({
@@ -162,7 +162,7 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
       'GATEWRIGHT_COPY_TO=postgres://db/gatewright gatewright copy-store',
     ).addOption(new Option('--to <dir|url>', 'the destination').env('GATEWRIGHT_COPY_TO').makeOptionMandatory()),
   ).action(async (flags: SharedFlags & { to: string }) => {
-    const { copyStore } = await import('../workflows/copy-store.js');
+    const { copyStore } = await import('../workflows/setup/copy-store.js');
     printResult(terminal, await withCall(terminal, flags, (call) => copyStore(flags.to, call)), flags.json);
   });
 }

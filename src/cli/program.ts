@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { describeError, GatewrightError } from '../core/errors.js';
 import type { Tool } from '../core/tool.js';
-import type { Call } from '../host/settings.js';
+import type { Call } from '../workspace/call.js';
 import { addOperatorCommands } from './operator-commands.js';
 import { addServeCommand } from './serve-command.js';
 import { addCommand, EXITS, type Terminal } from './terminal.js';

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { GATE_EXITS } from '../change-audit/audit.js';
 import { describeError, refuse } from '../core/errors.js';
 import { label, quote } from '../core/text.js';
-import { type GateRequest, runQaGate, writeLauncher } from '../workflows/qa-gate.js';
+import { type GateRequest, runQaGate, writeLauncher } from '../workflows/audit/qa-gate.js';
 import type { Terminal } from './terminal.js';
 
 const USAGE = `Usage: gatewright-qa-gate --envelope FILE --base COMMIT_ID [--repo DIR] [--allow GLOB]... [--only GLOB]... [--expect-edits]

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import { refuse } from '../core/errors.js';
 import type { Tool } from '../core/tool.js';
-import type { Call } from '../host/settings.js';
+import type { Call } from '../workspace/call.js';
 import { addCommand, type SharedFlags, settingsFrom, type Terminal, withSharedFlags } from './terminal.js';
 
 export function addServeCommand(program: Command, tools: readonly Tool<Call>[], terminal: Terminal): void {
@@ -27,7 +27,7 @@ export function addServeCommand(program: Command, tools: readonly Tool<Call>[], 
     if (!(flags.pendingAfter > 0)) refuse('arguments-invalid', '--pending-after must be a positive number of seconds.');
     if (!Number.isInteger(flags.port) || flags.port < 0 || flags.port > 65_535)
       refuse('arguments-invalid', '--port must be from 0 to 65535.');
-    const opening = import('../host/session.js').then(({ Session }) => Session.open(settingsFrom(flags)));
+    const opening = import('../workspace/session.js').then(({ Session }) => Session.open(settingsFrom(flags)));
     const serving = async () => ({ tools, session: await opening, patienceMs: flags.pendingAfter * 1000 });
     if (flags.http) {
       const [{ serveOverHttp }, ready] = await Promise.all([import('../mcp/http.js'), serving()]);

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { JsonObject } from '../core/json.js';
 import { label } from '../core/text.js';
-import type { Call, Settings } from '../host/settings.js';
 import { renderText } from '../render/text.js';
+import type { Call, Settings } from '../workspace/call.js';
 
 /** The streams of one run of the CLI, and its exit code so far. */
 export interface Terminal {
@@ -81,7 +81,7 @@ export async function withCall<T>(
   work: (call: Call) => Promise<T>,
   showProgress = true,
 ): Promise<T> {
-  const { Session } = await import('../host/session.js');
+  const { Session } = await import('../workspace/session.js');
   const session = await Session.open({ ...settingsFrom(flags), allowCommands: true });
   const started = Date.now();
   let [message, shown] = ['Working', false];

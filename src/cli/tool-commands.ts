@@ -4,7 +4,7 @@ import { refuse } from '../core/errors.js';
 import { dig, isObject, type JsonObject, own } from '../core/json.js';
 import { quote } from '../core/text.js';
 import type { Tool } from '../core/tool.js';
-import type { Call } from '../host/settings.js';
+import type { Call } from '../workspace/call.js';
 import { addCommand, printResult, type SharedFlags, type Terminal, withCall, withSharedFlags } from './terminal.js';
 
 /** A flag that is given once for each entry has a singular name. */
@@ -58,7 +58,7 @@ function optionFor(argument: string, schema: unknown): Option {
 
 async function printView(terminal: Terminal, flags: SharedFlags, report: unknown, format: string): Promise<void> {
   const record = await withCall(terminal, flags, async (call) =>
-    (await import('../workflows/read-report.js')).loadEvaluation(report, call),
+    (await import('../workflows/discover/read-report.js')).loadEvaluation(report, call),
   );
   terminal.stdout.write(
     format === 'html'

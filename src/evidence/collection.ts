@@ -1,20 +1,20 @@
 import { refuse } from '../core/errors.js';
 import { checkShape, type JsonObject, mapValues } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
-import type { EvidenceFile } from '../gates/evaluation.js';
-import type { Columns } from './columns.js';
-import { CoverageTable, type PathMapper } from './coverage.js';
+import type { Columns } from '../policy/columns.js';
+import type { EvidenceFile } from '../verdict/evaluation.js';
 import { type RowRouting, readResultFile } from './formats.js';
-import { ItemNames, ItemSide } from './items.js';
 import { looseName, numberOf } from './readers/cells.js';
 import { evalRowReader, namesAnOutcome } from './readers/eval-rows.js';
 import { isLmEvalRow, lmEvalReader } from './readers/lm-eval.js';
 import { isPromptfooRow, promptfooReader } from './readers/promptfoo.js';
 import type { RowReader } from './readers/rows.js';
 import type { Reading, Side } from './reading.js';
-import { RECORD_PROVIDERS } from './records.js';
+import { RECORD_PROVIDERS } from './row-provider.js';
 import { Source } from './source.js';
-import { TestTable } from './tests.js';
+import { CoverageTable, type PathMapper } from './tables/coverage.js';
+import { ItemNames, ItemSide } from './tables/items.js';
+import { TestTable } from './tables/tests.js';
 
 export interface EvidenceInput extends Pick<EvidenceFile, 'path' | 'role' | 'origin'> {
   bytes: AsyncIterable<Uint8Array>;

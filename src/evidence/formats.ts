@@ -1,7 +1,6 @@
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { dig, isObject, type JsonObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
-import type { CoverageTable } from './coverage.js';
 import { readCobertura } from './readers/cobertura.js';
 import { findTable, readCsv } from './readers/csv.js';
 import { isCtrf, readCtrf } from './readers/ctrf.js';
@@ -15,6 +14,7 @@ import { isSarif, readSarif } from './readers/sarif.js';
 import { isInstanceList, isSwebench, readInstanceList, readSwebench } from './readers/swebench.js';
 import type { Counts, Reading } from './reading.js';
 import { malformed, parseJson, type Source } from './source.js';
+import type { CoverageTable } from './tables/coverage.js';
 
 export interface FileSummary {
   format: string;

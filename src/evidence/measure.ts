@@ -3,13 +3,13 @@ import { groupBy } from '../core/order.js';
 import { plural, quoteSome } from '../core/text.js';
 import { type Observation, pooledSeries, type Series } from '../gates/metrics.js';
 import type { Collection } from './collection.js';
-import { type ChangedFile, changedLineCoverage, coverageShare } from './coverage.js';
-import { type EvalEvidence, evalSeries, itemIds, itemsBySlice } from './eval-metrics.js';
-import { ABSENT, ERRORED, FAILED, PASSED } from './items.js';
 import { looseName } from './readers/cells.js';
 import { findingObservations } from './readers/sarif.js';
-import { RECORD_PROVIDERS } from './records.js';
-import { testObservations } from './tests.js';
+import { RECORD_PROVIDERS } from './row-provider.js';
+import { type ChangedFile, changedLineCoverage, coverageShare } from './tables/coverage.js';
+import { type EvalEvidence, evalSeries, itemIds, itemsBySlice } from './tables/eval-metrics.js';
+import { ABSENT, ERRORED, FAILED, PASSED } from './tables/items.js';
+import { testObservations } from './tables/tests.js';
 
 /** Tests or items that the baseline had and the candidate lacks or skips. A person may approve each. */
 export interface Losses {

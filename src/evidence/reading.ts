@@ -1,7 +1,7 @@
-import type { Columns } from './columns.js';
-import type { CoverageTable } from './coverage.js';
-import type { ItemSide } from './items.js';
-import type { TestTable } from './tests.js';
+import type { Columns } from '../policy/columns.js';
+import type { CoverageTable } from './tables/coverage.js';
+import type { ItemSide } from './tables/items.js';
+import type { TestTable } from './tables/tests.js';
 
 export type Counts = Record<string, number>;
 

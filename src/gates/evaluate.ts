@@ -4,14 +4,14 @@ import { severity, worst } from '../core/outcome.js';
 import { instantSchema, parseAs } from '../core/schema.js';
 import { quote } from '../core/text.js';
 import { digestOf, isSealed, sameJson, seal } from '../integrity/digest.js';
-import type { GateBinding } from './binding.js';
+import type { GateBinding } from '../packs/binding.js';
+import { API_VERSION } from '../packs/pack.js';
+import type { GateRegistry } from '../packs/registry.js';
+import { type FloorsInput, type ResolvedBinding, resolveGateBinding } from '../packs/resolve.js';
 import { type Holdout, requireFrozenFirst } from './holdout.js';
 import { type Judging, judgeGate } from './judge.js';
 import { type Metrics, metricsSchema } from './metrics.js';
-import { API_VERSION } from './pack.js';
-import type { GateRegistry } from './registry.js';
 import { type GateReport, type GateRow, gateReportSchema } from './report.js';
-import { type FloorsInput, type ResolvedBinding, resolveGateBinding } from './resolve.js';
 import { judgeIntegrity, requireSealedUpstream, type Upstream } from './upstream.js';
 
 /** The library's caller is trusted with all of these. The server derives them itself. */

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { refuse } from '../core/errors.js';
 import { digestSchema, instantSchema, parseAs } from '../core/schema.js';
 import { isSealed, seal } from '../integrity/digest.js';
-import { type GateBinding, hasSplit } from './binding.js';
+import { type GateBinding, hasSplit } from '../packs/binding.js';
 
 export const holdoutSchema = z.strictObject({
   frozenDigest: digestSchema,

@@ -1,12 +1,12 @@
 import { own } from '../core/json.js';
 import type { Outcome } from '../core/outcome.js';
+import type { BoundGate, ParameterValues } from '../packs/gate-numbers.js';
+import { type Gate, type GateOf, isStatistical, metricOf, type StatisticalGate } from '../packs/pack.js';
+import { evaluatePredicate } from '../packs/predicate.js';
+import { slicesOf } from '../packs/resolve.js';
 import { HIGHEST_LEVEL, spentLevel } from '../stats/interval.js';
 import { isCount, type Metrics, mergeObservations, type Observation, seriesOf } from './metrics.js';
-import { type Gate, type GateOf, isStatistical, metricOf, type StatisticalGate } from './pack.js';
-import { evaluatePredicate } from './predicate.js';
 import type { GateRow } from './report.js';
-import { slicesOf } from './resolve.js';
-import type { BoundGate, ParameterValues } from './settings.js';
 import { barOf, cautiousEnd, clears, type Estimates, estimateOnce, eventsProblem, hopefulEnd } from './statistic.js';
 import type { IntegrityVerdict } from './upstream.js';
 

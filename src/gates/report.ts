@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { digestSchema, instantSchema, outcomeSchema, pinSchema } from '../core/schema.js';
-import { packPinSchema, providerPinSchema } from './binding.js';
+import { packPinSchema, providerPinSchema } from '../packs/binding.js';
+import { API_VERSION, metadataSchema } from '../packs/pack.js';
 import { holdoutSchema } from './holdout.js';
-import { API_VERSION, metadataSchema } from './pack.js';
 
 export const gateRowSchema = z.strictObject({
   gateId: z.string(),

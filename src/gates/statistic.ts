@@ -1,13 +1,13 @@
 import { attempt, GatewrightError } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
+import type { BoundGate } from '../packs/gate-numbers.js';
+import type { GateOf, StatisticalGate } from '../packs/pack.js';
 import { bettingInterval, sizeOf } from '../stats/betting.js';
 import { pairedMeanDifferenceBootstrap } from '../stats/bootstrap.js';
 import type { Interval } from '../stats/interval.js';
 import { pairedInterval, pairsIn } from '../stats/paired.js';
 import { proportionInterval } from '../stats/proportion.js';
 import { histogramIn, isCount, type Measurement } from './metrics.js';
-import type { GateOf, StatisticalGate } from './pack.js';
-import type { BoundGate } from './settings.js';
 
 /** An interval, or the reason why the measurement has none. */
 export type Estimate = Interval | string;

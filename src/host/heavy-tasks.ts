@@ -1,7 +1,7 @@
-import { explainEvaluation } from '../gates/advice.js';
-import { type Observed, requireRederivable } from '../gates/evaluation.js';
 import { replayEvaluation } from '../sensitivity/gate-replay.js';
 import { pairedSampleSize } from '../stats/sample-size.js';
+import { explainEvaluation } from '../verdict/advice.js';
+import { type Observed, requireRederivable } from '../verdict/evaluation.js';
 
 /** The pure tasks that can take longer than a client waits for a ping. */
 export const HEAVY_TASKS = { explainEvaluation, requireRederivable, replayEvaluation, pairedSampleSize };

@@ -2,7 +2,7 @@ import { createPrivateKey, generateKeyPairSync, hkdfSync, type KeyObject, sign }
 import { existsSync } from 'node:fs';
 import { refuse } from '../core/errors.js';
 import { type Signer, signerOf } from '../integrity/signer.js';
-import { publishOnce } from './file-store.js';
+import { publishOnce } from '../store/file-store.js';
 import { readBounded } from './paths.js';
 
 export interface LocalKey extends Signer {

@@ -12,9 +12,9 @@ import { describeError, GatewrightError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { label } from '../core/text.js';
 import type { Tool } from '../core/tool.js';
-import type { Session } from '../host/session.js';
-import type { Call } from '../host/settings.js';
 import { fitRefusal, fitReply } from '../render/reply.js';
+import type { Call } from '../workspace/call.js';
+import type { Session } from '../workspace/session.js';
 import { PROMPTS } from './prompts.js';
 
 const INSTRUCTIONS = `Gatewright judges work from real result files: PROMOTE (shown good), HOLD (not shown) or ROLLBACK (shown bad).
@@ -96,7 +96,7 @@ async function callTool(
 }
 
 function serveResources(server: Server, session: Session): void {
-  const resources = () => import('../workflows/resources.js');
+  const resources = () => import('../workflows/discover/resources.js');
   const fail = (error: unknown): never => {
     throw new ProtocolError(ProtocolErrorCode.InternalError, refusalText(error));
   };

@@ -3,9 +3,9 @@ import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { checkShape, dig, own } from '../core/json.js';
 import { digestSchema, instantSchema, parseAs } from '../core/schema.js';
 import { digestOf, sameJson } from '../integrity/digest.js';
+import { calibrationLimitsSchema } from '../policy/qualification.js';
 import { benchmarkPlanSchema, hasOwnDigest, verifyQualificationSplits } from './benchmark.js';
 import { ARTIFACT_FLAGS, type ArtifactFlag, qualificationOutcomesDigest, type RunManifest } from './gates.js';
-import { calibrationLimitsSchema } from './plan.js';
 
 /** Limits from the policy. They apply on top of those that an artifact states for itself. */
 export interface ArtifactLimits {

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { sortBy, sortedSet } from '../core/order.js';
 import { digestSchema, instantSchema } from '../core/schema.js';
 import { digestOf } from '../integrity/digest.js';
-import { modeSchema, runIdSchema } from './plan.js';
+import { modeSchema, runIdSchema } from '../policy/qualification.js';
 import { AIWG_DECISION_PROFILE, BLOCKING_FINDINGS, type Profile, SUITES } from './profile.js';
 
 const strings = z.array(z.string());

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { digestSchema, outcomeSchema } from '../core/schema.js';
-import { contextSchema } from '../gates/evaluation.js';
-import { findingSchema, type Grant } from '../gates/finding.js';
 import { digestOf } from '../integrity/digest.js';
 import { formatOf } from '../integrity/signed-record.js';
+import { contextSchema } from '../verdict/evaluation.js';
+import { findingSchema, type Grant } from '../verdict/finding.js';
 import {
   qualificationOutcomesDigest,
   qualificationReportSchema,

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { type Outcome, worst } from '../core/outcome.js';
 import { digestSchema, outcomeSchema } from '../core/schema.js';
-import { contextSchema } from '../gates/evaluation.js';
-import { findingSchema } from '../gates/finding.js';
 import { envelopeSchema } from '../integrity/envelope.js';
 import { formatOf } from '../integrity/signed-record.js';
+import { contextSchema } from '../verdict/evaluation.js';
+import { findingSchema } from '../verdict/finding.js';
 
 export const releaseSchema = z.strictObject({
   format: z.literal(formatOf('release')),

@@ -1,8 +1,8 @@
 import { label } from '../core/text.js';
-import { percent } from '../gates/advice.js';
-import type { Evaluation } from '../gates/evaluation.js';
-import { type RowView, rowsOf } from '../gates/rows.js';
 import type { SignedRecord } from '../integrity/signed-record.js';
+import { percent } from '../verdict/advice.js';
+import type { Evaluation } from '../verdict/evaluation.js';
+import { type RowView, rowsOf } from '../verdict/rows.js';
 import { isInterval, nameOf, observedIn, requiredIn } from './markdown.js';
 
 const text = (value: unknown) =>

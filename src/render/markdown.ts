@@ -1,9 +1,9 @@
 import { label } from '../core/text.js';
-import { percent } from '../gates/advice.js';
-import type { Evaluation } from '../gates/evaluation.js';
-import type { Finding } from '../gates/finding.js';
-import { type RowView, rowsOf } from '../gates/rows.js';
 import type { SignedRecord } from '../integrity/signed-record.js';
+import { percent } from '../verdict/advice.js';
+import type { Evaluation } from '../verdict/evaluation.js';
+import type { Finding } from '../verdict/finding.js';
+import { type RowView, rowsOf } from '../verdict/rows.js';
 
 /** Keeps text from becoming markup, a link or a mention. The word joiner breaks the links that need no markup. */
 export function escapeMarkdown(text: string): string {

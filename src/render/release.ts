@@ -1,7 +1,7 @@
 import { sortedSet } from '../core/order.js';
-import { worstFirst } from '../gates/advice.js';
-import { rowsOf } from '../gates/rows.js';
-import type { ReleaseView } from '../workflows/summarize-release.js';
+import { worstFirst } from '../verdict/advice.js';
+import { rowsOf } from '../verdict/rows.js';
+import type { ReleaseView } from '../workflows/release/summarize-release.js';
 import { escapeMarkdown, findingList, gateTable } from './markdown.js';
 
 /** For a pull request. The command comes first, so that no shortening can lose it. */

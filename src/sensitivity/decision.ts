@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { pinSchema } from '../core/schema.js';
-import { metadataSchema } from '../gates/pack.js';
-import { pointerSchema, predicateSchema } from '../gates/predicate.js';
+import { metadataSchema } from '../packs/pack.js';
+import { pointerSchema, predicateSchema } from '../packs/predicate.js';
 
 export const anyValue = z.unknown().refine((value) => value !== undefined, 'expected a value');
 const bps = z.int().min(0).max(10_000);

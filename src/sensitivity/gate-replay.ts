@@ -2,15 +2,15 @@ import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { mapValues } from '../core/json.js';
 import { firstRepeat } from '../core/order.js';
 import { label, quote, quoteSome } from '../core/text.js';
-import { worstFirst } from '../gates/advice.js';
-import { qualifyParameters } from '../gates/draft.js';
-import { type Derivation, decide, type Evaluation, judgingFor, resolveRecorded } from '../gates/evaluation.js';
-import { assertMeetsFloors } from '../gates/floors.js';
 import { type Metrics, seriesFromSlices, seriesOf } from '../gates/metrics.js';
-import { type Gate, metricOf } from '../gates/pack.js';
-import { comparisonsIn } from '../gates/predicate.js';
-import { BUILT_IN_PROVIDERS } from '../gates/providers.js';
-import { assertWithinPackFloors, bindPacks, type ResolvedBinding, slicesOf } from '../gates/resolve.js';
+import { qualifyParameters } from '../packs/draft.js';
+import { assertMeetsFloors } from '../packs/floors.js';
+import { type Gate, metricOf } from '../packs/pack.js';
+import { comparisonsIn } from '../packs/predicate.js';
+import { BUILT_IN_PROVIDERS } from '../packs/provider.js';
+import { assertWithinPackFloors, bindPacks, type ResolvedBinding, slicesOf } from '../packs/resolve.js';
+import { worstFirst } from '../verdict/advice.js';
+import { type Derivation, decide, type Evaluation, judgingFor, resolveRecorded } from '../verdict/evaluation.js';
 import { marginOf } from './margin.js';
 
 export interface Variant {

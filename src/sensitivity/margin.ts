@@ -2,9 +2,9 @@ import { own } from '../core/json.js';
 import { label } from '../core/text.js';
 import { type Judged, type Judging, judgeMeasured } from '../gates/judge.js';
 import type { Measurement } from '../gates/metrics.js';
-import type { ResolvedBinding } from '../gates/resolve.js';
-import { settingProblem, settingsOf, valueProblem } from '../gates/settings.js';
 import { type Bar, barOf } from '../gates/statistic.js';
+import { settingProblem, settingsOf, valueProblem } from '../packs/gate-numbers.js';
+import type { ResolvedBinding } from '../packs/resolve.js';
 import type { PairedCounts } from '../stats/paired.js';
 import { leastInteger } from '../stats/search.js';
 

@@ -2,9 +2,8 @@ import * as z from 'zod';
 import { dig, isObject, type JsonObject, mapValues } from '../core/json.js';
 import { countSchema, instantSchema, type Pin, pinSchema, uniqueList, versionSchema } from '../core/schema.js';
 import { quote } from '../core/text.js';
-import { pointerSchema } from '../gates/predicate.js';
 import { sameJson } from '../integrity/digest.js';
-import { anyValue } from './decision.js';
+import { pointerSchema } from '../packs/predicate.js';
 import {
   budgetsSchema,
   nameSchema,
@@ -12,7 +11,8 @@ import {
   privacySchema,
   probeLimitsSchema,
   type SensitivityPolicy,
-} from './policy.js';
+} from '../policy/sensitivity.js';
+import { anyValue } from './decision.js';
 
 const place = { tenantId: nameSchema, workspaceId: nameSchema, projectId: nameSchema };
 const changeSchema = z.strictObject({ path: pointerSchema, value: anyValue });

@@ -4,8 +4,8 @@ import { isObject, type JsonObject, mapValues, own } from '../core/json.js';
 import { compareText, firstRepeat } from '../core/order.js';
 import { type Pin, parseAs } from '../core/schema.js';
 import { quote } from '../core/text.js';
-import { comparisonsIn, evaluatePredicate } from '../gates/predicate.js';
 import { canonicalJson, digestOf, sameJson } from '../integrity/digest.js';
+import { comparisonsIn, evaluatePredicate } from '../packs/predicate.js';
 import {
   type DecisionBinding,
   decisionBindingSchema,

@@ -1,26 +1,26 @@
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { severity } from '../core/outcome.js';
+import { judgeGate } from '../gates/judge.js';
+import { isHeavy } from '../host/heavy-tasks.js';
+import { matcher } from '../host/paths.js';
+import { compute } from '../host/thread.js';
+import { digestOf } from '../integrity/digest.js';
+import type { SignedRecord } from '../integrity/signed-record.js';
+import { requireTrustedKey } from '../integrity/trust-root.js';
+import { assertMeetsFloors } from '../packs/floors.js';
+import { metricsReadBy } from '../packs/resolve.js';
+import { evidenceRules, rulesDigestOf } from '../policy/policy.js';
 import {
   type Evaluation,
   evaluationSchema,
   judgingFor,
   type RecordContext,
   resolveRecorded,
-} from '../gates/evaluation.js';
-import { assertMeetsFloors } from '../gates/floors.js';
-import { judgeGate } from '../gates/judge.js';
-import { metricsReadBy } from '../gates/resolve.js';
-import { namesReviewers } from '../host/approvals.js';
-import { isHeavy } from '../host/heavy-tasks.js';
-import { matcher } from '../host/paths.js';
-import { evidenceRules, rulesDigestOf } from '../host/policy.js';
-import { bodyOf } from '../host/records.js';
-import { sourceChanges, sourceStateOf } from '../host/source-state.js';
-import { compute } from '../host/thread.js';
-import type { Workspace } from '../host/workspace.js';
-import { digestOf } from '../integrity/digest.js';
-import type { SignedRecord } from '../integrity/signed-record.js';
-import { requireTrustedKey } from '../integrity/trust-root.js';
+} from '../verdict/evaluation.js';
+import { namesReviewers } from '../workspace/approvals.js';
+import { bodyOf } from '../workspace/records.js';
+import { sourceChanges, sourceStateOf } from '../workspace/scan/source-state.js';
+import type { Workspace } from '../workspace/workspace.js';
 import { isWeaker } from './study-findings.js';
 
 export function requireSameWorkspace({ id }: Workspace, { workspaceId }: Pick<RecordContext, 'workspaceId'>): void {

@@ -1,7 +1,7 @@
 import { refuse } from '../core/errors.js';
-import type { Columns } from '../evidence/columns.js';
-import { type EvidenceRule, evidenceRules } from '../host/policy.js';
-import type { Workspace } from '../host/workspace.js';
+import type { Columns } from '../policy/columns.js';
+import { type EvidenceRule, evidenceRules } from '../policy/policy.js';
+import type { Workspace } from '../workspace/workspace.js';
 
 export interface EvidenceArguments {
   evidence?: string[] | undefined;

@@ -1,22 +1,22 @@
 import { refuse } from '../core/errors.js';
 import { quoteSome } from '../core/text.js';
-import { hasSplit } from '../gates/binding.js';
-import { DEFAULT_SLICE } from '../gates/draft.js';
-import { type EvidenceFile, type Observed, PROVENANCES, type Provenance } from '../gates/evaluation.js';
-import { type Finding, type Grant, hold } from '../gates/finding.js';
 import { type Holdout, sealGateHoldout } from '../gates/holdout.js';
 import { attemptKey, levelFor } from '../gates/judge.js';
 import { type Metrics, seriesOf } from '../gates/metrics.js';
-import { isStatistical } from '../gates/pack.js';
-import type { ResolvedBinding } from '../gates/resolve.js';
-import type { BoundGate } from '../gates/settings.js';
-import type { Approvals } from '../host/approvals.js';
-import { type Access, type Attempts, freezeOf, isFrozenBefore } from '../host/ledgers.js';
-import { evidenceRules, type Policy } from '../host/policy.js';
-import type { Workspace } from '../host/workspace.js';
 import { digestOf } from '../integrity/digest.js';
+import { hasSplit } from '../packs/binding.js';
+import { DEFAULT_SLICE } from '../packs/draft.js';
+import type { BoundGate } from '../packs/gate-numbers.js';
+import { isStatistical } from '../packs/pack.js';
+import type { ResolvedBinding } from '../packs/resolve.js';
+import { evidenceRules, type Policy } from '../policy/policy.js';
 import { HIGHEST_LEVEL, spentLevel } from '../stats/interval.js';
-import { currentDigest, requireUnreadHoldout } from './resolve-binding.js';
+import { type EvidenceFile, type Observed, PROVENANCES, type Provenance } from '../verdict/evaluation.js';
+import { type Finding, type Grant, hold } from '../verdict/finding.js';
+import type { Approvals } from '../workspace/approvals.js';
+import { type Access, type Attempts, freezeOf, isFrozenBefore } from '../workspace/ledgers.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { currentDigest, requireUnreadHoldout } from './evaluate/resolve-binding.js';
 
 // Whether a study was run fairly: frozen before its data was read, on whole data, and not retried until it passed.
 

@@ -1,8 +1,5 @@
 import { join, posix } from 'node:path';
 import { quoteSome } from '../core/text.js';
-import type { EvidenceFile } from '../gates/evaluation.js';
-import { type Finding, type Grant, hold } from '../gates/finding.js';
-import type { Approvals } from '../host/approvals.js';
 import { idOfEntry } from '../host/content-id.js';
 import { LINK_MODE, SUBMODULE_MODE, type Tree } from '../host/git.js';
 import {
@@ -16,9 +13,12 @@ import {
   statOf,
   within,
 } from '../host/paths.js';
-import { evidenceRules, POLICY_FILE } from '../host/policy.js';
-import { baseTreeOf, type Change, changesBetween, type SourceState, statesOf } from '../host/source-state.js';
-import type { Workspace } from '../host/workspace.js';
+import { evidenceRules, POLICY_FILE } from '../policy/policy.js';
+import type { EvidenceFile } from '../verdict/evaluation.js';
+import { type Finding, type Grant, hold } from '../verdict/finding.js';
+import type { Approvals } from '../workspace/approvals.js';
+import { baseTreeOf, type Change, changesBetween, type SourceState, statesOf } from '../workspace/scan/source-state.js';
+import type { Workspace } from '../workspace/workspace.js';
 
 export const ASK_A_PERSON = 'If that is intended, stop and ask a person to approve it; otherwise undo it.';
 

@@ -7,8 +7,8 @@ import { Client as Client2, StreamableHTTPClientTransport as Http2 } from '@mode
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Session } from '../../src/host/session.js';
 import { serveOverHttp } from '../../src/mcp/http.js';
+import { Session } from '../../src/workspace/session.js';
 import { TOOLS } from '../../tools/index.js';
 import { evalRows, MAIN, Project, scratch } from '../support/project.js';
 

@@ -10,8 +10,8 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { expect, onTestFinished } from 'vitest';
 import { runCli } from '../../src/cli/program.js';
-import { Session } from '../../src/host/session.js';
 import { createServer } from '../../src/mcp/server.js';
+import { Session } from '../../src/workspace/session.js';
 import { TOOLS } from '../../tools/index.js';
 
 export const MAIN = resolve('dist/main.js');

@@ -1,7 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import { dig, isObject, type JsonObject, own } from '../../core/json.js';
 import { quote } from '../../core/text.js';
-import { ERRORED, FAILED, PASSED, type State } from '../items.js';
+import { ERRORED, FAILED, PASSED, type State } from '../tables/items.js';
 
 /** A field name without the case, spaces and punctuation that people vary. */
 export const looseName = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');

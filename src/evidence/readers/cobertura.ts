@@ -1,6 +1,6 @@
-import { CoverageTable, mark } from '../coverage.js';
 import { compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
+import { CoverageTable, mark } from '../tables/coverage.js';
 import { readXml, wholeNumber } from './xml.js';
 
 const MAX_BRANCHES_IN_A_LINE = 10_000;

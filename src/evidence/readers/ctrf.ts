@@ -1,7 +1,7 @@
 import { dig, own } from '../../core/json.js';
 import { asList, asText, type Counts, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
-import { type TestStatus, testName } from '../tests.js';
+import { type TestStatus, testName } from '../tables/tests.js';
 
 const STATUSES: Record<string, TestStatus> = {
   passed: 'passed',

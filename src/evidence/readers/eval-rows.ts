@@ -1,9 +1,9 @@
 import { refuse } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
-import type { Columns } from '../columns.js';
-import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../items.js';
+import type { Columns } from '../../policy/columns.js';
 import type { Reading } from '../reading.js';
+import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { fieldOf, looseName, numberOf, reportsError, textOf, verdictOf } from './cells.js';
 import type { RowReader } from './rows.js';
 

@@ -1,9 +1,9 @@
 import { dig, isObject, own } from '../../core/json.js';
 import { sortedSet } from '../../core/order.js';
 import { quote, quoteSome } from '../../core/text.js';
-import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../items.js';
 import { asList, asNumber, asText, type Counts, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
+import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { fieldOf, numberOf, textOf, verdictOf } from './cells.js';
 
 /** Correct, incorrect, partial and no answer. */

@@ -1,6 +1,6 @@
 import { type Counts, compareWithHeader, type Reading } from '../reading.js';
 import type { Source } from '../source.js';
-import { type TestStatus, testName } from '../tests.js';
+import { type TestStatus, testName } from '../tables/tests.js';
 import { type Attributes, readXml } from './xml.js';
 
 interface Suite {

@@ -1,6 +1,6 @@
-import { CoverageTable, mark } from '../coverage.js';
 import { compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
+import { CoverageTable, mark } from '../tables/coverage.js';
 import { wholeNumber } from './xml.js';
 
 export const isLcov = (head: string): boolean => /^\s*(#.*\s+)*(TN|SF):/.test(head);

@@ -1,8 +1,8 @@
 import { refuse } from '../../core/errors.js';
 import { dig, isObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
-import { ERRORED, FAILED, gradeScore, type Item, PASSED } from '../items.js';
 import { asList, asText, type Counts, type Reading } from '../reading.js';
+import { ERRORED, FAILED, gradeScore, type Item, PASSED } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, numberOf, textOf } from './cells.js';
 import type { RowReader } from './rows.js';

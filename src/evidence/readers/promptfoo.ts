@@ -1,9 +1,9 @@
 import { checkShape, dig, isObject, type JsonObject } from '../../core/json.js';
 import { label } from '../../core/text.js';
 import { digestOf, hexOf } from '../../integrity/digest.js';
-import { ERRORED, FAILED, type Item, PASSED } from '../items.js';
 import { asList, asNumber, asText, type Counts, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
+import { ERRORED, FAILED, type Item, PASSED } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, textOf } from './cells.js';
 import type { RowReader } from './rows.js';

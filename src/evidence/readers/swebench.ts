@@ -1,7 +1,7 @@
 import { dig } from '../../core/json.js';
-import { ERRORED, FAILED, PASSED } from '../items.js';
 import { asList, type Counts, compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
+import { ERRORED, FAILED, PASSED } from '../tables/items.js';
 
 const INSTANCE_ID = /^[\w.-]+?__([\w.-]+)-\d+$/;
 const repositoryOf = (id: string) => INSTANCE_ID.exec(id)?.[1];

@@ -1,0 +1,139 @@
+import { refuse } from '../../core/errors.js';
+import { LIMITS } from '../../core/limits.js';
+import { label, quote } from '../../core/text.js';
+import { DEFAULT_SLICE } from '../../packs/draft.js';
+import type { Counts } from '../reading.js';
+import { grown, IdTable } from './id-table.js';
+
+/** Ordered so that an item's state is the greatest of its repeats'. UNGRADED has a score but no cut yet. */
+export const [ABSENT, PASSED, UNGRADED, ERRORED, FAILED] = [0, 1, 2, 3, 4] as const;
+export type State = typeof PASSED | typeof UNGRADED | typeof ERRORED | typeof FAILED;
+
+export interface Item {
+  id: string | undefined;
+  slice: string | undefined;
+  state: State;
+  score?: number | undefined;
+  latencyMs?: number | undefined;
+  costUsd?: number | undefined;
+}
+
+/** The mean of a number over each item's repeats. It takes no memory until a value comes. */
+class Means {
+  #sums = new Float64Array(0);
+  #counts = new Uint32Array(0);
+
+  get empty(): boolean {
+    return this.#sums.length === 0;
+  }
+
+  add(index: number, value: number): void {
+    if (index >= this.#sums.length) {
+      this.#sums = grown(this.#sums, index * 2 + 1024);
+      this.#counts = grown(this.#counts, this.#sums.length);
+    }
+    this.#sums[index] = (this.#sums[index] ?? 0) + value;
+    this.#counts[index] = (this.#counts[index] ?? 0) + 1;
+  }
+
+  at(index: number): number | undefined {
+    const count = index < this.#counts.length ? this.#counts[index] : 0;
+    return count ? (this.#sums[index] ?? 0) / count : undefined;
+  }
+}
+
+/** Ids and slices, shared by the candidate and the baseline so that one index means one item in both. */
+export class ItemNames {
+  readonly ids = new IdTable();
+  readonly slices: string[] = [];
+  readonly #sliceIndexes = new Map<string, number>();
+
+  sliceIndex(name: string): number {
+    const known = this.#sliceIndexes.get(name);
+    if (known !== undefined) return known;
+    const clean = name.trim().normalize() || DEFAULT_SLICE;
+    if (clean === '__proto__' || clean.length > 512 || /\p{Cs}/u.test(clean))
+      refuse('evidence-invalid', `${quote(clean)} cannot name a slice.`);
+    if (!this.slices.includes(clean)) this.slices.push(clean);
+    if (this.slices.length > LIMITS.slices)
+      refuse('too-large', `there are more than ${LIMITS.slices} slices. Map columns.slice to a coarser field.`);
+    this.#sliceIndexes.set(name, this.slices.indexOf(clean));
+    return this.slices.indexOf(clean);
+  }
+}
+
+/** The eval items of one side, a column for each field. */
+export class ItemSide {
+  states = new Uint8Array(1024);
+  sliceIndexes = new Uint16Array(1024);
+  readonly scores = new Means();
+  readonly latencies = new Means();
+  readonly costs = new Means();
+  size = 0;
+  repeats = 0;
+  withoutId = 0;
+  /** The file that last had the item, times 8, plus its state within that file. */
+  #marks = new Uint32Array(1024);
+  #file = 0;
+  #tally = new Uint32Array(5);
+
+  constructor(
+    readonly names: ItemNames,
+    readonly role: string,
+  ) {}
+
+  beginFile(): void {
+    this.#file++;
+    this.#tally = new Uint32Array(5);
+  }
+
+  fileCounts(): Counts {
+    const [, passed = 0, ungraded = 0, errored = 0, failed = 0] = this.#tally;
+    return { items: passed + ungraded + errored + failed, passed, failed, errored, ...(ungraded > 0 && { ungraded }) };
+  }
+
+  add(item: Item): void {
+    const id = item.id ?? `\0${this.role} row ${++this.withoutId}`;
+    if (id.length > LIMITS.idLength)
+      refuse('too-large', `the id ${quote(id)} is longer than ${LIMITS.idLength} characters.`);
+    const index = this.names.ids.indexOf(id);
+    if (index >= this.states.length) {
+      this.states = grown(this.states, index * 2);
+      this.sliceIndexes = grown(this.sliceIndexes, index * 2);
+      this.#marks = grown(this.#marks, index * 2);
+    }
+    const slice = this.names.sliceIndex(item.slice ?? DEFAULT_SLICE);
+    const before = this.states[index] ?? ABSENT;
+    if (before === ABSENT) this.size++;
+    else if (this.sliceIndexes[index] === slice) this.repeats++;
+    else {
+      const both = [this.sliceIndexes[index] ?? 0, slice]
+        .map((at) => label(this.names.slices[at] ?? ''))
+        .join('" and "');
+      refuse(
+        'evidence-ambiguous',
+        `the id ${quote(id)} is in the slices "${both}". Rows with one id are repeats of one item; give different items different ids.`,
+      );
+    }
+    this.sliceIndexes[index] = slice;
+    this.states[index] = Math.max(before, item.state);
+
+    const mark = this.#marks[index] ?? 0;
+    const here = mark >>> 3 === this.#file ? mark & 7 : ABSENT;
+    if (item.state > here) {
+      this.#tally[here] = (this.#tally[here] ?? 0) - 1;
+      this.#tally[item.state] = (this.#tally[item.state] ?? 0) + 1;
+      this.#marks[index] = (this.#file << 3) | item.state;
+    }
+    if (item.score !== undefined) this.scores.add(index, item.score);
+    if (item.latencyMs !== undefined) this.latencies.add(index, item.latencyMs);
+    if (item.costUsd !== undefined) this.costs.add(index, item.costUsd);
+  }
+
+  stateAt(index: number): number {
+    return index < this.states.length ? (this.states[index] ?? ABSENT) : ABSENT;
+  }
+}
+
+export const gradeScore = (score: number, passAt: number | undefined): State =>
+  passAt === undefined ? UNGRADED : score >= passAt ? PASSED : FAILED;

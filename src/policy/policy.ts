@@ -1,0 +1,125 @@
+import * as z from 'zod';
+import { refuse } from '../core/errors.js';
+import { checkShape, own, PROTOTYPE_KEYS } from '../core/json.js';
+import { parseAs } from '../core/schema.js';
+import { quote, quoteSome } from '../core/text.js';
+import { BINDING_NAMES } from '../execution-package/bindings.js';
+import { digestOf } from '../integrity/digest.js';
+import { trustRootSchema } from '../integrity/trust-root.js';
+import { projectFloorsSchema, resolveProjectFloors } from '../packs/floors.js';
+import { columnsSchema } from './columns.js';
+import { commandsOfPlan, qualificationPlanSchema } from './qualification.js';
+import { sensitivityPolicySchema } from './sensitivity.js';
+
+export const POLICY_FILE = 'gatewright.yaml';
+
+const path = z
+  .string()
+  .min(1)
+  .max(1024)
+  .refine(
+    (text) => !/^!?(\/|[A-Za-z]:)|(^|\/)\.\.(\/|$)/.test(text),
+    'expected a path relative to the workspace root, without ".."',
+  )
+  .refine((text) => !/\\\w/.test(text), 'write paths with forward slashes');
+const paths = z.array(path);
+/** YAML reads `3` and `true` as a number and a boolean, where a command line means the text. */
+const word = z.union([z.string(), z.number(), z.boolean()]);
+
+const commandSchema = z.strictObject({
+  argv: z.array(word).min(1),
+  cwd: path.optional(),
+  env: z.record(z.string(), word).optional(),
+  outputs: paths.optional(),
+  timeoutSeconds: z.number().positive().max(86_400).optional(),
+  okExitCodes: z.array(z.int()).min(1).optional(),
+});
+
+const evidenceSchema = z.strictObject({
+  files: paths.min(1).optional(),
+  run: z.array(z.string()).min(1).optional(),
+  baseline: paths.min(1).optional(),
+  columns: columnsSchema.optional(),
+  /** For coverage: changed files that need none. */
+  exclude: paths.optional(),
+});
+
+/** A section whose entries are all commented out reads as null. */
+const section = <S extends z.ZodType>(schema: S) => z.preprocess((value) => value ?? undefined, schema.optional());
+
+export const policySchema = z.strictObject({
+  version: z.literal(1).optional(),
+  workspaceId: z.string().min(1).max(200).optional(),
+  gates: section(projectFloorsSchema),
+  protect: section(paths),
+  provenance: z.enum(['file', 'executed']).optional(),
+  commands: section(z.record(z.string().regex(/^\w[\w.:-]{0,99}$/), commandSchema)),
+  evidence: section(z.record(z.string(), evidenceSchema)),
+  bundles: section(paths),
+  trustRoot: section(trustRootSchema),
+  preregistration: z.enum(['optional', 'required']).optional(),
+  retries: z.enum(['count', 'spend-alpha']).optional(),
+  audit: section(z.strictObject({ allow: paths.optional() })),
+  packages: section(z.strictObject({ bindings: z.partialRecord(z.enum(BINDING_NAMES), paths) })),
+  sensitivity: section(sensitivityPolicySchema),
+  qualification: section(z.record(z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/), qualificationPlanSchema)),
+});
+
+export type Policy = z.infer<typeof policySchema>;
+export type Command = z.infer<typeof commandSchema>;
+export type EvidenceRule = z.infer<typeof evidenceSchema>;
+
+/** `tests` stands for `tests/v1`. */
+export function evidenceRules(policy: Policy): Map<string, EvidenceRule> {
+  return new Map(
+    Object.entries(policy.evidence ?? {}).map(([name, rule]) => [name.includes('/') ? name : `${name}/v1`, rule]),
+  );
+}
+
+export function commandNamed(policy: Policy, name: string): Command {
+  const known = Object.keys(policy.commands ?? {});
+  return (
+    own(policy.commands, name) ??
+    refuse(
+      'command-unknown',
+      `The policy has no command ${quote(name)}. ${known.length > 0 ? `It has ${quoteSome(known, 12)}.` : 'A person adds one under "commands".'}`,
+    )
+  );
+}
+
+export function parsePolicy(document: unknown, where: string): Policy {
+  checkShape(document, where, PROTOTYPE_KEYS);
+  const policy = parseAs(policySchema, document ?? {}, 'policy-invalid', where);
+  resolveProjectFloors(policy);
+  for (const name of [...evidenceRules(policy).values()].flatMap((rule) => rule.run ?? [])) {
+    if (!commandNamed(policy, name).outputs?.length)
+      refuse('policy-invalid', `${where}: the command ${quote(name)} supplies evidence, so it needs "outputs".`);
+  }
+  const others = [
+    policy.sensitivity?.evaluator ?? [],
+    Object.values(policy.qualification ?? {}).flatMap(commandsOfPlan),
+  ];
+  for (const name of others.flat()) commandNamed(policy, name);
+  return policy;
+}
+
+/** The parts of a policy, floors aside, under which a verdict was reached. */
+export function rulesDigestOf({
+  protect,
+  provenance,
+  commands,
+  evidence,
+  preregistration,
+  retries,
+  audit,
+}: Policy): string {
+  return digestOf({ protect, provenance, commands, evidence, preregistration, retries, audit });
+}
+
+/** Paths that are not source. */
+export function generatedPatterns(policy: Policy): string[] {
+  return [
+    ...Object.values(policy.commands ?? {}).flatMap((command) => command.outputs ?? []),
+    ...(policy.audit?.allow ?? []),
+  ];
+}

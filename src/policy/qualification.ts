@@ -1,0 +1,81 @@
+import * as z from 'zod';
+import { firstRepeat } from '../core/order.js';
+import { countSchema, digestSchema } from '../core/schema.js';
+import {
+  AIWG_DECISION_PROFILE,
+  BLOCKING_FINDINGS,
+  CACHE_LAYERS,
+  type Profile,
+  SUITES,
+} from '../qualification/profile.js';
+
+export const runIdSchema = z.string().regex(/^[A-Za-z0-9][\w.-]{0,127}$/, 'expected up to 128 letters, digits and ._-');
+export const modeSchema = z.enum(['offline', 'recorded', 'shadow', 'live']);
+const text = z.string().min(1);
+const limits = z.record(text, z.number().min(0));
+
+export const calibrationLimitsSchema = z.object({
+  minimumTotalSamples: countSchema,
+  minimumPerSliceSamples: countSchema,
+  maximumCalibrationError: z.number(),
+  maximumSelectiveRisk: z.number(),
+  expiresAfterDays: z.number().positive(),
+});
+
+/** A plan under `qualification` in the policy. */
+export const qualificationPlanSchema = z.strictObject({
+  profile: z.literal('aiwg-decision-v1').optional(),
+  mode: modeSchema.optional(),
+  cases: z
+    .array(
+      z.strictObject({
+        id: runIdSchema,
+        run: text.optional(),
+        /** Patterns over the test names in the command's JUnit output. Without them, the command's exit is the outcome. */
+        tests: z.array(text).min(1).optional(),
+        suites: z.array(z.enum(SUITES)).optional(),
+        evidenceIds: z.array(text).optional(),
+      }),
+    )
+    .min(1)
+    .max(5_000)
+    .refine((cases) => firstRepeat(cases.map(({ id }) => id)) === undefined, 'a case id is repeated'),
+  /** A command for each blocking finding. Anything but an accepted exit reports the finding. */
+  checks: z.partialRecord(z.enum(BLOCKING_FINDINGS), text).optional(),
+  canaries: z.array(z.string().min(8)).optional(),
+  /** Files for the surfaces that the runner cannot capture itself. An empty list says that the project has none. */
+  captures: z
+    .partialRecord(z.enum(['trace', 'receipt', 'snapshot', 'export', 'activity-record']), z.array(text))
+    .optional(),
+  splitPlan: z.strictObject({ file: text, trustedDigest: digestSchema, samples: text.optional() }).optional(),
+  calibration: calibrationLimitsSchema.extend({ file: text }).strict().optional(),
+  load: z.strictObject({ file: text, bounds: limits }).optional(),
+  stability: z.strictObject({ samples: text, maximumChangedRate: z.number() }).optional(),
+  injectionSensitivity: z.strictObject({ samples: text, maximumChangedRate: z.number() }).optional(),
+  pins: z.record(text, text).optional(),
+  cacheLayers: z.record(z.enum(CACHE_LAYERS), text).optional(),
+  budgets: limits.optional(),
+  concurrency: z.int().min(1).max(32).optional(),
+  timeoutSeconds: z.number().min(0.001).max(600).optional(),
+});
+export type QualificationPlan = z.infer<typeof qualificationPlanSchema>;
+
+export const commandsOfPlan = ({ cases, checks = {} }: QualificationPlan): string[] => [
+  ...new Set([...cases.flatMap(({ run }) => run ?? []), ...Object.values(checks)]),
+];
+
+export function profileOf({ profile, cases, pins, cacheLayers }: QualificationPlan): Profile {
+  if (profile) return AIWG_DECISION_PROFILE;
+  const suite = (name: (typeof SUITES)[number]) => ({
+    cases: cases.filter(({ suites }) => suites?.includes(name)).map(({ id }) => id),
+    evidenceIds: [],
+  });
+  const suites = {
+    contract: suite('contract'),
+    runtime: suite('runtime'),
+    security: suite('security'),
+    fault: suite('fault'),
+    drift: suite('drift'),
+  };
+  return { inventory: cases.map(({ id }) => id), suites, pins: Object.keys({ ...pins, ...cacheLayers }) };
+}

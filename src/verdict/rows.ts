@@ -1,0 +1,75 @@
+import { dig, own } from '../core/json.js';
+import { type Outcome, severity } from '../core/outcome.js';
+import { label } from '../core/text.js';
+import { mergeObservations, seriesOf } from '../gates/metrics.js';
+import { type GateRow, reasonsOf } from '../gates/report.js';
+import { worstFirst } from './advice.js';
+import type { Evaluation } from './evaluation.js';
+
+/** A gate's row as people and agents read it. */
+export interface RowView {
+  gateId: string;
+  slice?: string;
+  status: GateRow['status'];
+  outcome: Outcome;
+  reason: string;
+  /** For the integrity ceiling: what the server saw. */
+  because?: string;
+  n?: number;
+  events?: number;
+  value?: number;
+  lowerBps?: number;
+  upperBps?: number;
+  estimateBps?: number;
+  levelBps?: number;
+  op?: 'lte' | 'gte';
+  threshold?: number;
+  attempt?: number;
+  /** The row is a floor's, judged as the policy wrote it. */
+  floor?: true;
+}
+
+/** The GateReport has no field for a measured value, so it is looked up in the metrics. */
+function measuredValue(row: GateRow, { packs, metrics }: Evaluation): number | undefined {
+  const gate = packs.flatMap((pack) => pack.spec.gates).find(({ id, kind }) => id === row.gateId && kind === row.kind);
+  const series = gate?.kind === 'value-threshold' ? seriesOf(metrics, gate.metric) : undefined;
+  if (!series) return undefined;
+  const merged =
+    row.scope.mode === 'pooled'
+      ? mergeObservations((row.scope.slices ?? []).map((slice) => own(series.bySlice, slice)))
+      : series.pooled;
+  return (row.slice === null ? merged : own(series.bySlice, row.slice))?.value ?? undefined;
+}
+
+/** Every row of an evaluation, worst first. */
+export function rowsOf(evaluation: Evaluation): RowView[] {
+  const seen = [dig(evaluation.upstream.metadata, 'release_gate', 'reasons')].flat();
+  const view = (row: GateRow, floor?: true): RowView => ({
+    gateId: row.gateId,
+    slice: row.slice === null ? undefined : label(row.slice),
+    status: row.status,
+    outcome: row.outcome,
+    reason: reasonsOf(row)[0] ?? '',
+    because: row.kind === 'upstream-ceiling' && row.status !== 'pass' ? seen.join(', ') : undefined,
+    n: row.n ?? undefined,
+    events: row.events ?? undefined,
+    value: row.kind === 'value-threshold' ? measuredValue(row, evaluation) : undefined,
+    lowerBps: row.statistic?.lowerBps,
+    upperBps: row.statistic?.upperBps,
+    estimateBps: row.statistic?.estimateBps,
+    levelBps: row.statistic?.levelBps,
+    op: row.threshold?.op,
+    threshold: row.threshold?.resolved,
+    attempt: evaluation.attempts.find(({ gateId }) => gateId === row.gateId)?.attempt,
+    floor,
+  });
+  return [
+    ...evaluation.report.gateEvidence.map((row) => view(row)),
+    ...evaluation.floorRows.map((row) => view(row, true)),
+  ].sort(
+    (a, b) =>
+      severity(b.outcome) - severity(a.outcome) ||
+      Number(a.because !== undefined) - Number(b.because !== undefined) ||
+      worstFirst(a, b),
+  );
+}

@@ -1,0 +1,78 @@
+import { basename, dirname, isAbsolute, join, posix } from 'node:path';
+import {
+  type FileChange,
+  GATE_EXITS,
+  judgeClaim,
+  mutationFindings,
+  type Rules,
+  type Verdict,
+} from '../../change-audit/audit.js';
+import type { Claim } from '../../change-audit/claim.js';
+import { refuse } from '../../core/errors.js';
+import type { Git } from '../../host/git.js';
+import { realPath, within } from '../../host/paths.js';
+import { sameJson } from '../../integrity/digest.js';
+import type { Scanner, Snapshot } from '../../workspace/scan/snapshot.js';
+
+interface Verifier {
+  name: string;
+  /** Resolves to why it failed, or undefined. */
+  run(): Promise<string | undefined>;
+}
+
+export const LEFT_BEHIND = 'left a process running, which could write after the check. It was ended.';
+
+export async function requireCommitId(git: Git | undefined, base: string): Promise<void> {
+  if (!/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(base) || (await git?.commit(base)) !== base) {
+    refuse(
+      'base-invalid',
+      'The base must be the full id of a commit in this repository. A branch name or HEAD could be moved.',
+    );
+  }
+}
+
+function relativeTo(root: string, claimed: string): string | undefined {
+  const path = isAbsolute(claimed)
+    ? within(root, join(realPath(dirname(claimed)), basename(claimed)))
+    : posix.normalize(claimed).replace(/\/$/, '');
+  return path === undefined || ['', '.', '..'].includes(path) || path.startsWith('../') ? undefined : path;
+}
+
+/** The one audit behind the tool and the drop-in gate. `before` is the workspace before any verifier has run. */
+export async function runAudit(
+  scanner: Scanner,
+  { base, before }: { base: Snapshot; before: Snapshot },
+  claim: Claim,
+  options: Omit<Rules, 'verifiers' | 'relativePath'>,
+  verifiers: readonly Verifier[],
+): Promise<Verdict & { changes: FileChange[] }> {
+  const observation = await scanner.compare(base, before);
+  const { declared, ...verdict } = judgeClaim(claim, observation, {
+    ...options,
+    verifiers: verifiers.length,
+    relativePath: (claimed) => relativeTo(scanner.root, claimed),
+  });
+  const isExempt = (path: string) => options.allowed(path) && !declared.has(path);
+  const changes = observation.changes.filter(({ path }) => !isExempt(path));
+  if (verdict.exitCode !== GATE_EXITS.accepted) return { ...verdict, changes };
+  for (const { name, run } of verifiers) {
+    const failure = await run();
+    if (failure)
+      return {
+        exitCode: GATE_EXITS.verifier,
+        findings: [{ code: 'verifier-failed', message: `The verifier ${name} ${failure}` }],
+        changes,
+      };
+  }
+  const after = await scanner.scan(before);
+  const moved = before.repositories.filter(
+    ({ prefix, head, staged }) =>
+      !after.repositories.some((now) => now.prefix === prefix && now.head === head && sameJson(now.staged, staged)),
+  );
+  const findings = mutationFindings(
+    await scanner.compare(before, after),
+    moved.map(({ prefix }) => `${prefix}.git`),
+    isExempt,
+  );
+  return { exitCode: findings.length > 0 ? GATE_EXITS.verifier : GATE_EXITS.accepted, findings, changes };
+}

@@ -1,0 +1,124 @@
+import { decodeText } from '../../core/decode.js';
+import { attempt, GatewrightError } from '../../core/errors.js';
+import { dig } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { sortBy, sortedSet } from '../../core/order.js';
+import { pageOf } from '../../core/page.js';
+import { label } from '../../core/text.js';
+import { parseText } from '../../host/documents.js';
+import { namedFiles, readBounded } from '../../host/paths.js';
+import { digestOfBytes } from '../../integrity/digest.js';
+import { type Catalog, findPack, namespaceOf, packById } from '../../packs/compose.js';
+import { metricOf } from '../../packs/pack.js';
+import { searchPacks } from '../../packs/search.js';
+import type { Call } from '../../workspace/call.js';
+import { explainingPacks } from '../../workspace/governance/governance.js';
+import { logAccess } from '../../workspace/ledgers.js';
+import { catalogOf, openWorkspace, type Workspace } from '../../workspace/workspace.js';
+
+interface DiscoverArguments {
+  query?: string | undefined;
+  id?: string | undefined;
+  namespace?: string | undefined;
+  rule?: string | undefined;
+  offset?: number | undefined;
+}
+
+/** The `enforcedBy` entry alone, since editors write front matter that is not YAML, such as `globs: *.ts`. */
+function frontMatterEntry(text: string): string {
+  const matter = /^\s*---\r?\n([\s\S]*?)\r?\n---/.exec(text)?.[1] ?? '';
+  return matter.split(/\r?\n(?=["'\w])/).find((entry) => /^["']?enforcedBy\b/.test(entry)) ?? '';
+}
+
+/** The names under `enforcedBy` in a rule file's front matter, or at the top of a YAML rule. */
+async function enforcedBy(workspace: Workspace, pattern: string): Promise<string[]> {
+  const names: string[] = [];
+  for (const { absolute, path } of namedFiles(workspace.root, [pattern])) {
+    const bytes = readBounded(absolute, label(path), LIMITS.yamlBytes);
+    await logAccess(workspace, digestOfBytes(bytes));
+    const text = decodeText(bytes, label(path));
+    const rule = parseText(/\.(ya?ml|json)$/.test(path) ? text : frontMatterEntry(text), label(path));
+    for (const entry of [dig(rule, 'enforcedBy') ?? []].flat())
+      names.push(...String(dig(entry, 'pack') ?? dig(entry, 'id') ?? entry).split(','));
+  }
+  return sortedSet(names.map((name) => name.trim()).filter(Boolean));
+}
+
+function overview(workspace: Workspace, catalog: Catalog, id: string) {
+  const { pack, droppedGates } = packById(catalog, id);
+  return {
+    id,
+    description: label(pack.metadata.description, 240),
+    floor: workspace.floors.floors.some((floor) => floor.pack.pin.id === id) || undefined,
+    droppedGates: droppedGates.length > 0 ? droppedGates : undefined,
+  };
+}
+
+function describePack(workspace: Workspace, catalog: Catalog, name: string) {
+  const { pin, pack } = findPack(catalog, name);
+  const floor = workspace.floors.floors.find((candidate) => candidate.pack.pin.id === pin.id);
+  return {
+    ...overview(workspace, catalog, pin.id),
+    ...pin,
+    extends: pack.spec.extends?.id,
+    providers: sortedSet(Object.values(pack.spec.metrics).map(({ provider }) => provider)),
+    parameters: Object.entries(pack.spec.parameters ?? {}).map(([name, parameter]) => ({
+      name,
+      ...parameter,
+      floor: floor?.values[name],
+    })),
+    gates: pack.spec.gates.map((gate) => ({
+      id: gate.id,
+      kind: gate.kind,
+      metric: metricOf(gate)?.name,
+      scope: gate.scope.mode,
+      threshold: 'threshold' in gate ? gate.threshold : undefined,
+      method: 'statistic' in gate ? gate.statistic.method : undefined,
+      onFail: gate.onFail,
+      onRefuted: 'onRefuted' in gate ? gate.onRefuted : undefined,
+      floor: gate.floor,
+    })),
+  };
+}
+
+export async function discoverPacks({ query, id, namespace, rule, offset }: DiscoverArguments, { session }: Call) {
+  const workspace = await openWorkspace(session);
+  const loaded = await catalogOf(workspace);
+  const { catalog, problems } = loaded;
+  const warnings = [...(workspace.problem ? [workspace.problem.message] : []), ...workspace.warnings];
+  if (id !== undefined) {
+    const pack = explainingPacks(loaded, () => describePack(workspace, catalog, id));
+    return { packs: [{ ...pack, file: loaded.files.get(pack.id) }], total: 1, warnings };
+  }
+  const named =
+    rule === undefined
+      ? undefined
+      : (await enforcedBy(workspace, rule)).map((name) => ({ name, found: attempt(() => findPack(catalog, name)) }));
+  const enforcing = named?.flatMap(({ found }) => (found instanceof GatewrightError ? [] : [found.pin.id]));
+  const eligible = [...catalog.packs.values()].filter(
+    ({ metadata }) =>
+      (!namespace || namespaceOf(metadata.id) === namespace.replace(/:$/, '')) &&
+      (enforcing?.includes(metadata.id) ?? true),
+  );
+  const ranked = query ? searchPacks(eligible, query) : sortBy(eligible, ({ metadata }) => metadata.id);
+  const notes = {
+    unresolved: named?.filter(({ found }) => found instanceof GatewrightError).map(({ name }) => label(name)),
+    commands: Object.keys(workspace.policy.commands ?? {}),
+    problems,
+    warnings,
+  };
+  // A reply that is too long loses its largest part. That must not be the page, or nextOffset would skip packs.
+  const room = Math.min(4_800, Math.max(2_000, 6_000 - Buffer.byteLength(JSON.stringify(notes))));
+  const { rows, nextOffset } = pageOf(
+    ranked.slice(offset, (offset ?? 0) + 100).map(({ metadata }) => overview(workspace, catalog, metadata.id)),
+    0,
+    room,
+  );
+  const end = (offset ?? 0) + (nextOffset ?? rows.length);
+  return {
+    packs: rows,
+    total: ranked.length,
+    nextOffset: end < ranked.length ? end : undefined,
+    ...notes,
+  };
+}

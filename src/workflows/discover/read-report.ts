@@ -1,0 +1,78 @@
+import { refuse } from '../../core/errors.js';
+import { dig, isObject, type JsonObject, own } from '../../core/json.js';
+import { pageOf } from '../../core/page.js';
+import { label } from '../../core/text.js';
+import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
+import { type Evaluation, evaluationSchema } from '../../verdict/evaluation.js';
+import { rowsOf } from '../../verdict/rows.js';
+import type { Call } from '../../workspace/call.js';
+import { bodyOf, readRecord } from '../../workspace/records.js';
+import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
+import { itemNamesOf } from '../evaluate/publish.js';
+
+type Sections = Record<string, () => Promise<readonly unknown[]> | readonly unknown[]>;
+
+/** For the other kinds, the path to each list in the record. The first is shown by default. */
+const LISTS: Record<Exclude<RecordKind, 'evaluation'>, Record<string, string>> = {
+  audit: { findings: 'findings', changes: 'changes' },
+  'execution-package': { pending: 'pendingTasks', tasks: 'tasks', requirements: 'requirements' },
+  qualification: { gates: 'report.gates', cases: 'manifest.evidence' },
+  release: { blockers: 'blockers', components: 'components' },
+  replay: { rows: 'report.rows' },
+  approval: { grants: 'grants' },
+};
+
+function sectionsOf(workspace: Workspace, record: SignedRecord): Sections {
+  if (record.kind !== 'evaluation') {
+    return Object.fromEntries(
+      Object.entries(LISTS[record.kind]).map(([name, path]) => [
+        name,
+        () => [dig(record.body, ...path.split('.')) ?? []].flat(),
+      ]),
+    );
+  }
+  const evaluation = bodyOf(record, 'evaluation', evaluationSchema);
+  return {
+    gates: () => rowsOf(evaluation),
+    findings: () =>
+      evaluation.findings.flatMap(({ grants, itemsDigest: _, ...finding }) => [finding, ...(grants ?? [])]),
+    items: async () =>
+      Object.entries(await itemNamesOf(workspace, record.digest)).flatMap(([about, names]) =>
+        names.map((name) => ({ about, name: label(name, 400) })),
+      ),
+    evidence: () => evaluation.evidence,
+  };
+}
+
+export async function readReport(
+  args: { report: unknown; section?: string | undefined; status?: string | undefined; offset?: number | undefined },
+  { session }: Call,
+) {
+  const workspace = await openWorkspace(session);
+  const record = await readRecord(workspace, args.report, 'report');
+  const sections = sectionsOf(workspace, record);
+  const names = Object.keys(sections);
+  const section = args.section ?? names[0] ?? '';
+  const list =
+    own(sections, section) ??
+    refuse('arguments-invalid', `A record of kind ${record.kind} has the sections ${names.join(', ')}.`);
+  const rows = (await list()).filter(
+    (row) => args.status === undefined || (isObject(row) && row.status === args.status),
+  );
+  const { decision, actionAuthorization }: JsonObject = record.body;
+  return {
+    report: record.digest,
+    kind: record.kind,
+    decision,
+    actionAuthorization,
+    section,
+    sections: names,
+    ...pageOf(rows, args.offset),
+  };
+}
+
+/** A whole evaluation, for a page or a comment. */
+export async function loadEvaluation(report: unknown, { session }: Call): Promise<SignedRecord<Evaluation>> {
+  const record = await readRecord(await openWorkspace(session), report, 'report');
+  return { ...record, body: bodyOf(record, 'evaluation', evaluationSchema) };
+}

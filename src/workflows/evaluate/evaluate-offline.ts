@@ -1,0 +1,46 @@
+import { refuse } from '../../core/errors.js';
+import { LIMITS } from '../../core/limits.js';
+import { evaluateGates } from '../../gates/evaluate.js';
+import type { GateReport } from '../../gates/report.js';
+import { parseBytes } from '../../host/documents.js';
+import { readBounded } from '../../host/paths.js';
+import { parseGateBinding } from '../../packs/binding.js';
+import { GateRegistry } from '../../packs/registry.js';
+import type { Call } from '../../workspace/call.js';
+import { descriptorsOf, explainingPacks } from '../../workspace/governance/governance.js';
+import { catalogOf, openGoverned } from '../../workspace/workspace.js';
+
+export interface OfflineOptions {
+  binding: string;
+  metrics: string;
+  holdout: string;
+  upstream?: string;
+  now: string;
+  trustedBindingDigest: string;
+}
+
+/** An operator's own file, which may lie anywhere. */
+const readOperatorFile = (path: string): unknown => parseBytes(readBounded(path, path, LIMITS.documentBytes), path);
+
+/** The operator seals the inputs, so the report shows only what follows from them. It is neither stored nor signed. */
+export async function evaluateOffline(options: OfflineOptions, { session }: Call): Promise<GateReport> {
+  const workspace = await openGoverned(session);
+  const loaded = await catalogOf(workspace);
+  const binding = parseGateBinding(readOperatorFile(options.binding), options.binding);
+  const bundled = binding.spec.metricProviders.find(({ codeDigest }) => codeDigest);
+  if (bundled)
+    refuse('metrics-invalid', `Only the output of ${bundled.id} itself is accepted. Use evaluate with its records.`);
+  return explainingPacks(loaded, () =>
+    evaluateGates({
+      binding,
+      registry: new GateRegistry([...loaded.catalog.packs.values()], descriptorsOf(workspace.providers)),
+      trustedBindingDigest: options.trustedBindingDigest,
+      holdout: readOperatorFile(options.holdout),
+      metrics: readOperatorFile(options.metrics),
+      upstream: options.upstream === undefined ? null : readOperatorFile(options.upstream),
+      now: options.now,
+      floors: workspace.policy.gates ?? {},
+      attestation: 'offline-cli',
+    }),
+  );
+}

@@ -1,0 +1,140 @@
+import { createHash } from 'node:crypto';
+import { attempt, GatewrightError, refuse } from '../../core/errors.js';
+import type { Outcome } from '../../core/outcome.js';
+import { label, quote } from '../../core/text.js';
+import { barOf } from '../../gates/statistic.js';
+import { hashFile } from '../../host/content-id.js';
+import { namedFiles, type WorkspaceFile, workspaceFile } from '../../host/paths.js';
+import { digestOf } from '../../integrity/digest.js';
+import { type GateBinding, hasSplit, parseGateBinding } from '../../packs/binding.js';
+import { type Draft, draftBinding, standingParameters } from '../../packs/draft.js';
+import type { ExpandedFloors } from '../../packs/floors.js';
+import { isStatistical } from '../../packs/pack.js';
+import { type ResolvedBinding, resolveAgainst } from '../../packs/resolve.js';
+import type { Call } from '../../workspace/call.js';
+import { explainingPacks } from '../../workspace/governance/governance.js';
+import type { LoadedCatalog } from '../../workspace/governance/pack-files.js';
+import { type Freeze, firstAccess, freezeBinding, isFrozenBefore } from '../../workspace/ledgers.js';
+import { readDocument } from '../../workspace/records.js';
+import { catalogOf, openGoverned, type Workspace } from '../../workspace/workspace.js';
+
+interface BindArguments {
+  packs?: string[] | undefined;
+  parameters?: Record<string, number> | undefined;
+  slices?: string[] | undefined;
+  ceiling?: Outcome | undefined;
+  holdout?: string[] | undefined;
+  id?: string | undefined;
+  binding?: unknown;
+}
+
+export const fileDigest = async ({ absolute, stats }: WorkspaceFile): Promise<string> =>
+  `sha256:${await hashFile(createHash('sha256'), absolute, stats.size)}`;
+
+/** The digest of the file with exactly this name, which is no glob, if it is still a file of the workspace. */
+export async function currentDigest(root: string, path: string): Promise<string | undefined> {
+  const file = attempt(() => workspaceFile(root, path));
+  return file instanceof GatewrightError ? undefined : fileDigest(file);
+}
+
+export function resolveDraft(draft: Draft, loaded: LoadedCatalog, floors: ExpandedFloors, now: Date): ResolvedBinding {
+  return explainingPacks(loaded, () =>
+    resolveAgainst(draftBinding(draft, loaded.catalog, floors, now.toISOString()), loaded.catalog, floors),
+  );
+}
+
+export async function readBinding(
+  workspace: Workspace,
+  argument: unknown,
+  others: Record<string, unknown>,
+): Promise<GateBinding> {
+  const extra = Object.keys(others).find((name) => others[name] !== undefined);
+  if (extra) refuse('arguments-invalid', `"binding" is whole, so "${extra}" cannot be given with it.`);
+  const { value, where } = await readDocument(workspace, argument, 'binding');
+  return parseGateBinding(value, where);
+}
+
+/** The parameters that the caller set to something other than the floor's value or the pack's default. */
+export function chosenParameters(
+  { packs, parameters }: ResolvedBinding,
+  floors: ExpandedFloors,
+): Record<string, number> {
+  const standing = standingParameters(packs, floors);
+  return Object.fromEntries(Object.entries(parameters).filter(([name, value]) => standing[name] !== value));
+}
+
+export async function requireUnreadHoldout(
+  workspace: Workspace,
+  holdout: Freeze['holdout'],
+  freeze?: Freeze,
+): Promise<void> {
+  for (const { path, digest } of holdout) {
+    const access = await firstAccess(workspace, digest);
+    if (access && !(freeze && isFrozenBefore(freeze, access))) {
+      refuse(
+        'frozen-after-access',
+        `${quote(path)} was first read at ${access.at}, before this binding was frozen, so it is not held out. Use data that no tool has read.`,
+      );
+    }
+  }
+}
+
+export async function resolveBinding(
+  { binding: whole, holdout: patterns, ...draft }: BindArguments,
+  { session }: Call,
+) {
+  const workspace = await openGoverned(session);
+  const { floors, warnings } = workspace;
+  const loaded = await catalogOf(workspace);
+  const holdout = await Promise.all(
+    namedFiles(workspace.root, patterns).map(async (file) => ({ path: file.path, digest: await fileDigest(file) })),
+  );
+  const goldDigest = holdout.length > 0 ? digestOf(holdout) : undefined;
+  const given = whole === undefined ? undefined : await readBinding(workspace, whole, { ...draft, holdout: patterns });
+  const resolved = given
+    ? explainingPacks(loaded, () => resolveAgainst(given, loaded.catalog, floors))
+    : resolveDraft({ ...draft, goldDigest }, loaded, floors, session.now());
+  const { binding } = resolved;
+  await requireUnreadHoldout(workspace, holdout);
+  const { digest, at } = await freezeBinding(workspace, binding, holdout);
+  if (given && hasSplit(given))
+    warnings.push(
+      'The split, corpus and gold digests of a whole binding are compared with no file. To pin files, pass packs and holdout.',
+    );
+  if (!given && !draft.slices && resolved.gates.some(({ gate }) => gate.scope.mode === 'each')) {
+    warnings.push(
+      `The binding lists only the slices ${binding.spec.slices.map(quote).join(', ')}. Data in any other will hold; name them all in "slices".`,
+    );
+  }
+  return {
+    binding: digest,
+    uri: `gatewright://bindings/${digest}`,
+    frozenAt: at,
+    packs: resolved.packs.map(({ pin, droppedGates }) => ({
+      id: pin.id,
+      digest: pin.digest,
+      ...(droppedGates.length > 0 && { droppedGates }),
+    })),
+    gates: resolved.gates.map((bound) => {
+      const { gate } = bound;
+      const bar = 'threshold' in gate || isStatistical(gate) || gate.kind === 'minimum-n' ? barOf(bound) : undefined;
+      return {
+        gateId: gate.id,
+        kind: gate.kind,
+        scope: gate.scope.mode,
+        op: bar?.op,
+        threshold: bar?.value,
+        levelBps: bound.levelBps || undefined,
+        onFail: gate.onFail,
+      };
+    }),
+    floors: floors.floors.map((floor) => floor.pack.pin.id),
+    chosen: chosenParameters(resolved, floors),
+    slices: binding.spec.slices.map((slice) => label(slice)),
+    ceiling: binding.spec.ceiling ?? 'PROMOTE',
+    holdout,
+    trusted: workspace.trusted,
+    base: workspace.base,
+    warnings,
+  };
+}

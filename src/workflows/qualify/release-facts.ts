@@ -1,0 +1,106 @@
+import { asRefusal, GatewrightError } from '../../core/errors.js';
+import { dig, mapValues } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { findPaths, readBounded, workspaceFile } from '../../host/paths.js';
+import { digestOf } from '../../integrity/digest.js';
+import type { QualificationPlan } from '../../policy/qualification.js';
+import { evaluatePreregisteredBinaryBenchmark } from '../../qualification/benchmark.js';
+import type { Qualification } from '../../qualification/record.js';
+import { deriveCacheLayerPins } from '../../qualification/release-record.js';
+import { measureLabelStability } from '../../stats/heldout.js';
+import { readDocument } from '../../workspace/records.js';
+import { type SourceState, statesOf } from '../../workspace/scan/source-state.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import { fileDigest } from '../evaluate/resolve-binding.js';
+import { predicted, readSamples } from './measure-heldout.js';
+
+/** What the release record will bind, measured at the time of the run. A part that cannot be measured is left out, with the reason in `problems`. */
+export async function releaseFacts(
+  workspace: Workspace,
+  name: string,
+  plan: QualificationPlan,
+  run: { source: SourceState; reviewer: string | null; measured: Record<string, number> },
+  problems: string[],
+): Promise<Qualification['facts']> {
+  const { root, policy } = workspace;
+  const { splitPlan, load, cacheLayers, budgets = {} } = plan;
+  async function optional<Input, T>(
+    input: Input | undefined,
+    work: (input: Input) => T | Promise<T>,
+  ): Promise<T | null> {
+    const result =
+      input === undefined
+        ? null
+        : await Promise.resolve(input)
+            .then((value) => work(value))
+            .catch(asRefusal);
+    if (!(result instanceof GatewrightError)) return result;
+    problems.push(result.message);
+    return null;
+  }
+  const scored = await optional(splitPlan?.samples, async (path) => {
+    const [rows, { value }] = [
+      await readSamples(workspace, path),
+      await readDocument(workspace, splitPlan?.file, 'splitPlan'),
+    ];
+    return evaluatePreregisteredBinaryBenchmark(value, splitPlan?.trustedDigest ?? '', rows, predicted(rows), {
+      digestModes: ['canonical', 'legacy'],
+    });
+  });
+  const stabilityOf = (part: QualificationPlan['stability']) =>
+    optional(part, async ({ samples, maximumChangedRate }) =>
+      measureLabelStability(await readSamples(workspace, samples), maximumChangedRate),
+    );
+  const observations = await optional(load, async ({ file }) =>
+    dig((await readDocument(workspace, file, 'load')).value, 'observations'),
+  );
+  const pins = await Promise.all(
+    Object.entries(plan.pins ?? {}).map(
+      async ([pin, path]) => [pin, await optional(path, (file) => fileDigest(workspaceFile(root, file)))] as const,
+    ),
+  );
+  const guarded = [...(await statesOf(workspace, findPaths(root, policy.protect ?? []), run.source))]
+    .map(([path, { id }]) => `${path} ${id}`)
+    .sort();
+  const text = (path: string) => readBounded(workspaceFile(root, path).absolute, path, LIMITS.documentBytes).toString();
+  const actualOf = (budget: string) =>
+    [dig(run.measured, budget), dig(scored, 'metrics', 'overall', budget), dig(observations, budget)].find(
+      (value) => typeof value === 'number' && value >= 0,
+    );
+  return {
+    environment: `${plan.mode ?? 'offline'} node-${process.versions.node} ${process.platform}`,
+    commands: [`gatewright qualify ${name}`],
+    pins: Object.fromEntries(pins.flatMap(([pin, digest]) => (digest ? [[pin, digest]] : []))),
+    budgets,
+    actuals: Object.fromEntries(
+      Object.entries(mapValues(budgets, (_, budget) => actualOf(budget))).flatMap(([budget, actual]) =>
+        typeof actual === 'number' ? [[budget, actual]] : [],
+      ),
+    ),
+    reviewer: run.reviewer,
+    benchmark:
+      scored && splitPlan
+        ? {
+            planDigest: splitPlan.trustedDigest,
+            trustedPlanDigest: splitPlan.trustedDigest,
+            decision: scored.decision,
+            sampleN: scored.metrics.overall.sampleN,
+            minimumN: scored.minimumN,
+          }
+        : null,
+    metrics: scored && {
+      ...scored.metrics,
+      stability: await stabilityOf(plan.stability),
+      injectionSensitivity: await stabilityOf(plan.injectionSensitivity),
+    },
+    // The policy is always among what is protected.
+    integritySnapshot: { digest: digestOf([workspace.digest, guarded]), artifactCount: guarded.length + 1 },
+    cacheLayers: await optional(cacheLayers, (layers) =>
+      deriveCacheLayerPins({
+        compilePrefixCache: text(layers.compilePrefixCache),
+        receiptReplay: text(layers.receiptReplay),
+        resultCache: text(layers.resultCache),
+      }),
+    ),
+  };
+}

@@ -1,0 +1,195 @@
+import { randomUUID } from 'node:crypto';
+import { dirname, join } from 'node:path';
+import { refuse } from '../../core/errors.js';
+import { own } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { worst } from '../../core/outcome.js';
+import { quote, quoteSome } from '../../core/text.js';
+import { realPath, within } from '../../host/paths.js';
+import { digestOf, hexOf, sameJson } from '../../integrity/digest.js';
+import { openEnvelope } from '../../integrity/envelope.js';
+import { formatOf, recordIn } from '../../integrity/signed-record.js';
+import { commandNamed, POLICY_FILE } from '../../policy/policy.js';
+import { commandsOfPlan, profileOf, type QualificationPlan } from '../../policy/qualification.js';
+import { qualificationOutcomesDigest, type RunManifest } from '../../qualification/gates.js';
+import { canaryFinder } from '../../qualification/privacy.js';
+import { type Qualification, reviewGrant } from '../../qualification/record.js';
+import { hold } from '../../verdict/finding.js';
+import { Approvals, approvalSchema } from '../../workspace/approvals.js';
+import type { Call } from '../../workspace/call.js';
+import { requireRunnable } from '../../workspace/commands.js';
+import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
+import { bodyOf, exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
+import { sourceStateOf } from '../../workspace/scan/source-state.js';
+import { contextOf, openGoverned, signerWarnings, type Workspace } from '../../workspace/workspace.js';
+import { sourceChangeFinding } from '../evaluate/evaluate-gates.js';
+import { approvalAdvice } from '../evaluate/publish.js';
+import { guardedPathFindings } from '../workspace-findings.js';
+import { PlanCommands } from './cases.js';
+import { releaseFacts } from './release-facts.js';
+import { executeAndEvaluateQualification } from './runner.js';
+
+interface QualifyArguments {
+  plan: string;
+  review?: unknown;
+  export?: boolean | undefined;
+}
+
+export function planNamed({ policy }: Workspace, name: string): { plan: QualificationPlan; digest: string } {
+  const plan =
+    own(policy.qualification, name) ??
+    refuse(
+      'plan-unknown',
+      `The policy has no qualification plan ${quote(name)}. It has ${quoteSome(Object.keys(policy.qualification ?? {})) || 'none'}.`,
+    );
+  return { plan, digest: digestOf([plan, commandsOfPlan(plan).map((command) => commandNamed(policy, command))]) };
+}
+
+/** Where a run's artifacts lie, and what the policy requires of them. */
+export function artifactSettings({ session }: Workspace, plan: QualificationPlan, artifacts: string) {
+  const limits = {
+    trustedPlanDigest: plan.splitPlan?.trustedDigest,
+    calibration: plan.calibration,
+    loadBounds: plan.load?.bounds,
+  };
+  return {
+    artifactRoot: join(dirname(session.defaultKeyFile), 'qualification', artifacts),
+    profile: profileOf(plan),
+    limits,
+  };
+}
+
+/** The review that a trusted approval amounts to, if it is for exactly these outcomes. */
+async function reviewSource(
+  workspace: Workspace,
+  argument: unknown,
+  approvals: Approvals,
+): Promise<(manifest: RunManifest) => unknown> {
+  if (argument === undefined) return () => undefined;
+  const record = recordIn(openEnvelope((await readDocument(workspace, argument, 'review', LIMITS.recordBytes)).value));
+  const { approvedAt, grants } = bodyOf(record, 'approval', approvalSchema);
+  return (manifest) => {
+    const grant = reviewGrant(manifest);
+    const reviewer = grants.some((one) => sameJson(one, grant)) ? approvals.approverOf(grant) : undefined;
+    if (!reviewer)
+      workspace.warnings.push('The review is not from a trusted reviewer, or is for another commit, plan or outcomes.');
+    const { runId, sourceCommit } = manifest;
+    return (
+      reviewer && {
+        schemaVersion: 'decision-qualification-review/v1',
+        runId,
+        sourceCommit,
+        outcomesDigest: qualificationOutcomesDigest(manifest),
+        reviewer,
+        decision: 'approve',
+        recordedAt: approvedAt,
+      }
+    );
+  };
+}
+
+async function qualify(args: QualifyArguments, call: Call) {
+  const workspace = await openGoverned(call.session);
+  const { root, head } = workspace;
+  const { plan, digest } = planNamed(workspace, args.plan);
+  const [source, approvals] = await Promise.all([sourceStateOf(workspace), Approvals.of(workspace)]);
+  const guarded = await guardedPathFindings(workspace, source, approvals);
+  const [artifacts, commands, began] = [randomUUID(), new PlanCommands(workspace, plan, call), call.session.now()];
+  const sourceCommit = head ?? source.digest;
+  const inside = (part?: { file: string }) =>
+    part && within(root, realPath(join(root, part.file))) !== undefined ? join(root, part.file) : undefined;
+  const { manifest, report, problems } = await executeAndEvaluateQualification({
+    manifest: {
+      mode: plan.mode ?? 'offline',
+      runId: `${args.plan}-${hexOf(digestOf([digest, sourceCommit])).slice(0, 24)}`,
+      generatedAt: began.toISOString(),
+      sourceCommit,
+      dirty: source.dirty,
+      cases: plan.cases.map(({ id, evidenceIds }) => ({ id, evidenceIds })),
+    },
+    ...artifactSettings(workspace, plan, artifacts),
+    ...commands.callbacks(),
+    gateArtifacts: {
+      'immutable-splits': inside(plan.splitPlan),
+      'calibration-qualified': inside(plan.calibration),
+      'load-manifest-qualified': inside(plan.load),
+    },
+    reviewFor: await reviewSource(workspace, args.review, approvals),
+    privacyCanaries: plan.canaries,
+    sourceGoldens: [{ path: POLICY_FILE, digest: workspace.digest ?? digest }],
+    concurrency: plan.concurrency,
+    timeoutMs: plan.timeoutSeconds && Math.ceil(plan.timeoutSeconds * 1000),
+  });
+  if (call.signal.aborted) refuse('cancelled', 'The call was cancelled.');
+  const after = await sourceStateOf(workspace);
+  const reviewer = manifest.gateArtifacts?.['review-decision-recorded']
+    ? (approvals.approverOf(reviewGrant(manifest)) ?? null)
+    : null;
+  const measured = { durationMs: call.session.now().getTime() - began.getTime(), commands: commands.finished.length };
+  const facts = await releaseFacts(workspace, args.plan, plan, { source, reviewer, measured }, problems);
+  const leaks = canaryFinder(plan.canaries ?? []);
+  const unlessLeaking = <T>(fact: T) => (leaks(JSON.stringify(fact)) ? null : fact);
+  const findings = [
+    ...guarded,
+    ...(source.dirty
+      ? [
+          hold(
+            'dirty-tree',
+            'The tree has uncommitted edits, and a qualification is of a commit.',
+            'Commit them, then run again.',
+          ),
+        ]
+      : []),
+    ...(after.digest === source.digest ? [] : [sourceChangeFinding(source, after)]),
+  ].map((finding) =>
+    leaks(JSON.stringify(finding))
+      ? { ...hold(finding.code, 'The detail held a canary and was dropped.', finding.remedy), outcome: finding.outcome }
+      : finding,
+  );
+  const decision = worst([report.decision, ...findings.map(({ outcome }) => outcome)]);
+  const body: Qualification = {
+    format: formatOf('qualification'),
+    context: contextOf(workspace, source),
+    plan: { name: args.plan, digest },
+    artifacts,
+    manifest,
+    report,
+    findings,
+    facts: { ...facts, metrics: unlessLeaking(facts.metrics), cacheLayers: unlessLeaking(facts.cacheLayers) },
+    decision,
+  };
+  const record = await storeRecord(workspace, 'qualification', body);
+  const unreviewed = reviewer === null && report.gates.every(({ id, status }) => id === 'G6' || status === 'pass');
+  return {
+    decision,
+    qualification: record.digest,
+    uri: `gatewright://reports/${record.digest}`,
+    runId: manifest.runId,
+    path: args.export ? exportRecord(workspace, record) : undefined,
+    needsHuman: unreviewed || findings.some(({ needsHuman }) => needsHuman),
+    gates: report.gates,
+    next: [
+      ...findings.map(({ message, remedy }) => `${message} ${remedy}`),
+      ...problems.filter((problem) => !leaks(problem)),
+      ...(unreviewed ? [`${approvalAdvice(workspace, record.digest)} Pass the approval as "review".`] : []),
+      ...(report.decision === 'HOLD' && !unreviewed
+        ? ['Each failed gate lists what it lacks. A suite needs at least one case, and all its cases must pass.']
+        : []),
+    ],
+    warnings: [...workspace.warnings, ...(args.export ? signerWarnings(workspace, 'qualification') : [])],
+  };
+}
+
+export async function runQualification(args: QualifyArguments, call: Call) {
+  const workspace = await openGoverned(call.session);
+  const { plan } = planNamed(workspace, args.plan);
+  if (plan.mode !== 'live') requireRunnable(workspace, commandsOfPlan(plan));
+  return (
+    (await asJob(call, ['qualify', args], (job) => qualify(args, job))) ?? {
+      decision: 'HOLD',
+      pending: true,
+      gates: [],
+      next: [PENDING_ADVICE],
+    }
+  );
+}

@@ -1,0 +1,175 @@
+import { randomUUID } from 'node:crypto';
+import { asRefusal, refuse } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { pageOf } from '../../core/page.js';
+import { isHeavy } from '../../host/heavy-tasks.js';
+import { compute } from '../../host/thread.js';
+import { formatOf } from '../../integrity/signed-record.js';
+import { commandNamed } from '../../policy/policy.js';
+import { nameSchema } from '../../policy/sensitivity.js';
+import { analyzeDecisionSensitivity, parseDecided, type SensitivityInput } from '../../sensitivity/analyze.js';
+import type { Variant } from '../../sensitivity/gate-replay.js';
+import { completePlan, limitsOf, type ProbeIdentity } from '../../sensitivity/plan.js';
+import type { ProbeCharge } from '../../sensitivity/probes.js';
+import type { Evaluator } from '../../sensitivity/reevaluation.js';
+import { NO_AUTHORITY, STANDING_WARNINGS } from '../../sensitivity/report.js';
+import { pinOf } from '../../sensitivity/ruleset.js';
+import { keyOf } from '../../store/store.js';
+import { evaluationSchema } from '../../verdict/evaluation.js';
+import type { Call } from '../../workspace/call.js';
+import { requireRunnable, runCommand } from '../../workspace/commands.js';
+import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
+import { bodyOf, readDocument, readRecord, storeRecord } from '../../workspace/records.js';
+import { openGoverned, type Workspace } from '../../workspace/workspace.js';
+
+const DOCUMENTS = ['plan', 'ruleset', 'binding', 'result', 'input'] as const;
+type ReplayArguments = Partial<Record<(typeof DOCUMENTS)[number] | 'report', unknown>> & {
+  variants?: Variant[] | undefined;
+};
+
+async function stored(workspace: Workspace, report: object) {
+  const { digest } = await storeRecord(workspace, 'replay', {
+    format: formatOf('replay'),
+    workspaceId: workspace.id,
+    ...NO_AUTHORITY,
+    report,
+  });
+  return { ...NO_AUTHORITY, replay: digest, uri: `gatewright://reports/${digest}` };
+}
+
+async function replayGates(workspace: Workspace, { report, variants = [] }: ReplayArguments, signal: AbortSignal) {
+  const record = await readRecord(workspace, report, 'report');
+  const evaluation = bodyOf(record, 'evaluation', evaluationSchema);
+  const rows = await compute('replayEvaluation', { evaluation, variants }, isHeavy(evaluation), signal);
+  const head = {
+    status: 'completed',
+    analysisKind: variants.length > 0 ? 'gate-variants' : 'gate-margins',
+    source: record.digest,
+    sourceDecision: evaluation.decision,
+  };
+  const held =
+    evaluation.findings.length > 0
+      ? [`Findings outside the gates still apply: ${evaluation.findings.map(({ code }) => code).join(', ')}.`]
+      : [];
+  return {
+    ...head,
+    ...(await stored(workspace, { ...head, ...NO_AUTHORITY, variants, rows })),
+    ...pageOf(rows),
+    warnings: [...STANDING_WARNINGS, ...held],
+  };
+}
+
+/** One log for each identity and window. The store admits a charge only against all the earlier ones. */
+function probeLedger(
+  { store, session }: Workspace,
+  identity: ProbeIdentity,
+  windowMs: number,
+): SensitivityInput['chargeProbes'] {
+  return (charge, refusal) => {
+    const counter = `probes ${JSON.stringify(identity)} ${Math.floor(session.now().getTime() / windowMs)}`;
+    const admit = (earlier: string[]) => {
+      const reason = refusal(earlier.map((holder): ProbeCharge => JSON.parse(holder)));
+      if (reason) refuse('probe-budget', reason);
+    };
+    return store.reserve(counter, JSON.stringify({ ...charge, run: randomUUID() }), admit).then(
+      () => undefined,
+      (error: unknown) => {
+        if (asRefusal(error).code !== 'probe-budget') throw error;
+        return asRefusal(error).message;
+      },
+    );
+  };
+}
+
+function commandEvaluator(workspace: Workspace, name: string, call: Call): Evaluator {
+  const { timeoutSeconds = Infinity } = commandNamed(workspace.policy, name);
+  return async (request, remainingMs) => {
+    const run = await runCommand(workspace, name, call, {
+      input: JSON.stringify(request),
+      timeoutMs: Math.min(remainingMs, timeoutSeconds * 1000),
+      outputBytes: LIMITS.capturedOutputBytes,
+      stopOnFlood: true,
+    });
+    const reply: unknown = JSON.parse(run.stdout.toString());
+    if (!run.ok) throw Object.assign(new Error('The evaluator failed.'), { result: reply });
+    return reply;
+  };
+}
+
+async function replayDecision(args: ReplayArguments, call: Call) {
+  const workspace = await openGoverned(call.session);
+  const { session, id } = workspace;
+  const policy =
+    workspace.policy.sensitivity ??
+    refuse(
+      'sensitivity-disabled',
+      'Decision replay is off until a person approves path domains under "sensitivity" in the policy.',
+    );
+  const [plan, ruleset, binding, result, input] = await Promise.all(
+    DOCUMENTS.map(async (name) =>
+      args[name] === undefined
+        ? refuse('arguments-invalid', `A decision replay needs ${DOCUMENTS.join(', ')}; "${name}" is missing.`)
+        : (await readDocument(workspace, args[name], name)).value,
+    ),
+  );
+  if (!isObject(plan)) return refuse('plan-invalid', 'The plan must be an object.');
+  const source = parseDecided({ ruleset, binding, result, input });
+  const { tenantId = 'local', projectId = 'default', principalId = 'agent', evaluator } = policy;
+  const identity = { tenantId, projectId, principalId, workspaceId: nameSchema.safeParse(id).data ?? keyOf(id) };
+  const pins = { ruleset: pinOf(source.ruleset), binding: pinOf(source.binding), result: pinOf(source.result) };
+  const runs = plan.analysisKind === 'input-reevaluation' && evaluator !== undefined;
+  if (runs) requireRunnable(workspace, [evaluator]);
+  const analyse = async (job: Call) => {
+    const report = await analyzeDecisionSensitivity({
+      ...source,
+      policy,
+      plan: completePlan(plan, policy, { identity, pins, now: session.now() }),
+      probeIdentity: identity,
+      chargeProbes: probeLedger(workspace, identity, limitsOf(policy).windowMs),
+      digestKey: session.key().secret,
+      now: () => session.now(),
+      runId: randomUUID(),
+      evaluator: runs ? commandEvaluator(workspace, evaluator, job) : undefined,
+    });
+    const { status, analysisKind, budget, summary, warnings } = report;
+    const rows = report.rows.map(({ variantId, kind, inference, deltas, warnings }) => ({
+      variantId,
+      kind,
+      inference,
+      changed: deltas?.outcomeChanged,
+      deltas,
+      warnings,
+    }));
+    return {
+      status,
+      analysisKind,
+      ...(status === 'rejected' ? NO_AUTHORITY : await stored(workspace, report)),
+      ...pageOf(rows),
+      budget,
+      summary,
+      warnings,
+    };
+  };
+  if (!runs) return analyse(call);
+  return (
+    (await asJob(call, ['replay', plan, pins, input], analyse)) ?? {
+      status: 'pending',
+      pending: true,
+      ...NO_AUTHORITY,
+      rows: [],
+      next: [PENDING_ADVICE],
+    }
+  );
+}
+
+export async function replay(args: ReplayArguments, call: Call) {
+  const ofDecision = DOCUMENTS.some((name) => args[name] !== undefined);
+  if (ofDecision ? (args.report ?? args.variants) !== undefined : args.report === undefined) {
+    refuse(
+      'arguments-invalid',
+      'Give "report", with any "variants", to replay an evaluation; or plan, ruleset, binding, result and input to replay a decision.',
+    );
+  }
+  return ofDecision ? replayDecision(args, call) : replayGates(await openGoverned(call.session), args, call.signal);
+}

@@ -1,0 +1,123 @@
+import * as z from 'zod';
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
+import { checkShape, dig, type JsonObject } from '../core/json.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
+import { DIGEST_PATTERN, parseAs } from '../core/schema.js';
+import { label } from '../core/text.js';
+import { parseBytes, parseText } from '../host/documents.js';
+import { readBounded, workspaceFile, writeOwnFile } from '../host/paths.js';
+import { canonicalJson, digestOfBytes, hexOf } from '../integrity/digest.js';
+import { envelopeSchema, openEnvelope } from '../integrity/envelope.js';
+import {
+  authenticateRecord,
+  RECORD_KINDS,
+  type RecordKind,
+  recordIn,
+  type SignedRecord,
+  signRecord,
+} from '../integrity/signed-record.js';
+import { logAccess } from './ledgers.js';
+import { trustOf, type Workspace } from './workspace.js';
+
+export async function storeRecord<Body extends JsonObject>(
+  { store, session }: Workspace,
+  kind: RecordKind,
+  body: Body,
+): Promise<SignedRecord<Body>> {
+  const record = signRecord(kind, body, session.key());
+  if (record.envelope.payload.length > LIMITS.recordBytes)
+    refuse('too-large', `The record would be larger than ${formatBytes(LIMITS.recordBytes)}.`);
+  // The key covers the content alone, so a second signer of the same content is no conflict. Other content there is refused.
+  const text = canonicalJson(record.envelope);
+  if ((await store.backend.put(kind, hexOf(record.digest), text)) !== text)
+    await storedRecord({ store }, record.digest, [kind]);
+  return record;
+}
+
+export async function storedRecord(
+  { store }: Pick<Workspace, 'store'>,
+  digest: string,
+  kinds: readonly RecordKind[] = RECORD_KINDS,
+): Promise<SignedRecord | undefined> {
+  for (const kind of kinds) {
+    const envelope = await store.get(kind, hexOf(digest), envelopeSchema);
+    if (!envelope) continue;
+    const record = recordIn(openEnvelope(envelope));
+    return record.digest === digest && record.kind === kind
+      ? record
+      : refuse('store-corrupt', `The stored record ${digest} does not match its digest.`);
+  }
+  return undefined;
+}
+
+export function exportRecord({ root }: Workspace, { kind, digest, envelope }: SignedRecord<unknown>): string {
+  const folder = kind === 'execution-package' ? 'packages' : `${kind}s`;
+  return writeOwnFile(root, `${folder}/${hexOf(digest)}.json`, canonicalJson(envelope));
+}
+
+/** A record's digest, from the digest itself or its resource URI. */
+export function digestIn(argument: unknown): string | undefined {
+  const text = typeof argument === 'string' ? argument.trim().replace(/^gatewright:\/\/\w+\//, '') : '';
+  return DIGEST_PATTERN.test(text) ? text : undefined;
+}
+
+const storedBindingSchema = z.object({ binding: z.unknown() });
+
+export function refuseUnknownDigest(digest: string): never {
+  return refuse(
+    'record-not-found',
+    `This workspace's store has nothing with the digest ${digest}. If it was made elsewhere, export it there and pass the file.`,
+  );
+}
+
+/** A document argument: a workspace path, a stored digest, JSON text or the value itself. */
+export async function readDocument(
+  workspace: Workspace,
+  argument: unknown,
+  name: string,
+  most: number = LIMITS.documentBytes,
+): Promise<{ value: unknown; where: string }> {
+  const digest = digestIn(argument);
+  if (digest) {
+    const binding = await workspace.store.get('binding', hexOf(digest), storedBindingSchema);
+    return {
+      value: binding?.binding ?? (await storedRecord(workspace, digest))?.envelope ?? refuseUnknownDigest(digest),
+      where: digest,
+    };
+  }
+  if (typeof argument !== 'string') {
+    checkShape(argument, name);
+    return { value: argument, where: name };
+  }
+  if (/^\s*\{|\n/.test(argument)) return { value: parseText(argument, name), where: name };
+  const file = workspaceFile(workspace.root, argument);
+  const where = label(file.path, 200);
+  const bytes = readBounded(file.absolute, where, most);
+  const value = attempt(() => parseBytes(bytes, where));
+  // Any file but a signed record could be held-out data, and a message about it could tell something of its content.
+  if (!envelopeSchema.safeParse(value).success) await logAccess(workspace, digestOfBytes(bytes));
+  if (value instanceof GatewrightError) throw value;
+  return { value, where };
+}
+
+/** A record from our own store is trusted as it is. Any other must carry a trusted signature. */
+export async function readRecord(workspace: Workspace, argument: unknown, name: string): Promise<SignedRecord> {
+  const digest = digestIn(argument);
+  if (digest) return (await storedRecord(workspace, digest)) ?? refuseUnknownDigest(digest);
+  const { value, where } = await readDocument(workspace, argument, name, LIMITS.recordBytes);
+  if (dig(value, 'kind') === 'GateReport')
+    refuse(
+      'not-a-record',
+      `${where} is an unsigned GateReport, as evaluate-offline prints. It counts for nothing here; use evaluate_gates.`,
+    );
+  return authenticateRecord(value, trustOf(workspace), workspace.session.now());
+}
+
+/** The body of a record that must be of one kind. */
+export function bodyOf<S extends z.ZodType>(record: SignedRecord, kind: RecordKind, schema: S): z.output<S> {
+  if (record.kind === 'replay' && kind !== 'replay')
+    refuse('not-evidence', `${record.digest} is a sensitivity replay, which authorises nothing.`);
+  if (record.kind !== kind)
+    refuse('record-kind-mismatch', `${record.digest} is a record of kind ${record.kind}, where ${kind} is needed.`);
+  return parseAs(schema, record.body, 'format-unsupported', `The ${kind} record`);
+}

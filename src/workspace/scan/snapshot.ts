@@ -1,0 +1,259 @@
+import { lstatSync, readlinkSync, type Stats } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { FileChange, Observation } from '../../change-audit/audit.js';
+import { refuse } from '../../core/errors.js';
+import { quote } from '../../core/text.js';
+import { contentId, convertedIds, idOfEntry } from '../../host/content-id.js';
+import { Git, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git.js';
+import { isSettled, realPath, stampOf, statOf, walk, within } from '../../host/paths.js';
+
+/** Content and permissions, then what shows without reading that neither has changed. A time of 0 shows nothing. */
+export type FileEntry = [id: string, mode: number, changedAt: number, inode: number];
+
+export interface Repository {
+  /** Empty for the workspace's own repository, else a submodule's path and a slash. */
+  prefix: string;
+  head: string | null;
+  indexStamp: string;
+  /** Where the index differs from HEAD; null for a removal. */
+  staged: [path: string, entry: string | null][];
+}
+
+/** Every file of a workspace, ignored or not, with the state of each repository in it. */
+export interface Snapshot {
+  files: Map<string, FileEntry>;
+  repositories: Repository[];
+  /** Made from a commit, which knows only whether a file is executable, and nothing of git's own files. */
+  fromCommit?: { moved: FileChange[]; ignoresModes: boolean };
+}
+
+/** Stands for a `.git` itself, be it a folder or a file that points to one. */
+const POINTER = '/(pointer)';
+const isMetadata = (path: string) => path.startsWith('.git/') || path.includes('/.git/');
+const describe = (entry: TreeEntry | undefined) => (entry ? `${entry.mode} ${entry.id}` : null);
+
+async function stagedIn(git: Git, head: string | undefined): Promise<Repository['staged']> {
+  const [{ index }, tree] = await Promise.all([git.files(false), git.tree(head)]);
+  return [...new Set([...index.keys(), ...tree.keys()])]
+    .filter((path) => describe(index.get(path)) !== describe(tree.get(path)))
+    .map((path) => [path, describe(index.get(path))]);
+}
+
+/** One workspace, looked at as often as an audit needs. */
+export class Scanner {
+  readonly #gits = new Map<string, Git | undefined>();
+
+  constructor(
+    readonly root: string,
+    git: Git | undefined,
+  ) {
+    this.#gits.set('', git);
+  }
+
+  async #git(prefix: string): Promise<Git | undefined> {
+    if (!this.#gits.has(prefix)) {
+      const folder = join(this.root, prefix);
+      const git = statOf(join(folder, '.git')) && (await Git.open(folder).catch(() => undefined));
+      // From a .git that is not a repository, git goes on up to the one around it.
+      this.#gits.set(prefix, git?.prefix === '' ? git : undefined);
+    }
+    return this.#gits.get(prefix);
+  }
+
+  /** A repository's state, and the files of git's own that can run code or hide changes. */
+  async #repository(
+    prefix: string,
+    previous: Snapshot | undefined,
+  ): Promise<{ state: Repository; watched: [string, string][] } | undefined> {
+    const git = await this.#git(prefix);
+    if (!git) return undefined;
+    const [folders, head] = await Promise.all([git.folders(), git.commit('HEAD')]);
+    const watched = folders.flatMap((folder) => {
+      const names = ['config', 'config.worktree', 'hooks', 'info/exclude', 'info/attributes'].filter(
+        (name) => statOf(join(folder, name))?.isDirectory() === false,
+      );
+      walk(folder, 'hooks', (name) => names.push(name));
+      return names.map((name): [string, string] => [`${prefix}.git/${name}`, join(folder, name)]);
+    });
+    const index = statOf(join(folders[0] ?? '', 'index'));
+    const indexStamp = index && isSettled(index, Date.now()) ? stampOf(index) : '';
+    const before = previous?.repositories.find((one) => one.prefix === prefix);
+    const unchanged = indexStamp !== '' && before?.indexStamp === indexStamp && before.head === (head ?? null);
+    return {
+      state: unchanged ? before : { prefix, head: head ?? null, indexStamp, staged: await stagedIn(git, head) },
+      watched,
+    };
+  }
+
+  /** A file is read only if its change time, which cannot be set back, differs from the previous snapshot's. */
+  async scan(previous?: Snapshot): Promise<Snapshot> {
+    const { root } = this;
+    const [files, unread, prefixes, started] = [
+      new Map<string, FileEntry>(),
+      [] as [string, string, Stats][],
+      new Set(['']),
+      Date.now(),
+    ];
+    const look = (path: string, absolute: string) => {
+      const stats =
+        lstatSync(absolute, { throwIfNoEntry: false }) ??
+        refuse('snapshot-failed', `${quote(path)} vanished while it was being read, or its name is not UTF-8.`);
+      const known = previous?.files.get(path);
+      if (known && known[2] === stats.ctimeMs && known[3] === stats.ino) files.set(path, known);
+      else unread.push([path, absolute, stats]);
+    };
+    const isGit = (path: string) =>
+      (path === '.git' || path.endsWith('/.git')) && prefixes.add(path.slice(0, -'.git'.length)).size > 0;
+    walk(
+      root,
+      '',
+      (path) => look(isGit(path) ? `${path}${POINTER}` : path, `${root}/${path}`),
+      (path) => !isGit(path),
+    );
+    const repositories = (await Promise.all([...prefixes].map((prefix) => this.#repository(prefix, previous)))).filter(
+      (one) => one !== undefined,
+    );
+    for (const [path, absolute] of repositories.flatMap(({ watched }) => watched)) look(path, absolute);
+    for (const prefix of prefixes)
+      if (prefix !== '' && statOf(join(root, prefix, '.git'))?.isDirectory())
+        files.set(`${prefix}.git${POINTER}`, ['folder', 0, 0, 0]);
+    for (const [at, [path, absolute, stats]] of unread.entries()) {
+      if (at % 1024 === 1023) await breathe();
+      files.set(path, [
+        await contentId(this.#gits.get('')?.objectFormat ?? 'sha1', absolute, stats),
+        stats.mode & 0o7777,
+        isSettled(stats, started) ? stats.ctimeMs : 0,
+        stats.ino,
+      ]);
+    }
+    return { files, repositories: repositories.map(({ state }) => state) };
+  }
+
+  /** A commit as a snapshot. A submodule that has moved is one change, and its files are compared with where it now is. */
+  async commitSnapshot(commit: string): Promise<Snapshot> {
+    const ignoresModes = (await this.#gits.get('')?.config('core.fileMode')) === 'false';
+    const moved: FileChange[] = [];
+    const snapshot: Snapshot = { files: new Map(), repositories: [], fromCommit: { moved, ignoresModes } };
+    const add = async (prefix: string, git: Git, head: string) => {
+      snapshot.repositories.push({ prefix, head, indexStamp: '', staged: [] });
+      const [tree, { index }] = await Promise.all([git.tree(head), git.files(false)]);
+      const links = (entries: Tree) =>
+        [...entries].filter(([, { mode }]) => mode === SUBMODULE_MODE).map(([path]) => path);
+      for (const [path, entry] of tree)
+        if (entry.mode !== SUBMODULE_MODE)
+          snapshot.files.set(prefix + path, [idOfEntry(entry), entry.mode === '100755' ? 0o755 : 0o644, 0, 0]);
+      for (const path of new Set([...links(tree), ...links(index)])) {
+        const inner = await this.#git(`${prefix}${path}/`);
+        const checkedOut = await inner?.commit('HEAD');
+        const [before, now] = [
+          tree.get(path)?.id,
+          checkedOut ?? (statOf(join(git.root, path)) ? index.get(path)?.id : undefined),
+        ];
+        if (before !== now)
+          moved.push({
+            path: prefix + path,
+            change: before === undefined ? 'created' : now === undefined ? 'deleted' : 'modified',
+          });
+        if (inner && checkedOut) await add(`${prefix}${path}/`, inner, checkedOut);
+      }
+    };
+    await add('', this.#gits.get('') ?? refuse('git-failed', 'This folder is not a git repository.'), commit);
+    return snapshot;
+  }
+
+  /**
+   * Unchanged files whose entry in HEAD or the index is new: `hidden` where it is not what the working copy holds, and
+   * `adopted` where git did not track the file before, as with an ignored `.env` that is now committed.
+   */
+  async #changedInGit(
+    before: Snapshot,
+    after: Snapshot,
+    changed: ReadonlySet<string>,
+  ): Promise<{ hidden: string[]; adopted: string[] }> {
+    const [hidden, adopted] = [new Set<string>(), new Set<string>()];
+    for (const now of after.repositories) {
+      const [then, git] = [
+        before.repositories.find(({ prefix }) => prefix === now.prefix),
+        await this.#git(now.prefix),
+      ];
+      if (!then || !git || then === now) continue;
+      const [oldTree, newTree] = [await git.tree(then.head ?? undefined), await git.tree(now.head ?? undefined)];
+      const committed =
+        then.head === now.head
+          ? []
+          : [...new Set([...oldTree.keys(), ...newTree.keys()])].map(
+              (path) => [path, describe(newTree.get(path))] as const,
+            );
+      const stagedThen = new Map(then.staged);
+      for (const [name, entry] of [...committed, ...now.staged]) {
+        const path = now.prefix + name;
+        if (changed.has(path) || entry === describe(oldTree.get(name))) continue;
+        const file = after.files.get(path);
+        const inner = after.repositories.find(({ prefix }) => prefix === `${path}/`);
+        const asFile =
+          file &&
+          (file[0].startsWith('link:')
+            ? `120000 ${file[0].slice(5)}`
+            : `${file[1] & 0o100 ? 100755 : 100644} ${file[0]}`);
+        const stagedBefore = then.head === now.head && stagedThen.get(name) === entry;
+        if (entry !== (inner ? `${SUBMODULE_MODE} ${inner.head}` : (asFile ?? null)) && !stagedBefore) hidden.add(path);
+        else if (file && !oldTree.has(name) && !stagedThen.has(name)) adopted.add(path);
+      }
+    }
+    return { hidden: [...hidden], adopted: [...adopted] };
+  }
+
+  #escapes(path: string): boolean {
+    const absolute = join(this.root, path);
+    const target = within(this.root, realPath(resolve(realPath(dirname(absolute)), readlinkSync(absolute))));
+    return target === undefined || isMetadata(`${target}/`) || within(this.root, realPath(absolute)) === undefined;
+  }
+
+  async compare(before: Snapshot, after: Snapshot): Promise<Observation> {
+    const { fromCommit } = before;
+    const modeMask = !fromCommit ? 0o7777 : fromCommit.ignoresModes ? 0 : 0o100;
+    const sameMode = (a: FileEntry, b: FileEntry) =>
+      a[0].startsWith('link:') || (a[1] & modeMask) === (b[1] & modeMask);
+    const all: FileChange[] = [...(fromCommit?.moved ?? [])];
+    let kept = 0;
+    for (const [path, entry] of after.files) {
+      const old = before.files.get(path);
+      if (old) kept++;
+      if (old !== entry && (old?.[0] !== entry[0] || !sameMode(old, entry)))
+        all.push({ path, change: old ? 'modified' : 'created' });
+    }
+    if (kept < before.files.size)
+      for (const path of before.files.keys()) if (!after.files.has(path)) all.push({ path, change: 'deleted' });
+    // A commit holds files after git's conversions, such as of line endings.
+    const git = this.#gits.get('');
+    const modified = all
+      .filter(({ change }) => change === 'modified')
+      .flatMap(({ path }) => [statOf(join(this.root, path)) ?? []].flat().map((stats) => ({ path, stats })));
+    const converted = fromCommit && git ? await convertedIds(git, modified) : undefined;
+    const real = all.filter(({ path }) => {
+      const [old, now] = [before.files.get(path), after.files.get(path)];
+      return !(old && now && converted?.get(path) === old[0] && sameMode(old, now));
+    });
+    const lasting = before.repositories.filter(({ prefix }) => after.repositories.some((now) => now.prefix === prefix));
+    const watched = (path: string) =>
+      path.startsWith('.git/') || lasting.some(({ prefix }) => path.startsWith(`${prefix}.git/`));
+    // An inner .git that comes or goes is one change, since it can hold hooks, settings or any file out of sight.
+    const inner = real
+      .filter(({ path }) => path.endsWith(`.git${POINTER}`) && isMetadata(path) && !watched(path))
+      .map(({ path, change }) => ({ path: path.slice(0, -POINTER.length), change }));
+    const onDisk = [...real.filter(({ path }) => !isMetadata(path)), ...inner];
+    const { hidden, adopted } = await this.#changedInGit(before, after, new Set(onDisk.map(({ path }) => path)));
+    const changes = [...onDisk, ...adopted.map((path): FileChange => ({ path, change: 'created' }))].sort((a, b) =>
+      a.path < b.path ? -1 : 1,
+    );
+    return {
+      changes,
+      hidden,
+      metadata: fromCommit ? [] : real.map(({ path }) => path).filter(watched),
+      escapingLinks: changes
+        .map(({ path }) => path)
+        .filter((path) => after.files.get(path)?.[0].startsWith('link:') && this.#escapes(path)),
+    };
+  }
+}

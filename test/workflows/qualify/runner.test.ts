@@ -1,0 +1,248 @@
+import { createHash } from 'node:crypto';
+import { readFileSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test, vi } from 'vitest';
+import {
+  AIWG_DECISION_PROFILE,
+  buildQualificationReleaseRecord,
+  checkQualificationRelease,
+  evaluateExecutedQualification,
+  executeAndEvaluateQualification,
+  executeQualificationPlan,
+  scanQualificationPrivacy,
+  verifyQualificationArtifacts,
+} from '../../../src/index.js';
+import { deriveCacheLayerPins } from '../../../src/qualification/release-record.js';
+import { digest, readJson, resealed } from '../../support/decisions.js';
+import { dataPath, noData, Project, scratch } from '../../support/project.js';
+
+const SURFACES = ['stdout', 'stderr', 'test-report', 'trace', 'receipt', 'snapshot', 'export', 'thrown-error'];
+const CANARY = 'sé cret/"<k>"(1)+~?';
+const captures = (content = '') =>
+  SURFACES.map((surface) => ({ surface, content: surface === 'trace' ? content : '' }));
+const numbered = (prefix, count) => Array.from({ length: count }, (_, at) => prefix + `${at + 1}`.padStart(2, '0'));
+const IDS = [...numbered('C', 42), ...numbered('TV', 25)];
+const failing = ({ gates }) =>
+  gates
+    .filter(({ status }) => status === 'fail')
+    .map(({ id }) => id)
+    .join(' ');
+const passing = () => ({ outcome: 'pass' });
+const never = () => new Promise(() => {});
+const throwing = () => {
+  throw new Error('PRIVATE');
+};
+
+function inputFor(ids, extra = {}, manifest = {}) {
+  const suites = Object.values(AIWG_DECISION_PROFILE.suites);
+  const cases = ids.map((id) => ({
+    id,
+    evidenceIds: suites.filter((suite) => suite.cases[0] === id).flatMap((suite) => suite.evidenceIds),
+  }));
+  return {
+    manifest: {
+      mode: 'offline',
+      runId: 'run',
+      generatedAt: '2026-01-01T00:00:00Z',
+      sourceCommit: 'abc',
+      dirty: false,
+      cases,
+      ...manifest,
+    },
+    artifactRoot: scratch(),
+    executors: Object.fromEntries(ids.map((id) => [id, passing])),
+    privacyCanaries: [CANARY],
+    privacyCaptures: captures(),
+    ...extra,
+  };
+}
+
+describe('the library runner', { timeout: 120_000 }, () => {
+  test('the 67 cases pass G0, G1, G2 and G4, and flags from the caller count for nothing', async () => {
+    const claimed = vi.fn(() => true);
+    const evidenceFlags = { 'immutable-splits': true, 'load-manifest-qualified': true };
+    const input = inputFor(IDS, { evidenceChecks: { 'load-manifest-qualified': claimed } }, { evidenceFlags });
+    expect(failing((await executeAndEvaluateQualification(input)).report)).toBe('G3 G5 G6');
+    expect([claimed.mock.calls, AIWG_DECISION_PROFILE.inventory, AIWG_DECISION_PROFILE.pins.length]).toEqual([
+      [],
+      IDS,
+      15,
+    ]);
+  });
+
+  test.each([
+    [undefined, {}, 'skip', 'executor-not-registered'],
+    [passing, { mode: 'live' }, 'skip', 'live-evidence-unavailable'],
+    [throwing, {}, 'fail', 'executor-failed'],
+    [never, {}, 'fail', 'executor-failed'],
+    [() => ({ outcome: 'skip' }), {}, 'fail', 'executor-failed'],
+    [() => ({ outcome: 'pass', details: throwing }), {}, 'fail', 'details-sanitization-failed'],
+    [() => ({ outcome: 'pass', details: () => ({ CANARY }) }), {}, 'fail', 'privacy-canary-detected'],
+  ])('failure class %# is stored as its fixed name alone', async (executor, manifest, outcome, error) => {
+    const input = inputFor(
+      ['C01'],
+      { executors: { C01: executor }, timeoutMs: 20, sanitizeDetails: (details) => details() },
+      manifest,
+    );
+    await executeQualificationPlan(input);
+    expect(readJson(join(input.artifactRoot, 'run/C01.json'))).toEqual({
+      schemaVersion: 'decision-qualification-artifact/v1',
+      runId: 'run',
+      caseId: 'C01',
+      outcome,
+      error,
+      durationMs: expect.any(Number),
+      testEvidenceIds: expect.any(Array),
+    });
+  });
+
+  test('details are dropped unless selected, and bounds are enforced', async () => {
+    const executors = { C02: () => ({ outcome: 'pass', details: { count: 2, raw: 'x'.repeat(300) } }) };
+    for (const [sanitizeDetails, details] of [
+      [undefined, undefined],
+      [({ count }) => ({ count }), { count: 2 }],
+    ]) {
+      const input = inputFor(['C02'], { executors, sanitizeDetails });
+      await executeQualificationPlan(input);
+      const path = join(input.artifactRoot, 'run/C02.json');
+      expect(readJson(path).details).toEqual(details);
+      if (process.platform !== 'win32') expect(statSync(path).mode & 0o777).toBe(0o600);
+    }
+    for (const bad of [
+      { concurrency: 33 },
+      { timeoutMs: 600_001 },
+      { maxArtifactBytes: 2 ** 22 + 1 },
+      { maxArtifactBytes: 256, sanitizeDetails: (all) => all },
+    ])
+      await expect(executeQualificationPlan(inputFor(['C02'], { executors, ...bad }))).rejects.toThrow();
+    await expect(executeQualificationPlan(inputFor(['C02'], {}, { runId: '../up' }))).rejects.toThrow();
+  });
+
+  test('a blocking check that throws or hangs is its finding', async () => {
+    const evidenceChecks = {
+      'privacy-denied': throwing,
+      'execution-uncertain': never,
+      'p0-correctness-failed': () => false,
+    };
+    const { report } = await executeAndEvaluateQualification(inputFor(['C01'], { evidenceChecks, timeoutMs: 20 }));
+    expect(report.gates[6].failed).toEqual(['finding:execution-uncertain', 'finding:privacy-denied']);
+  });
+
+  test('an edit between the phases shows', async () => {
+    const input = inputFor(['C01'], { privacyCaptures: captures(CANARY), executors: { C01: throwing } });
+    const run = await executeQualificationPlan(input);
+    const reason = (change = {}) =>
+      verifyQualificationArtifacts({ ...run, evidence: [{ ...run.evidence[0], ...change }] }, input.artifactRoot)[0]
+        .reason;
+    expect([
+      reason(),
+      reason({ outcome: 'pass' }),
+      reason({ artifact: 'run/../run/C01.json' }),
+      reason({ artifact: 'run' }),
+      reason({ digest: digest(1) }),
+    ]).toEqual([undefined, 'invalid-artifact', 'unsafe-path', 'not-file', 'digest-mismatch']);
+    const { report, hashesVerified } = evaluateExecutedQualification(
+      { ...run, evidenceFlags: { 'privacy-scan-clean': true } },
+      input,
+    );
+    expect([hashesVerified, report.gates[2].missing]).toEqual([
+      false,
+      expect.arrayContaining(['evidence:privacy-scan-clean']),
+    ]);
+    const [folder, moved] = ['run', 'moved'].map((name) => join(input.artifactRoot, name));
+    renameSync(folder, moved);
+    symlinkSync(moved, folder);
+    expect(reason()).toBe('unsafe-path');
+    rmSync(folder);
+    expect(reason()).toBe('missing');
+  });
+});
+
+describe('the privacy scan', () => {
+  const base64 = (prefix, encoding = 'base64') => Buffer.from(`${prefix}${CANARY}tail`).toString(encoding);
+  test.each([
+    CANARY,
+    JSON.stringify(CANARY),
+    JSON.stringify(JSON.stringify(CANARY)),
+    's\\u00E9 cret\\/\\"\\u003ck\\u003e\\"(1)+~?',
+    encodeURIComponent(CANARY),
+    's%C3%A9%20cret/%22%3Ck%3E%22%281%29%2B~%3F',
+    new URLSearchParams({ key: CANARY }).toString(),
+    base64(''),
+    base64('a'),
+    base64('ab', 'base64url'),
+    encodeURIComponent(base64('ab')),
+    JSON.stringify(base64('').replace(/.{8}/g, '$&\n')),
+  ])('finds %j', (content) => {
+    expect(scanQualificationPrivacy(captures(content), [CANARY])).toEqual({
+      clean: false,
+      missing: [],
+      affected: ['trace'],
+    });
+  });
+
+  test('it needs all eight surfaces and a canary', () => {
+    expect(
+      scanQualificationPrivacy([...captures('100% \\u12 %ff'), { surface: 'activity-record', content: '' }], [CANARY])
+        .clean,
+    ).toBe(true);
+    expect(scanQualificationPrivacy(captures().slice(1), [CANARY])).toMatchObject({
+      clean: false,
+      missing: ['stdout'],
+    });
+    expect(() => scanQualificationPrivacy(captures(), [])).toThrow();
+  });
+});
+
+describe('release records', { timeout: 120_000 }, () => {
+  const legacy = ({ digest: _, ...body }) => ({
+    ...body,
+    digest: `sha256:${createHash('sha256').update(JSON.stringify(body)).digest('hex')}`,
+  });
+
+  test.skipIf(noData)('the real version 1 record verifies on request, as HOLD on G3, G5 and G6', async () => {
+    const text = (name) => readFileSync(dataPath('gates-and-decisions', name), 'utf8');
+    const agent = await Project.create({ 'record.json': text('release-record.json') }).connect();
+    expect(await agent.call('verify_report', { report: 'record.json' })).toMatchObject({
+      ok: false,
+      code: 'release-digest-mismatch',
+    });
+    expect(await agent.call('verify_report', { report: 'record.json', allowLegacyDigest: true })).toMatchObject({
+      ok: true,
+      decision: 'HOLD',
+      failedGates: ['G3', 'G5', 'G6'],
+      summary: expect.stringMatching(/^HOLD.*67 of 67.*G3, G5, G6/),
+    });
+    const record = JSON.parse(text('release-record.json'));
+    const receiptReplay = text('cache-receiptReplay.json');
+    const other = (runId) => JSON.stringify({ ...JSON.parse(receiptReplay), runId });
+    expect(
+      deriveCacheLayerPins({ receiptReplay, compilePrefixCache: other('a'), resultCache: other('b') }).receiptReplay,
+    ).toEqual(record.cacheLayers.receiptReplay);
+    expect((await executeAndEvaluateQualification(inputFor(IDS))).report.gates).toEqual(record.gates);
+  });
+
+  test('a record needs its pins, cannot be upgraded, and takes the legacy digest only in version 1', async () => {
+    const run = await executeAndEvaluateQualification(inputFor(['C01']));
+    const pins = Object.fromEntries(AIWG_DECISION_PROFILE.pins.map((name) => [name, digest(name)]));
+    const build = (change = {}) =>
+      buildQualificationReleaseRecord(run, {
+        environment: 'test',
+        commands: ['run'],
+        pins: { ...pins, ...change },
+        budgets: {},
+        actuals: {},
+        reviewer: null,
+        integrity: {},
+      });
+    expect(() => build({ resultCache: pins.receiptReplay })).toThrow(/must differ/);
+    expect(() => build({ seed: undefined })).toThrow();
+    const [record, both] = [build(), { digestModes: ['canonical', 'legacy'] }];
+    expect(checkQualificationRelease(record).decision).toBe('HOLD');
+    expect(() => checkQualificationRelease(resealed({ ...record, decision: 'PROMOTE' }))).toThrow(/better than/);
+    expect(() => checkQualificationRelease(legacy(record), both)).toThrow(/digest/);
+    const old = legacy({ ...record, schemaVersion: 'decision-qualification-release/v1' });
+    expect(() => checkQualificationRelease(old)).toThrow(/allowLegacyDigest/);
+    expect(checkQualificationRelease(old, both).decision).toBe('HOLD');
+  });
+});

@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { outcomeSchema } from '../../src/core/schema.js';
+import type { Tool } from '../../src/core/tool.js';
+import { columnsSchema } from '../../src/policy/columns.js';
+import type { Call } from '../../src/workspace/call.js';
+
+export const defineTool = <Input extends z.ZodObject>(tool: Tool<Call, Input>): Tool<Call> => tool;
+
+export const name = z.string().min(1).max(4096);
+export const names = z.array(name).max(10_000);
+export const parameters = z.record(z.string().max(400), z.number());
+export const exportFlag = z.boolean().optional().describe('Also write the signed record under .gatewright/.');
+export const columns = columnsSchema
+  .optional()
+  .describe(
+    'Field names for eval rows, if unusual (a.b nests). passAt: least passing score. prompt, provider, filter: choose one in a file that has several.',
+  );
+
+/** Advertised as text, which every client can send. An inline object is accepted too. */
+export const document = (description: string) =>
+  z
+    .unknown()
+    .refine(
+      (value) => (typeof value === 'string' ? value !== '' : typeof value === 'object' && value !== null),
+      'expected a path, a digest or a document',
+    )
+    .meta({ type: 'string', description });
+
+export const decision = outcomeSchema;
+export const texts = z.array(z.string());
+export const rows = z.array(z.looseObject({}));
