@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byFlag } from '../src/core/exits.js';
 import { defineTool, document, exportFlag, name, names, rows } from './definition/define.js';
 
 export const auditChange = defineTool({
@@ -28,6 +29,7 @@ export const auditChange = defineTool({
     command: 'change audit',
     example:
       'gatewright change audit --base sha256:3f… --claim \'{"files_changed":[{"path":"src/a.ts","change":"modified"}]}\' --run test',
+    exit: byFlag('accepted'),
   },
   run: async (args, call) => (await import('../src/workflows/audit/audit-change.js')).auditChange(args, call),
 });

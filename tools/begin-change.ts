@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { alwaysOk } from '../src/core/exits.js';
 import { defineTool } from './definition/define.js';
 
 export const beginChange = defineTool({
@@ -8,6 +9,6 @@ export const beginChange = defineTool({
   input: z.strictObject({}),
   output: z.looseObject({ base: z.string(), files: z.number() }),
   effect: 'records',
-  cli: { command: 'change begin', example: 'gatewright change begin' },
+  cli: { command: 'change begin', example: 'gatewright change begin', exit: alwaysOk },
   run: async (_, call) => (await import('../src/workflows/audit/audit-change.js')).beginChange(call),
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { alwaysOk } from '../src/core/exits.js';
 import { defineTool, document, exportFlag, rows, texts } from './definition/define.js';
 
 export const buildExecutionPackage = defineTool({
@@ -21,6 +22,11 @@ export const buildExecutionPackage = defineTool({
     warnings: texts,
   }),
   effect: 'records',
-  cli: { command: 'package build', positional: 'plan', example: 'gatewright package build plan.yaml --export' },
+  cli: {
+    command: 'package build',
+    positional: 'plan',
+    example: 'gatewright package build plan.yaml --export',
+    exit: alwaysOk,
+  },
   run: async (args, call) => (await import('../src/workflows/hand-off/build-package.js')).buildPackage(args, call),
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { alwaysOk } from '../src/core/exits.js';
 import { defineTool, name, rows, texts } from './definition/define.js';
 
 export const discoverGatePacks = defineTool({
@@ -22,6 +23,11 @@ export const discoverGatePacks = defineTool({
     warnings: texts,
   }),
   effect: 'reads',
-  cli: { command: 'packs', positional: 'query', example: 'gatewright packs "did my change break tests"' },
+  cli: {
+    command: 'packs',
+    positional: 'query',
+    example: 'gatewright packs "did my change break tests"',
+    exit: alwaysOk,
+  },
   run: async (args, call) => (await import('../src/workflows/discover/discover-packs.js')).discoverPacks(args, call),
 });

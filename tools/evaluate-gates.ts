@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byDecision } from '../src/core/exits.js';
 import {
   columns,
   decision,
@@ -45,6 +46,7 @@ export const evaluateGates = defineTool({
   cli: {
     command: 'evaluate',
     example: 'gatewright evaluate --pack core:evals/pass-rate --evidence out/evals.jsonl --param minPassRateBps=9500',
+    exit: byDecision,
   },
   run: async (args, call) =>
     (await import('../src/workflows/evaluate/evaluate-gates.js')).evaluateWorkspace(args, call),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { alwaysOk } from '../src/core/exits.js';
 import { columns, defineTool, names, rows, texts } from './definition/define.js';
 
 export const inspectEvidence = defineTool({
@@ -12,7 +13,12 @@ export const inspectEvidence = defineTool({
   }),
   output: z.looseObject({ files: rows, slices: texts, packs: texts, warnings: texts }),
   effect: 'reads',
-  cli: { command: 'inspect', positional: 'evidence', example: "gatewright inspect reports/junit.xml 'out/*.jsonl'" },
+  cli: {
+    command: 'inspect',
+    positional: 'evidence',
+    example: "gatewright inspect reports/junit.xml 'out/*.jsonl'",
+    exit: alwaysOk,
+  },
   run: async (args, call) =>
     (await import('../src/workflows/discover/inspect-evidence.js')).inspectEvidence(args, call),
 });

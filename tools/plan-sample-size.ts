@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { alwaysOk } from '../src/core/exits.js';
 import { defineTool } from './definition/define.js';
 
 export const planSampleSize = defineTool({
@@ -22,6 +23,6 @@ export const planSampleSize = defineTool({
   }),
   output: z.looseObject({ n: z.number(), powerBps: z.number(), levelBps: z.number() }),
   effect: 'reads',
-  cli: { command: 'plan', example: 'gatewright plan --threshold-bps 9000 --expected-bps 9700' },
+  cli: { command: 'plan', example: 'gatewright plan --threshold-bps 9000 --expected-bps 9700', exit: alwaysOk },
   run: async (args, call) => (await import('../src/workflows/evaluate/plan-sample-size.js')).planSampleSize(args, call),
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { alwaysOk } from '../src/core/exits.js';
 import { defineTool, document, name, rows } from './definition/define.js';
 
 export const readReport = defineTool({
@@ -20,6 +21,11 @@ export const readReport = defineTool({
     nextOffset: z.number().optional(),
   }),
   effect: 'reads',
-  cli: { command: 'report', positional: 'report', example: 'gatewright report sha256:3f… --format html > report.html' },
+  cli: {
+    command: 'report',
+    positional: 'report',
+    example: 'gatewright report sha256:3f… --format html > report.html',
+    exit: alwaysOk,
+  },
   run: async (args, call) => (await import('../src/workflows/discover/read-report.js')).readReport(args, call),
 });

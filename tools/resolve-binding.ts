@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { alwaysOk } from '../src/core/exits.js';
 import { decision, defineTool, document, names, parameters, rows, texts } from './definition/define.js';
 
 export const resolveBinding = defineTool({
@@ -20,6 +21,7 @@ export const resolveBinding = defineTool({
   cli: {
     command: 'bind',
     example: 'gatewright bind --pack core:evals/pass-rate --param minPassRateBps=9500 --holdout evals/gold.jsonl',
+    exit: alwaysOk,
   },
   run: async (args, call) => (await import('../src/workflows/evaluate/resolve-binding.js')).resolveBinding(args, call),
 });

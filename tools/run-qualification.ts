@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byDecision } from '../src/core/exits.js';
 import { decision, defineTool, document, exportFlag, name, rows, texts } from './definition/define.js';
 
 export const runQualification = defineTool({
@@ -19,7 +20,7 @@ export const runQualification = defineTool({
     next: texts,
   }),
   effect: 'runs',
-  cli: { command: 'qualify', positional: 'plan', example: 'gatewright qualify release' },
+  cli: { command: 'qualify', positional: 'plan', example: 'gatewright qualify release', exit: byDecision },
   run: async (args, call) =>
     (await import('../src/workflows/qualify/run-qualification.js')).runQualification(args, call),
 });

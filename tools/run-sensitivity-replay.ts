@@ -1,5 +1,9 @@
 import * as z from 'zod';
+import { EXITS } from '../src/core/exits.js';
+import { own } from '../src/core/json.js';
 import { defineTool, document, names, parameters, rows } from './definition/define.js';
+
+const STATUS_EXITS = { completed: EXITS.ok, rejected: EXITS.refused };
 
 export const runSensitivityReplay = defineTool({
   name: 'run_sensitivity_replay',
@@ -33,6 +37,7 @@ export const runSensitivityReplay = defineTool({
     command: 'replay',
     positional: 'report',
     example: 'gatewright replay sha256:3f… --variant \'{"id":"stricter","parameters":{"minPassRateBps":9500}}\'',
+    exit: ({ status }) => own(STATUS_EXITS, String(status)) ?? EXITS.held,
   },
   run: async (args, call) => (await import('../src/workflows/replay/replay.js')).replay(args, call),
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byDecision } from '../src/core/exits.js';
 import { decision, defineTool, document, exportFlag, names, rows } from './definition/define.js';
 
 export const summarizeRelease = defineTool({
@@ -21,7 +22,12 @@ export const summarizeRelease = defineTool({
     path: z.string().optional(),
   }),
   effect: 'records',
-  cli: { command: 'release', positional: 'reports', example: 'gatewright release sha256:3f… --export' },
+  cli: {
+    command: 'release',
+    positional: 'reports',
+    example: 'gatewright release sha256:3f… --export',
+    exit: byDecision,
+  },
   async run(args, call) {
     const [{ summariseRelease }, { releaseMarkdown }] = await Promise.all([
       import('../src/workflows/release/summarize-release.js'),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byFlag, EXITS } from '../src/core/exits.js';
 import { defineTool, document, texts } from './definition/define.js';
 
 export const validateDocument = defineTool({
@@ -10,7 +11,12 @@ export const validateDocument = defineTool({
   }),
   output: z.looseObject({ valid: z.boolean(), kind: z.string(), problems: texts, warnings: texts }),
   effect: 'reads',
-  cli: { command: 'validate', positional: 'document', example: 'gatewright validate gatewright.yaml' },
+  cli: {
+    command: 'validate',
+    positional: 'document',
+    example: 'gatewright validate gatewright.yaml',
+    exit: byFlag('valid', EXITS.refused),
+  },
   run: async (args, call) =>
     (await import('../src/workflows/discover/validate-document.js')).validateDocument(args, call),
 });

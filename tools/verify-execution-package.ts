@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byFlag } from '../src/core/exits.js';
 import { defineTool, document, rows } from './definition/define.js';
 
 export const verifyExecutionPackage = defineTool({
@@ -24,6 +25,7 @@ export const verifyExecutionPackage = defineTool({
     command: 'package verify',
     positional: 'package',
     example: 'gatewright package verify .gatewright/packages/3f….json',
+    exit: byFlag('ok'),
   },
   run: async (args, call) => (await import('../src/workflows/hand-off/verify-package.js')).verifyPackage(args, call),
 });

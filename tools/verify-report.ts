@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byDecision, EXITS } from '../src/core/exits.js';
 import { decision, defineTool, document } from './definition/define.js';
 
 export const verifyReport = defineTool({
@@ -15,6 +16,11 @@ export const verifyReport = defineTool({
   }),
   output: z.looseObject({ ok: z.boolean(), code: z.string(), decision: decision.optional(), current: z.boolean() }),
   effect: 'reads',
-  cli: { command: 'verify', positional: 'report', example: 'gatewright verify .gatewright/evaluations/3f….json' },
+  cli: {
+    command: 'verify',
+    positional: 'report',
+    example: 'gatewright verify .gatewright/evaluations/3f….json',
+    exit: (result) => (result.ok ? byDecision(result) : EXITS.held),
+  },
   run: async (args, call) => (await import('../src/workflows/verify/verify-report.js')).verifyReport(args, call),
 });

@@ -36,13 +36,13 @@ export const auditSchema = z.strictObject({
 type AuditFinding = z.infer<typeof findingSchema>;
 export type FileChange = z.infer<typeof changeSchema>;
 
-export interface Verdict {
+export interface AuditResult {
   exitCode: number;
   findings: AuditFinding[];
 }
 
 /** What really changed since the base. */
-export interface Observation {
+export interface WorkspaceDiff {
   changes: FileChange[];
   /** Paths whose staged or committed content changed, though the working copy did not. */
   hidden: string[];
@@ -69,7 +69,7 @@ const isGuarded = (gitPath: string, allowed: Rules['allowed']) => /^\.git(\/|$)/
 
 function scopeFindings(
   claim: Claim,
-  { changes, hidden, metadata, escapingLinks }: Observation,
+  { changes, hidden, metadata, escapingLinks }: WorkspaceDiff,
   rules: Rules,
 ): { findings: AuditFinding[]; declared: Set<string> } {
   const findings: AuditFinding[] = [];
@@ -117,8 +117,8 @@ function scopeFindings(
 }
 
 /** The checks before any verifier runs, in the gate's order. The first that fails decides. */
-export function judgeClaim(claim: Claim, observation: Observation, rules: Rules): Verdict & { declared: Set<string> } {
-  const { findings, declared } = scopeFindings(claim, observation, rules);
+export function judgeClaim(claim: Claim, diff: WorkspaceDiff, rules: Rules): AuditResult & { declared: Set<string> } {
+  const { findings, declared } = scopeFindings(claim, diff, rules);
   const checks: [failed: boolean, exitCode: number, code: string, message: string][] = [
     [
       (claim.status ?? 'completed') !== 'completed' || claim.requires_human === true,
@@ -149,7 +149,7 @@ export function judgeClaim(claim: Claim, observation: Observation, rules: Rules)
 
 /** What the verifiers changed. Only an allowed path that was not claimed may differ. */
 export function mutationFindings(
-  { changes, hidden, metadata }: Observation,
+  { changes, hidden, metadata }: WorkspaceDiff,
   moved: readonly string[],
   isExempt: (path: string) => boolean,
 ): AuditFinding[] {

@@ -42,7 +42,8 @@ export function parseClaim(document: unknown): Claim {
 
 /** The gate's strict reading: UTF-8 without a BOM, and no key twice. */
 export function parseEnvelopeBytes(bytes: Uint8Array): WorkerEnvelope {
-  let [text, document]: [string, unknown] = ['', undefined];
+  let text = '';
+  let document: unknown;
   try {
     text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes);
     document = JSON.parse(text);

@@ -28,7 +28,10 @@ function tokensOf(pattern: readonly string[]): Token[] {
 
 /** Only the last `*` is ever retried, so no pattern takes more than quadratic time. */
 function matchesTokens(tokens: readonly Token[], text: readonly string[]): boolean {
-  let [token, at, star, resume] = [0, 0, -1, 0];
+  let token = 0;
+  let at = 0;
+  let star = -1;
+  let resume = 0;
   while (at < text.length) {
     const current = tokens[token];
     if (current === '*') [star, resume] = [token++, at];

@@ -1,18 +1,11 @@
 import { createInterface } from 'node:readline/promises';
 import { Argument, type Command, Option } from 'commander';
 import { refuse } from '../core/errors.js';
+import { alwaysOk, byDecision, byFlag, EXITS } from '../core/exits.js';
 import { label } from '../core/text.js';
 import type { Request } from '../workflows/approve/approve.js';
 import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
-import {
-  addCommand,
-  exitCodeOf,
-  printResult,
-  type SharedFlags,
-  type Terminal,
-  withCall,
-  withSharedFlags,
-} from './terminal.js';
+import { addCommand, printResult, type SharedFlags, type Terminal, withCall, withSharedFlags } from './terminal.js';
 
 // Commands for people and CI. None of them is a tool.
 
@@ -56,7 +49,8 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
     const { approve } = await import('../workflows/approve/approve.js');
     const ask = (requests: Request[], needsTerminal: boolean) =>
       confirm(terminal, requests, needsTerminal, flags.yes === true);
-    printResult(terminal, await withCall(terminal, flags, (call) => approve(report, call, ask), false), flags.json);
+    const result = await withCall(terminal, flags, (call) => approve(report, call, ask), false);
+    printResult(terminal, result, flags.json, byFlag('ok'));
   });
   withSharedFlags(
     addCommand(
@@ -86,7 +80,12 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
     ),
   ).action(async (file: string, flags: SharedFlags) => {
     const { signEvaluation } = await import('../workflows/verify/sign-evaluation.js');
-    printResult(terminal, await withCall(terminal, flags, (call) => signEvaluation(file, call)), flags.json);
+    printResult(
+      terminal,
+      await withCall(terminal, flags, (call) => signEvaluation(file, call)),
+      flags.json,
+      byDecision,
+    );
   });
 }
 
@@ -101,7 +100,12 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
     .option('--root <dir>', 'the project (default: the current folder)')
     .option('--json', 'print the result as JSON')
     .action(async ({ root = '.', client, json }) =>
-      printResult(terminal, (await import('../workflows/setup/init-project.js')).initProject(root, client), json),
+      printResult(
+        terminal,
+        (await import('../workflows/setup/init-project.js')).initProject(root, client),
+        json,
+        alwaysOk,
+      ),
     );
   addSigningCommands(program, terminal);
   withSharedFlags(
@@ -121,7 +125,7 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
     const { evaluateOffline } = await import('../workflows/evaluate/evaluate-offline.js');
     const report = await withCall(terminal, flags, (call) => evaluateOffline(flags, call));
     terminal.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
-    terminal.exitCode = exitCodeOf(report);
+    terminal.exitCode = byDecision(report);
   });
   withSharedFlags(
     addCommand(
@@ -150,9 +154,8 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
     const { measureHeldout } = await import('../workflows/qualify/measure-heldout.js');
     const result = await withCall(terminal, flags, (call) => measureHeldout(measure, samples, flags, call));
     terminal.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
-    terminal.exitCode = exitCodeOf({
-      ok: !('decision' in result) || result.decision === 'pass' || result.decision === 'stable',
-    });
+    const ok = !('decision' in result) || result.decision === 'pass' || result.decision === 'stable';
+    terminal.exitCode = ok ? EXITS.ok : EXITS.held;
   });
   withSharedFlags(
     addCommand(
@@ -163,6 +166,11 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
     ).addOption(new Option('--to <dir|url>', 'the destination').env('GATEWRIGHT_COPY_TO').makeOptionMandatory()),
   ).action(async (flags: SharedFlags & { to: string }) => {
     const { copyStore } = await import('../workflows/setup/copy-store.js');
-    printResult(terminal, await withCall(terminal, flags, (call) => copyStore(flags.to, call)), flags.json);
+    printResult(
+      terminal,
+      await withCall(terminal, flags, (call) => copyStore(flags.to, call)),
+      flags.json,
+      byFlag('ok'),
+    );
   });
 }

@@ -1,11 +1,12 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { describeError, GatewrightError } from '../core/errors.js';
+import { EXITS } from '../core/exits.js';
 import type { Tool } from '../core/tool.js';
 import type { Call } from '../workspace/call.js';
 import { addOperatorCommands } from './operator-commands.js';
 import { addServeCommand } from './serve-command.js';
-import { addCommand, EXITS, type Terminal } from './terminal.js';
+import { addCommand, type Terminal } from './terminal.js';
 import { addToolCommand } from './tool-commands.js';
 
 export function buildProgram(tools: readonly Tool<Call>[], terminal: Terminal, servingOnly = false): Command {

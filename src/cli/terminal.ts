@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { ExitRule } from '../core/exits.js';
 import type { JsonObject } from '../core/json.js';
 import { label } from '../core/text.js';
 import { renderText } from '../render/text.js';
@@ -11,8 +12,6 @@ export interface Terminal {
   stderr: NodeJS.WritableStream & { isTTY?: boolean };
   exitCode: number;
 }
-
-export const EXITS = { ok: 0, refused: 2, held: 3, rolledBack: 4 } as const;
 
 export interface SharedFlags {
   root?: string;
@@ -84,7 +83,8 @@ export async function withCall<T>(
   const { Session } = await import('../workspace/session.js');
   const session = await Session.open({ ...settingsFrom(flags), allowCommands: true });
   const started = Date.now();
-  let [message, shown] = ['Working', false];
+  let message = 'Working';
+  let shown = false;
   const show = () => {
     shown = true;
     terminal.stderr.write(`\r\x1b[K${message} (${Math.round((Date.now() - started) / 1000)} s)`);
@@ -102,17 +102,7 @@ export async function withCall<T>(
   }
 }
 
-export function exitCodeOf({ valid, ok, accepted, decision, status, actionAuthorization, rows }: JsonObject): number {
-  if (valid === false) return EXITS.refused;
-  if (actionAuthorization !== undefined && status !== undefined)
-    return status === 'completed' ? EXITS.ok : status === 'rejected' ? EXITS.refused : EXITS.held;
-  if (ok === false || accepted === false) return EXITS.held;
-  // Reading a page of a report succeeds whatever the report says.
-  if (rows !== undefined) return EXITS.ok;
-  return decision === 'ROLLBACK' ? EXITS.rolledBack : decision === 'HOLD' ? EXITS.held : EXITS.ok;
-}
-
-export function printResult(terminal: Terminal, result: JsonObject, json: boolean | undefined): void {
+export function printResult(terminal: Terminal, result: JsonObject, json: boolean | undefined, exit: ExitRule): void {
   terminal.stdout.write(`${json ? JSON.stringify(result, null, 2) : renderText(result)}\n`);
-  terminal.exitCode = exitCodeOf(result);
+  terminal.exitCode = exit(result);
 }

@@ -16,6 +16,7 @@ const SINGULAR = {
   columns: 'column',
   variants: 'variant',
 };
+const PLACEHOLDERS = { boolean: '', object: ' <name=value...>', array: ' <value...>' };
 const GROUPS = { package: 'Hand work between agents.', change: 'Check what an agent says it changed.' };
 
 export const flagOf = (argument: string): string =>
@@ -50,9 +51,7 @@ function argumentFrom(given: unknown, schema: unknown, flag: string): unknown {
 }
 
 function optionFor(argument: string, schema: unknown): Option {
-  const type = dig(schema, 'type');
-  const placeholder =
-    type === 'boolean' ? '' : type === 'object' ? ' <name=value...>' : type === 'array' ? ' <value...>' : ' <value>';
+  const placeholder = own(PLACEHOLDERS, String(dig(schema, 'type'))) ?? ' <value>';
   return new Option(`--${flagOf(argument)}${placeholder}`, String(dig(schema, 'description') ?? ''));
 }
 
@@ -97,16 +96,14 @@ export function addToolCommand(program: Command, tool: Tool<Call>, terminal: Ter
     const flags = command.opts<SharedFlags & JsonObject>();
     const raw: JsonObject = {};
     for (const { argument, option } of options) {
-      const [flagged, placed] = [
-        flags[option.attributeName()],
-        argument === positional ? command.processedArgs[0] : undefined,
-      ];
+      const flagged = flags[option.attributeName()];
+      const placed = argument === positional ? command.processedArgs[0] : undefined;
       const given = Array.isArray(placed) ? [...placed, ...[flagged ?? []].flat()] : (flagged ?? placed);
       if (given !== undefined && !(Array.isArray(given) && given.length === 0))
         raw[argument] = argumentFrom(given, dig(schemas, argument), flagOf(argument));
     }
     const args = parseArguments(tool, raw);
     if (typeof flags.format === 'string') return printView(terminal, flags, args.report, flags.format);
-    printResult(terminal, await withCall(terminal, flags, (call) => tool.run(args, call)), flags.json);
+    printResult(terminal, await withCall(terminal, flags, (call) => tool.run(args, call)), flags.json, tool.cli.exit);
   });
 }

@@ -1,16 +1,18 @@
-/** The one error that Gatewright throws on purpose: a stable kebab-case code, and a message with cause and remedy. */
+import type { ErrorCode } from './error-codes/index.js';
+
+/** The one error that Gatewright throws on purpose: a code from the catalogue, and a message with cause and remedy. */
 export class GatewrightError extends Error {
   override readonly name = 'GatewrightError';
 
   constructor(
-    readonly code: string,
+    readonly code: ErrorCode,
     message: string,
   ) {
     super(message);
   }
 }
 
-export function refuse(code: string, message: string): never {
+export function refuse(code: ErrorCode, message: string): never {
   throw new GatewrightError(code, message);
 }
 

@@ -1,3 +1,4 @@
+import type { ErrorCode } from './error-codes/index.js';
 import { refuse } from './errors.js';
 import { LIMITS } from './limits.js';
 import { label } from './text.js';
@@ -61,7 +62,8 @@ const LONE_SURROGATE = /\p{Cs}/u;
 export function checkShape(root: unknown, where: string, forbiddenKeys: readonly string[] = ['__proto__']): void {
   let values = 0;
   walkJson(root, (value, path) => {
-    const fail = (code: string, problem: string) => refuse(code, `${where} at /${label(path.join('/'))}: ${problem}`);
+    const fail = (code: ErrorCode, problem: string) =>
+      refuse(code, `${where} at /${label(path.join('/'))}: ${problem}`);
     if (path.length > LIMITS.depth) fail('too-deep', `nested more than ${LIMITS.depth} levels; flatten it.`);
     if (++values > LIMITS.values) fail('too-large', `more than ${LIMITS.values} values; split it.`);
     if (forbiddenKeys.includes(path.at(-1) ?? '')) fail('forbidden-key', 'this key is not allowed; rename it.');

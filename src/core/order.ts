@@ -1,5 +1,8 @@
 /** UTF-16 code-unit order, so that no digest depends on a locale. */
-export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+export function compareText(a: string, b: string): number {
+  if (a === b) return 0;
+  return a < b ? -1 : 1;
+}
 
 export const sortedSet = (values: Iterable<string>): string[] => [...new Set(values)].sort();
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { ErrorCode } from './error-codes/index.js';
 import { refuse } from './errors.js';
 import { firstRepeat } from './order.js';
 import { OUTCOMES } from './outcome.js';
@@ -29,7 +30,7 @@ function describeIssue(issue: z.core.$ZodIssue, prefix: readonly PropertyKey[] =
 export const problemsOf = (error: z.ZodError): string[] => error.issues.flatMap((issue) => describeIssue(issue));
 
 /** Parses a value, or refuses with the place of each of the first few problems. */
-export function parseAs<S extends z.ZodType>(schema: S, value: unknown, code: string, where: string): z.output<S> {
+export function parseAs<S extends z.ZodType>(schema: S, value: unknown, code: ErrorCode, where: string): z.output<S> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const problems = problemsOf(result.error);

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { ExitRule } from './exits.js';
 import type { JsonObject } from './json.js';
 
 /** One operation, offered both as an MCP tool and as a CLI command. */
@@ -11,6 +12,6 @@ export interface Tool<Call, Input extends z.ZodObject = z.ZodObject> {
   output: z.ZodObject;
   /** `reads` changes nothing; `records` adds to the store; `runs` may also run policy commands. */
   effect: 'reads' | 'records' | 'runs';
-  cli: { command: string; positional?: string; example: string };
+  cli: { command: string; positional?: string; example: string; exit: ExitRule };
   run(args: z.output<Input>, call: Call): Promise<JsonObject>;
 }

@@ -38,7 +38,8 @@ const CULPRITS_KEPT = 1_000;
 const pooled = (observations: Record<string, Observation>) => mapValues(observations, pooledSeries);
 
 function measureTests(collection: Collection, { isApproved, wanted }: MeasureOptions, into: Measured): void {
-  const [candidate, baseline] = [collection.candidate.tests, collection.baseline.tests];
+  const candidate = collection.candidate.tests;
+  const baseline = collection.baseline.tests;
   const missing = baseline.missingFrom(candidate).filter((name) => !isApproved('test-missing', name));
   const watchesSkips = wanted.get('tests/v1')?.has('tests-newly-skipped');
   const skipped = watchesSkips
@@ -75,7 +76,8 @@ function measureCoverage(
 }
 
 function measureEvals(collection: Collection, { wanted, isApproved }: MeasureOptions, into: Measured): void {
-  const [candidate, baseline] = [collection.candidate.items, collection.baseline.items];
+  const candidate = collection.candidate.items;
+  const baseline = collection.baseline.items;
   const evidence: EvalEvidence = { candidate, baseline, scoreMax: collection.options.columns.scoreMax ?? 1 };
   for (const id of baseline.size > 0 ? itemIds(evidence, (now, before) => now === ABSENT && before !== ABSENT) : []) {
     if (isApproved('item-missing', id)) baseline.states[baseline.names.ids.indexOf(id)] = ABSENT;

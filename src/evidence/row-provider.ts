@@ -32,7 +32,8 @@ function distinct<Row extends { id?: unknown; item?: unknown; metric?: string }>
   const kept = rows.filter((row) => {
     const id = row.item ?? row.id;
     if (id === undefined) return true;
-    const [key, content] = [`${row.metric} ${id}`, JSON.stringify(row)];
+    const key = `${row.metric} ${id}`;
+    const content = JSON.stringify(row);
     const earlier = seen.get(key);
     if (earlier !== undefined && earlier !== content)
       refuse('evidence-ambiguous', `Two different records have the id ${quote(String(id))}.`);

@@ -62,7 +62,8 @@ export class Source {
   }
 
   async lines(visit: (line: string, number: number) => void): Promise<void> {
-    let [rest, number] = ['', 0];
+    let rest = '';
+    let number = 0;
     for await (const piece of this.text()) {
       let start = 0;
       for (let end = piece.indexOf('\n'); end >= 0; end = piece.indexOf('\n', start)) {

@@ -16,13 +16,13 @@ export function parsePlan(document: unknown, where = 'The plan'): Plan {
 /** Seals a plan. The library's caller supplies the state and the reports that the server would derive and check. */
 export function buildExecutionPackage(
   input: Pick<PackageInput, 'workspaceId' | 'bindings'> &
-    Partial<Omit<PackageInput, 'plan'>> & { plan: unknown; signer: Signer },
+    Partial<Omit<PackageInput, 'plan' | 'proofs'>> & { plan: unknown; claims?: PackageInput['proofs']; signer: Signer },
 ): SignedRecord<ExecutionPackage> {
-  const { workspaceId, claims = [], commit = null, dirty = false, previous, signer } = input;
+  const { workspaceId, claims: proofs = [], commit = null, dirty = false, previous, signer } = input;
   const bindings = parseAs(bindingsSchema, input.bindings, 'package-invalid', 'bindings');
   const content = assemblePackage({
     plan: normalisePlan(parsePlan(input.plan)),
-    claims,
+    proofs,
     workspaceId,
     commit,
     dirty,

@@ -81,7 +81,8 @@ export function taskDepths(
 
 export function requireClosedCompletion(tasks: readonly TaskNode[], completedIds: readonly string[]): void {
   requireDistinct(completedIds, 'completed task', 'package-completion-invalid');
-  const [byId, completed] = [new Map(tasks.map((task) => [task.taskId, task])), new Set(completedIds)];
+  const byId = new Map(tasks.map((task) => [task.taskId, task]));
+  const completed = new Set(completedIds);
   for (const id of completedIds) {
     const task =
       byId.get(id) ?? refuse('package-completion-invalid', `The completed task ${quote(id)} is not in the plan.`);
@@ -99,7 +100,8 @@ export function derivePendingTasks(
   completedIds: readonly string[],
   earlierIds: readonly string[] = [],
 ): PendingTask[] {
-  const [completed, earlier] = [new Set(completedIds), new Set(earlierIds)];
+  const completed = new Set(completedIds);
+  const earlier = new Set(earlierIds);
   return tasks
     .filter(({ taskId }) => !completed.has(taskId))
     .sort((a, b) => a.sequence - b.sequence)

@@ -41,7 +41,7 @@ export function requireFitting(task: Task, { digest, body }: SignedRecord<Evalua
   if (pack !== undefined) reject(`it did not use the pack ${quote(pack)}`);
 }
 
-export interface Claim {
+export interface TaskProof {
   taskId: string;
   evidenceDigest: string;
   /** Absent when only the fact of an earlier pass is known. */
@@ -50,7 +50,7 @@ export interface Claim {
 
 export interface PackageInput {
   plan: SealedPlan;
-  claims: readonly Claim[];
+  proofs: readonly TaskProof[];
   workspaceId: string;
   commit: string | null;
   dirty: boolean;
@@ -59,14 +59,14 @@ export interface PackageInput {
 }
 
 /** The content of a package. It holds no time and no signature of its own, so its digest depends on content alone. */
-export function assemblePackage({ plan, claims, bindings, ...place }: PackageInput): ExecutionPackage {
+export function assemblePackage({ plan, proofs, bindings, ...place }: PackageInput): ExecutionPackage {
   const { tasks } = plan;
   requireClosedCompletion(
     tasks,
-    claims.map(({ taskId }) => taskId),
+    proofs.map(({ taskId }) => taskId),
   );
   const depths = taskDepths(tasks, plan.requirements);
-  const byId = new Map(claims.map((claim) => [claim.taskId, claim]));
+  const byId = new Map(proofs.map((proof) => [proof.taskId, proof]));
   const complete = new Map<string, SignedRecord<Evaluation>>();
   for (const task of tasks.toSorted((a, b) => (depths.get(a.taskId) ?? 0) - (depths.get(b.taskId) ?? 0))) {
     const report = byId.get(task.taskId)?.report;
@@ -78,7 +78,7 @@ export function assemblePackage({ plan, claims, bindings, ...place }: PackageInp
     )
       complete.set(task.taskId, report);
   }
-  const sorted = sortBy(claims, ({ taskId }) => taskId).map(({ taskId, evidenceDigest }) => ({
+  const sorted = sortBy(proofs, ({ taskId }) => taskId).map(({ taskId, evidenceDigest }) => ({
     taskId,
     evidenceDigest,
   }));
@@ -91,7 +91,7 @@ export function assemblePackage({ plan, claims, bindings, ...place }: PackageInp
     format: formatOf('execution-package'),
     completedTaskEvidence: sorted
       .filter(({ taskId }) => complete.has(taskId))
-      .map((claim) => ({ ...claim, result: 'passed' as const, sourceStateDigest })),
+      .map((proof) => ({ ...proof, result: 'passed' as const, sourceStateDigest })),
     previouslyVerified,
     reports: sortBy(
       new Map([...complete.values()].map((report) => [report.digest, report])).values(),

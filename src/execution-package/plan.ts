@@ -175,10 +175,8 @@ export function normalisePlan({ completed: _, ...plan }: Plan): SealedPlan {
   if (featureId === undefined || requirements.length === 0 || tasks.length === 0)
     refuse('package-invalid', 'A plan needs a featureId, requirements and tasks.');
   requirePortable(plan);
-  const [required, checks] = [
-    new Set(requirements.map((one) => one.requirementId)),
-    new Set([...gates.map((one) => one.gateId), ...tasks.map((one) => one.taskId)]),
-  ];
+  const required = new Set(requirements.map((one) => one.requirementId));
+  const checks = new Set([...gates.map((one) => one.gateId), ...tasks.map((one) => one.taskId)]);
   for (const { criterionId, requirementIds, verificationRefs } of completionCriteria) {
     const dangling = [
       ...requirementIds.filter((one) => !required.has(one)),

@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../core/error-codes/index.js';
 import { refuse } from '../core/errors.js';
 import { walkJson } from '../core/json.js';
 import { label } from '../core/text.js';
@@ -33,7 +34,7 @@ const SECRETS = [
   /\b(?:[rs]k_live_\w{16}|glpat-[\w-]{20}|npm_[A-Za-z0-9]{36}|eyJ[\w-]{10,512}\.eyJ[\w-]{10})/,
 ];
 
-function refuseAt(code: string, path: readonly string[], problem: string): never {
+function refuseAt(code: ErrorCode, path: readonly string[], problem: string): never {
   return refuse(code, `${label(path.join('.'))} ${problem}`);
 }
 

@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../core/error-codes/index.js';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { deepFreeze } from '../core/json.js';
 import { parseAs } from '../core/schema.js';
@@ -22,7 +23,7 @@ export interface OpenedPackage {
 
 export type PackageVerification =
   | { ok: true; code: 'verified'; packageId: string; firstPendingTaskId: string | null; pendingTasks: PendingTask[] }
-  | { ok: false; code: string; message: string; invalidations?: Invalidation[] };
+  | { ok: false; code: ErrorCode; message: string; invalidations?: Invalidation[] };
 
 function requireDerivable(content: OpenedPackage['content']): PendingTask[] {
   const { tasks, requirements, completedTaskEvidence, bindings } = content;
@@ -73,7 +74,8 @@ export function openOwnPackage(record: SignedRecord, trust: TrustRoot | undefine
       .map((report) => [report.digest, report]),
   );
   for (const { taskId, evidenceDigest } of content.completedTaskEvidence) {
-    const [task, report] = [tasks.get(taskId), current.get(evidenceDigest)];
+    const task = tasks.get(taskId);
+    const report = current.get(evidenceDigest);
     if (!task || !report)
       return refuse(
         'package-completion-invalid',

@@ -8,14 +8,15 @@ import { HIGHEST_LEVEL, spentLevel } from '../stats/interval.js';
 import { isCount, type Metrics, mergeObservations, type Observation, seriesOf } from './metrics.js';
 import type { GateRow } from './report.js';
 import { barOf, cautiousEnd, clears, type Estimates, estimateOnce, eventsProblem, hopefulEnd } from './statistic.js';
-import type { IntegrityVerdict } from './upstream.js';
+import type { IntegrityCheck } from './upstream.js';
+import type { Method, Reason } from './vocabulary.js';
 
 export interface Judging {
   metrics: Metrics;
   parameters: ParameterValues;
   slices: readonly string[];
   now: string;
-  integrity: IntegrityVerdict | undefined;
+  integrity: IntegrityCheck | undefined;
   /** The attempt number by `attemptKey`, for gates whose error rate is spent across retries. */
   attempts: Readonly<Record<string, number>>;
   estimates: Estimates;
@@ -28,7 +29,12 @@ export interface Judged {
   observation: Observation | undefined;
 }
 
-type Verdict = Pick<GateRow, 'status' | 'outcome' | 'reasons' | 'events' | 'statistic' | 'threshold'>;
+type Statistic = NonNullable<GateRow['statistic']> & { method: Method };
+/** What one row says, before it is given its gate and slice. */
+interface Ruling extends Pick<GateRow, 'status' | 'outcome' | 'events' | 'threshold'> {
+  reasons: Reason[];
+  statistic?: Statistic;
+}
 type MeasuredGate = Exclude<Gate, GateOf<'predicate' | 'upstream-ceiling' | 'evidence'>>;
 
 /** Names what a statistical gate tests rather than the gate, so that renaming it starts no new count. */
@@ -40,12 +46,12 @@ export function levelFor(gate: StatisticalGate, levelBps: number, attempts: Judg
   return attempt === undefined ? levelBps : Math.min(HIGHEST_LEVEL, spentLevel(levelBps, attempt));
 }
 
-const insufficient = (reason: string): Verdict => ({ status: 'insufficient', outcome: 'HOLD', reasons: [reason] });
-const passed = (reason: string): Verdict => ({ status: 'pass', outcome: 'PROMOTE', reasons: [reason] });
-const failed = (outcome: Outcome, ...reasons: string[]): Verdict => ({ status: 'fail', outcome, reasons });
+const insufficient = (reason: Reason): Ruling => ({ status: 'insufficient', outcome: 'HOLD', reasons: [reason] });
+const passed = (reason: Reason): Ruling => ({ status: 'pass', outcome: 'PROMOTE', reasons: [reason] });
+const failed = (outcome: Outcome, ...reasons: Reason[]): Ruling => ({ status: 'fail', outcome, reasons });
 
 /** A failure that errored items alone explain holds, whatever `onFail` says. */
-function failure(gate: Gate, reason: string, favourablePasses: boolean): Verdict {
+function failure(gate: Gate, reason: Reason, favourablePasses: boolean): Ruling {
   return favourablePasses ? failed('HOLD', reason, 'errored-items-decide') : failed(gate.onFail, reason);
 }
 
@@ -55,14 +61,14 @@ function thresholdOf(bound: BoundGate): GateRow['threshold'] {
     : { op: 'gte', resolved: bound.marginBps };
 }
 
-function statisticalReasons(gate: StatisticalGate): [pass: string, fail: string] {
-  if (gate.kind !== 'paired-difference') return ['bound-within-threshold', 'bound-breaches-threshold'];
+function statisticalReasons(gate: StatisticalGate): { pass: Reason; fail: Reason } {
+  if (gate.kind !== 'paired-difference') return { pass: 'bound-within-threshold', fail: 'bound-breaches-threshold' };
   return gate.statistic.mode === 'superiority'
-    ? ['lower-bound-above-margin', 'lower-bound-at-or-below-margin']
-    : ['lower-bound-at-or-above-margin', 'lower-bound-below-margin'];
+    ? { pass: 'lower-bound-above-margin', fail: 'lower-bound-at-or-below-margin' }
+    : { pass: 'lower-bound-at-or-above-margin', fail: 'lower-bound-below-margin' };
 }
 
-function judgeStatistic(gate: StatisticalGate, bound: BoundGate, observation: Observation, judging: Judging): Verdict {
+function judgeStatistic(gate: StatisticalGate, bound: BoundGate, observation: Observation, judging: Judging): Ruling {
   const levelBps = levelFor(gate, bound.levelBps, judging.attempts);
   const events =
     gate.kind === 'interval-bound' ? { events: isCount(observation.events) ? observation.events : null } : {};
@@ -75,7 +81,7 @@ function judgeStatistic(gate: StatisticalGate, bound: BoundGate, observation: Ob
     threshold: thresholdOf(bound),
   };
   const bar = barOf(bound);
-  const [pass, fail] = statisticalReasons(gate);
+  const { pass, fail } = statisticalReasons(gate);
   if (clears(bar, cautiousEnd(bar, interval))) return { ...passed(pass), ...shown };
 
   const favourableAt = (level: number) =>
@@ -98,7 +104,7 @@ export function judgeMeasured(
   bound: BoundGate,
   observation: Observation | undefined,
   judging: Judging,
-): Verdict {
+): Ruling {
   if (!observation) return insufficient('metric-missing');
   const { n, events, value, favourable } = observation;
   if (!isCount(n)) return insufficient('support-unknown');
@@ -107,22 +113,23 @@ export function judgeMeasured(
   if (gate.kind === 'minimum-n') return { ...passed('support-met'), statistic: { method: 'support-count' } };
 
   const noun = gate.kind === 'value-threshold' ? 'value' : 'count';
-  const [observed, best] = noun === 'value' ? [value, favourable?.value] : [events, favourable?.events];
+  const observed = noun === 'value' ? value : events;
+  const best = noun === 'value' ? favourable?.value : favourable?.events;
   const counted = noun === 'count' ? { events: isCount(events) ? events : null } : {};
   const problem = noun === 'count' ? eventsProblem(observation) : undefined;
   if (problem || observed == null) return { ...insufficient(problem ?? 'value-unknown'), ...counted };
   const bar = barOf(bound);
-  const verdict = clears(bar, observed)
+  const ruling = clears(bar, observed)
     ? passed(`${noun}-within-threshold`)
     : failure(gate, `${noun}-breaches-threshold`, best != null && clears(bar, best));
-  return { ...verdict, ...counted, statistic: { method: `exact-${noun}` }, threshold: thresholdOf(bound) };
+  return { ...ruling, ...counted, statistic: { method: `exact-${noun}` }, threshold: thresholdOf(bound) };
 }
 
 /** The worst record of an id decides, and a failed id outranks a missing one. */
-function judgeEvidence(gate: GateOf<'evidence'>, observation: Observation | undefined, now: string): Verdict {
+function judgeEvidence(gate: GateOf<'evidence'>, observation: Observation | undefined, now: string): Ruling {
   const available = observation?.available;
   if (!available) return insufficient('evidence-unknown');
-  const statistic = { method: 'evidence-present' };
+  const statistic: Statistic = { method: 'evidence-present' };
   const { required } = gate.evidence;
   const relevant = available.filter(({ id }) => required.includes(id));
   if (relevant.some((entry) => !entry.passed)) return { ...failed(gate.onFail, 'evidence-failed'), statistic };
@@ -133,25 +140,20 @@ function judgeEvidence(gate: GateOf<'evidence'>, observation: Observation | unde
   return { ...(complete ? passed('evidence-present') : insufficient('evidence-missing')), statistic };
 }
 
-function judgePredicate(gate: GateOf<'predicate'>, { metrics, parameters, slices }: Judging): Verdict {
+function judgePredicate(gate: GateOf<'predicate'>, { metrics, parameters, slices }: Judging): Ruling {
   const truth = evaluatePredicate(gate.predicate, { input: { metrics, parameters, slices }, decisions: {} });
-  const verdict =
-    truth === 'unknown'
-      ? insufficient('predicate-unknown')
-      : truth
-        ? passed('predicate-true')
-        : failed(gate.onFail, 'predicate-false');
-  return { ...verdict, statistic: { method: 'predicate' } };
+  const statistic: Statistic = { method: 'predicate' };
+  if (truth === 'unknown') return { ...insufficient('predicate-unknown'), statistic };
+  if (truth) return { ...passed('predicate-true'), statistic };
+  return { ...failed(gate.onFail, 'predicate-false'), statistic };
 }
 
-function judgeUpstream(integrity: IntegrityVerdict | undefined): Verdict {
+function judgeUpstream(integrity: IntegrityCheck | undefined): Ruling {
   if (!integrity) return insufficient('upstream-missing');
-  const { decision } = integrity;
-  const verdict =
-    decision === 'PROMOTE'
-      ? passed('upstream-clean')
-      : failed(decision, decision === 'HOLD' ? 'upstream-allowlist' : 'upstream-compromised');
-  return { ...verdict, statistic: { method: 'upstream-integrity' } };
+  const statistic: Statistic = { method: 'upstream-integrity' };
+  if (integrity.decision === 'PROMOTE') return { ...passed('upstream-clean'), statistic };
+  if (integrity.decision === 'HOLD') return { ...failed('HOLD', 'upstream-allowlist'), statistic };
+  return { ...failed('ROLLBACK', 'upstream-compromised'), statistic };
 }
 
 function targetsOf(gate: Gate, judging: Judging): [string | null, Observation | undefined][] {
@@ -168,10 +170,10 @@ function targetsOf(gate: Gate, judging: Judging): [string | null, Observation | 
 export function judgeGate(bound: BoundGate, judging: Judging): Judged[] {
   const { gate } = bound;
   const scope = 'slices' in gate.scope ? gate.scope : { mode: gate.scope.mode };
-  const judged = (verdict: Verdict, slice: string | null = null, observation?: Observation): Judged => {
+  const judged = (ruling: Ruling, slice: string | null = null, observation?: Observation): Judged => {
     const n = isCount(observation?.n) ? observation.n : null;
-    const reasons = verdict.reasons.map((reason) => `${gate.id}:${reason}`);
-    return { bound, observation, row: { gateId: gate.id, kind: gate.kind, scope, slice, n, ...verdict, reasons } };
+    const reasons = ruling.reasons.map((reason) => `${gate.id}:${reason}`);
+    return { bound, observation, row: { gateId: gate.id, kind: gate.kind, scope, slice, n, ...ruling, reasons } };
   };
   if (gate.kind === 'predicate') return [judged(judgePredicate(gate, judging))];
   if (gate.kind === 'upstream-ceiling') return [judged(judgeUpstream(judging.integrity))];

@@ -8,18 +8,20 @@ import type { Interval } from '../stats/interval.js';
 import { pairedInterval, pairsIn } from '../stats/paired.js';
 import { proportionInterval } from '../stats/proportion.js';
 import { histogramIn, isCount, type Measurement } from './metrics.js';
+import type { Reason } from './vocabulary.js';
 
 /** An interval, or the reason why the measurement has none. */
-export type Estimate = Interval | string;
+export type Estimate = Interval | Reason;
 
 /** Estimates already made, since floors and replays ask for the same ones again. */
 export type Estimates = Map<Measurement, Map<string, Estimate>>;
 
-export function eventsProblem({ n, events }: Measurement): string | undefined {
-  return !isCount(events) ? 'events-unknown' : events > (n ?? 0) ? 'events-exceed-n' : undefined;
+export function eventsProblem({ n, events }: Measurement): Reason | undefined {
+  if (!isCount(events)) return 'events-unknown';
+  return events > (n ?? 0) ? 'events-exceed-n' : undefined;
 }
 
-function orReason(reason: string, compute: () => Interval): Estimate {
+function orReason(reason: Reason, compute: () => Interval): Estimate {
   const interval = attempt(compute);
   return interval instanceof GatewrightError ? reason : interval;
 }
@@ -87,7 +89,8 @@ export function barOf({ gate, threshold, marginBps, minimumN }: BoundGate): Bar 
 }
 
 export function clears({ op, value }: Bar, observed: number): boolean {
-  return op === 'lte' ? observed <= value : op === 'gte' ? observed >= value : observed > value;
+  if (op === 'lte') return observed <= value;
+  return op === 'gte' ? observed >= value : observed > value;
 }
 
 /** The end of an interval that must clear the bar. */

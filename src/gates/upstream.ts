@@ -52,20 +52,21 @@ function allowlistProblems(record: IntegrityMetadata): string[] {
     .map(([problem]) => problem);
 }
 
-export interface IntegrityVerdict {
+export interface IntegrityCheck {
   decision: Outcome;
   problems: string[];
 }
 
 /** Applies the allowlist. A sign of compromise counts even in a record that is otherwise malformed. */
-export function judgeIntegrity(metadata: unknown): IntegrityVerdict {
+export function judgeIntegrity(metadata: unknown): IntegrityCheck {
   const parsed = integritySchema.safeParse(metadata);
   const problems = parsed.success ? allowlistProblems(parsed.data) : ['integrity-invalid'];
   const compromised =
     dig(metadata, 'compromise_labels', '0') !== undefined ||
     dig(metadata, 'integrity_state') === 'compromised' ||
     dig(metadata, 'release_gate', 'decision') === 'ROLLBACK';
-  return { decision: compromised ? 'ROLLBACK' : problems.length > 0 ? 'HOLD' : 'PROMOTE', problems };
+  if (compromised) return { decision: 'ROLLBACK', problems };
+  return { decision: problems.length > 0 ? 'HOLD' : 'PROMOTE', problems };
 }
 
 export const sealUpstream = (metadata: unknown): Upstream => ({ metadata, digest: digestOf(metadata) });
@@ -78,7 +79,7 @@ export function requireSealedUpstream(record: unknown): Upstream {
 }
 
 /** What the server saw, in the shape that the allowlist reads. */
-export function observedIntegrity(seen: {
+export function serverIntegrity(seen: {
   filesRead: number;
   interval: boolean;
   baseline: boolean;

@@ -18,8 +18,10 @@ export async function contentId(format: string, absolute: string, stats: Stats):
   return stats.isFile() ? hashFile(blobHash(format, stats.size), absolute, stats.size) : 'special';
 }
 
-export const idOfEntry = ({ mode, id }: TreeEntry): string =>
-  mode === LINK_MODE ? `link:${id}` : mode === SUBMODULE_MODE ? `commit:${id}` : id;
+export function idOfEntry({ mode, id }: TreeEntry): string {
+  if (mode === LINK_MODE) return `link:${id}`;
+  return mode === SUBMODULE_MODE ? `commit:${id}` : id;
+}
 
 /** The ids that files have once git has converted line endings or made LFS pointers, for those that it would convert. */
 export async function convertedIds(
@@ -31,7 +33,8 @@ export async function convertedIds(
   const conversions =
     regular.length > 0 ? await git.conversions(regular.map(({ path }) => path)) : new Map<string, never>();
   for (const { path, stats } of regular) {
-    const [conversion, absolute] = [conversions.get(path), `${git.root}/${path}`];
+    const conversion = conversions.get(path);
+    const absolute = `${git.root}/${path}`;
     if (conversion === 'lfs') {
       const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${await hashFile(createHash('sha256'), absolute, stats.size)}\nsize ${stats.size}\n`;
       ids.set(path, blobId(git.objectFormat, Buffer.from(pointer)));

@@ -12,7 +12,8 @@ export interface TreeEntry {
 }
 export type Tree = ReadonlyMap<string, TreeEntry>;
 
-export const [LINK_MODE, SUBMODULE_MODE] = ['120000', '160000'];
+export const LINK_MODE = '120000';
+export const SUBMODULE_MODE = '160000';
 
 /** Only plumbing that reads objects, refs and the index is used, so no filter or diff driver can run. These stop the rest. */
 const HARDENING = [
@@ -170,7 +171,8 @@ export class Git {
 
   /** The index and, if asked, the files that are neither in it nor ignored. */
   async files(untrackedToo: boolean): Promise<{ index: Map<string, TreeEntry>; untracked: string[] }> {
-    const [index, untracked] = [new Map<string, TreeEntry>(), [] as string[]];
+    const index = new Map<string, TreeEntry>();
+    const untracked = [] as string[];
     for (const line of fields(
       await this.#read([
         'ls-files',
@@ -211,7 +213,10 @@ export class Git {
     const values = fields(output);
     const found = new Map<string, 'eol' | 'lfs'>();
     paths.forEach((path, at) => {
-      const [text, eol, filter] = [2, 5, 8].map((offset) => values[at * 9 + offset]);
+      // Each attribute is three fields: the path, its name and its value.
+      const text = values[at * 9 + 2];
+      const eol = values[at * 9 + 5];
+      const filter = values[at * 9 + 8];
       if (filter === 'lfs') found.set(path, 'lfs');
       else if (
         text !== 'unset' &&

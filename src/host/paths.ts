@@ -140,15 +140,13 @@ export function matcher(patterns: readonly string[]): (path: string) => boolean 
     .filter((pattern) => !pattern.startsWith('!'))
     .map(tidy)
     .filter(Boolean);
-  const [includes, excludes] = [
-    compile(included),
-    compile(
-      patterns
-        .filter((pattern) => pattern.startsWith('!'))
-        .map((pattern) => tidy(pattern.slice(1)))
-        .filter(Boolean),
-    ),
-  ];
+  const includes = compile(included);
+  const excludes = compile(
+    patterns
+      .filter((pattern) => pattern.startsWith('!'))
+      .map((pattern) => tidy(pattern.slice(1)))
+      .filter(Boolean),
+  );
   return (path) => includes(path) && !excludes(path);
 }
 

@@ -45,11 +45,13 @@ export function privateFolder(): { path: string; requireIntact(): void; remove()
   };
   function remove(): void {
     const deadline = Date.now() + CLEANUP.milliseconds;
-    let [entries, bytes] = [0, 0];
+    let entries = 0;
+    let bytes = 0;
     const empty = (folder: string, above: readonly (() => void)[]) => {
       check(above);
       for (const name of readdirSync(folder)) {
-        const [child, stats] = [join(folder, name), lstatSync(join(folder, name))];
+        const child = join(folder, name);
+        const stats = lstatSync(join(folder, name));
         bytes += stats.isFile() ? stats.size : 0;
         if (
           ++entries > CLEANUP.entries ||

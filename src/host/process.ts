@@ -33,7 +33,8 @@ export interface ProcessResult {
 }
 
 const GRACE_MS = 500;
-const [SWEEPS, SWEEP_PAUSE_MS] = [8, 10];
+const SWEEPS = 8;
+const SWEEP_PAUSE_MS = 10;
 const MARKER = 'GATEWRIGHT_RUN';
 const running = new Set<number>();
 
@@ -110,10 +111,8 @@ class Tail {
 /** Runs a program without a shell, in a process group of its own that never outlives the call. */
 export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
   const [program = '', ...args] = spec.argv;
-  const [stdout, stderr] = [
-    new Tail(spec.outputBytes ?? LIMITS.childOutputBytes),
-    new Tail(spec.outputBytes ?? LIMITS.childOutputBytes),
-  ];
+  const stdout = new Tail(spec.outputBytes ?? LIMITS.childOutputBytes);
+  const stderr = new Tail(spec.outputBytes ?? LIMITS.childOutputBytes);
   const marker = spec.findEscapees ? randomUUID() : undefined;
   let ending: ProcessResult['ending'] | undefined;
   let leftBehind = false;

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { text } from 'node:stream/consumers';
 import variant from '@jitl/quickjs-singlefile-mjs-release-sync';
 import { newQuickJSWASMModuleFromVariant, newVariant } from 'quickjs-emscripten-core';
+import type { ErrorCode } from '../core/error-codes/index.js';
 
 // The child process that runs a bundle provider. QuickJS in WebAssembly has no file, network or process access to take away.
 
@@ -16,7 +17,7 @@ export interface SandboxRequest {
   deadlineMs: number;
 }
 
-export type SandboxReply = { value: unknown } | { code: string; message: string };
+export type SandboxReply = { value: unknown } | { code: ErrorCode; message: string };
 
 declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: number }) => never };
 const WASM_PAGE = 65_536;
@@ -83,14 +84,14 @@ async function run(request: SandboxRequest): Promise<SandboxReply> {
     const bare = error instanceof Error && !error.cause && /^(null)?$/.test(message);
     const exhausted = bare || /out of memory|stack (overflow|size)|too long/i.test(message);
     reply = exhausted
-      ? { code: 'budget-exceeded', message: 'it ran out of memory.' }
-      : { code: 'rejected', message: `it threw: ${message}` };
+      ? { code: 'provider-budget-exceeded', message: 'it ran out of memory.' }
+      : { code: 'provider-rejected', message: `it threw: ${message}` };
   }
   if (Date.now() > deadline)
-    return { code: 'timeout', message: `it ran for more than ${request.deadlineMs / 1000} s.` };
+    return { code: 'provider-timeout', message: `it ran for more than ${request.deadlineMs / 1000} s.` };
   return forbidden === undefined
     ? reply
-    : { code: 'external-forbidden', message: `it imports "${forbidden}", which is not a module of its own.` };
+    : { code: 'provider-external-forbidden', message: `it imports "${forbidden}", which is not a module of its own.` };
 }
 
 process.stdout.write(JSON.stringify(await run(JSON.parse(await text(process.stdin)))));

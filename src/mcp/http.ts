@@ -2,16 +2,17 @@ import { once } from 'node:events';
 import { createServer as createHttpServer, type Server, type ServerResponse } from 'node:http';
 import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
+import type { ErrorCode } from '../core/error-codes/index.js';
 import { codeOf, refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 import { createServer, type Serving } from './server.js';
 
 const LOOPBACK = '127.0.0.1';
 
-function reject(response: ServerResponse, status: number, message: string, headers = {}): void {
+function reject(response: ServerResponse, status: number, code: ErrorCode, message: string, headers = {}): void {
   response
     .writeHead(status, { 'content-type': 'application/json', ...headers })
-    .end(JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: -32000, message } }));
+    .end(JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: -32000, message: `${code}: ${message}` } }));
 }
 
 /** Streamable HTTP on loopback only. The Host and Origin checks keep web pages out. */
@@ -27,9 +28,9 @@ export async function serveOverHttp(serving: Serving, port: number): Promise<{ u
     { requestTimeout: 30_000, headersTimeout: 10_000, keepAliveTimeout: 60_000 },
     (request, response) => {
       if (!guards.every((guard) => guard(request, response))) return;
-      if (request.url?.split('?')[0] !== '/mcp') return reject(response, 404, 'not-found: The endpoint is /mcp.');
+      if (request.url?.split('?')[0] !== '/mcp') return reject(response, 404, 'not-found', 'The endpoint is /mcp.');
       if (active >= LIMITS.httpRequests)
-        return reject(response, 503, `busy: ${LIMITS.httpRequests} requests are in progress. Try again.`, {
+        return reject(response, 503, 'busy', `${LIMITS.httpRequests} requests are in progress. Try again.`, {
           'retry-after': '1',
         });
       active++;

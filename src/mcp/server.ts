@@ -69,7 +69,9 @@ async function callTool(
   { mcpReq }: ServerContext,
 ): Promise<CallToolResult> {
   const progressToken = mcpReq._meta?.progressToken;
-  let [progress, message, sentAt] = [0, 'Working', 0];
+  let progress = 0;
+  let message = 'Working';
+  let sentAt = 0;
   const notify = () => {
     if (progressToken === undefined || Date.now() - sentAt < 100) return;
     sentAt = Date.now();

@@ -5,6 +5,7 @@ import type { Pin } from '../core/schema.js';
 import { quote } from '../core/text.js';
 import { digestOf } from '../integrity/digest.js';
 import { defaultsOf, isLooser } from './gate-numbers.js';
+import type { Parameter } from './pack.js';
 import { type GatePack, slicesNamedBy } from './pack.js';
 import { packProblems } from './pack-rules.js';
 import type { Provider } from './provider.js';
@@ -47,6 +48,14 @@ export function requirePin(pin: Pin, actual: Pin, owner: string): void {
   }
 }
 
+function loosenedField(required: Parameter, given: Parameter): 'type' | 'direction' | 'default' | undefined {
+  if (given.type !== required.type) return 'type';
+  if (given.direction !== required.direction) return 'direction';
+  if (given.default === undefined) return undefined;
+  const looser = required.default === undefined || isLooser(given.default, required.default, required.direction);
+  return looser ? 'default' : undefined;
+}
+
 function requireTighter(parent: GatePack, child: GatePack): void {
   const reject = (subject: string, loosening: Loosening) =>
     refuse(
@@ -56,17 +65,7 @@ function requireTighter(parent: GatePack, child: GatePack): void {
   for (const [name, given] of Object.entries(child.spec.parameters ?? {})) {
     const required = own(parent.spec.parameters, name);
     if (!required) continue;
-    const looser =
-      given.default !== undefined &&
-      (required.default === undefined || isLooser(given.default, required.default, required.direction));
-    const field =
-      given.type !== required.type
-        ? 'type'
-        : given.direction !== required.direction
-          ? 'direction'
-          : looser
-            ? 'default'
-            : undefined;
+    const field = loosenedField(required, given);
     if (field) reject(`parameter "${name}"`, { field, required: required[field], given: given[field] });
   }
   for (const [name, given] of Object.entries(child.spec.metrics)) {
@@ -122,7 +121,8 @@ export function composeGatePack(
   // A gate that comes back after a generation without it has been compared with nothing.
   const isRestored = (gateId: string) =>
     lineage.slice(1).every((ancestor) => {
-      const [required, given] = [ancestor, pack].map(({ spec }) => spec.gates.find((gate) => gate.id === gateId));
+      const required = ancestor.spec.gates.find((gate) => gate.id === gateId);
+      const given = pack.spec.gates.find((gate) => gate.id === gateId);
       return !required || (given && !authoredLoosening(required, given, defaultsOf(ancestor)));
     });
   const dropped = [

@@ -8,7 +8,7 @@ import { type Catalog, type ComposedPack, findPack } from './compose.js';
 import { ceilingFor, type ExpandedFloors } from './floors.js';
 import { defaultsOf, type ParameterValues } from './gate-numbers.js';
 import { API_VERSION, isStatistical } from './pack.js';
-import { metricsReadBy, qualify } from './resolve.js';
+import { metricsReadBy, withPackId } from './resolve.js';
 
 export const DEFAULT_SLICE = 'default';
 
@@ -23,11 +23,11 @@ export interface Draft {
 }
 
 /** Gives each parameter its full name. A short name must belong to one pack only. */
-export function qualifyParameters(given: ParameterValues, packs: readonly ComposedPack[]): Record<string, number> {
+export function withFullNames(given: ParameterValues, packs: readonly ComposedPack[]): Record<string, number> {
   const declared = packs.flatMap(({ pin, pack }) =>
     Object.keys(pack.spec.parameters ?? {}).map((name) => ({ name, full: `${pin.id}.${name}` })),
   );
-  const qualified: Record<string, number> = {};
+  const named: Record<string, number> = {};
   for (const [name, value] of Object.entries(given)) {
     const [match, ...others] = declared.filter((entry) => entry.name === name || entry.full === name);
     if (!match) {
@@ -42,17 +42,17 @@ export function qualifyParameters(given: ParameterValues, packs: readonly Compos
         'parameter-ambiguous',
         `${quote(name)} could be ${[match, ...others].map(({ full }) => full).join(' or ')}. Give the full name.`,
       );
-    if (own(qualified, match.full) !== undefined) refuse('parameter-ambiguous', `${match.full} is given twice.`);
-    qualified[match.full] = value;
+    if (own(named, match.full) !== undefined) refuse('parameter-ambiguous', `${match.full} is given twice.`);
+    named[match.full] = value;
   }
-  return qualified;
+  return named;
 }
 
 /** The value that each parameter has unless the caller sets it: the floor's, else the pack's default. */
-export function standingParameters(packs: readonly ComposedPack[], floors: ExpandedFloors): Record<string, number> {
+export function presetParameters(packs: readonly ComposedPack[], floors: ExpandedFloors): Record<string, number> {
   const values = packs.map(({ pin, pack }) => {
     const floor = floors.floors.find((candidate) => candidate.pack.pin.id === pin.id);
-    return qualify(pin.id, floor?.values ?? defaultsOf(pack));
+    return withPackId(pin.id, floor?.values ?? defaultsOf(pack));
   });
   return Object.assign({}, ...values);
 }
@@ -79,7 +79,7 @@ export function draftBinding(draft: Draft, catalog: Catalog, floors: ExpandedFlo
     metadata: { id, version: '1.0.0', description: 'Completed by Gatewright from a draft.' },
     spec: {
       packs: packs.map((pack) => pack.pin),
-      parameters: { ...standingParameters(packs, floors), ...qualifyParameters(draft.parameters ?? {}, packs) },
+      parameters: { ...presetParameters(packs, floors), ...withFullNames(draft.parameters ?? {}, packs) },
       slices: slices.length > 0 ? slices : [DEFAULT_SLICE],
       // A pinned baseline needs a pin that a draft cannot supply, so a gate that names one needs a whole binding.
       references: sortedSet(compared)

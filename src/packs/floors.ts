@@ -175,7 +175,8 @@ export function assertMeetsFloors(binding: GateBinding, gates: readonly BoundGat
     if (absent.length > 0)
       refuse('floor-loosened', `The binding lacks the slices ${quoteSome(absent)}, which ${name} requires.`);
   }
-  const [required, given] = [ceilingFor(expanded, binding.metadata.id), binding.spec.ceiling ?? 'PROMOTE'];
+  const required = ceilingFor(expanded, binding.metadata.id);
+  const given = binding.spec.ceiling ?? 'PROMOTE';
   if (severity(given) < severity(required))
     refuse('floor-loosened', `The binding's ceiling is ${given}, but the policy requires ${required}.`);
 }

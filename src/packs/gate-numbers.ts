@@ -10,15 +10,15 @@ import {
   type Parameter,
 } from './pack.js';
 
-export const SETTING_NAMES = ['threshold', 'minimumN', 'levelBps', 'marginBps'] as const;
-export type SettingName = (typeof SETTING_NAMES)[number];
+export const NUMBER_NAMES = ['threshold', 'minimumN', 'levelBps', 'marginBps'] as const;
+export type NumberName = (typeof NUMBER_NAMES)[number];
 
 /** A number of a gate, written as a literal or as a parameter. */
-export type Setting = number | { param: string };
+export type GateNumber = number | { param: string };
 export type ParameterValues = Readonly<Record<string, number>>;
 
-/** A gate's four settings. One that its kind lacks is 0. */
-export function settingsOf(gate: Gate): Record<SettingName, Setting> {
+/** A gate's four numbers. One that its kind lacks is 0. */
+export function numbersOf(gate: Gate): Record<NumberName, GateNumber> {
   const threshold = 'threshold' in gate ? gate.threshold : undefined;
   return {
     threshold: threshold?.param === undefined ? (threshold?.value ?? 0) : { param: threshold.param },
@@ -28,14 +28,14 @@ export function settingsOf(gate: Gate): Record<SettingName, Setting> {
   };
 }
 
-export const directionOf = (gate: Gate, name: SettingName): Direction =>
+export const directionOf = (gate: Gate, name: NumberName): Direction =>
   name === 'threshold' ? gate.direction : 'higher-is-stricter';
 
 export const isLooser = (value: number, limit: number, direction: Direction): boolean =>
   direction === 'higher-is-stricter' ? value < limit : value > limit;
 
 export function parametersUsedBy(gate: Gate): string[] {
-  return Object.values(settingsOf(gate)).flatMap((setting) => (typeof setting === 'number' ? [] : [setting.param]));
+  return Object.values(numbersOf(gate)).flatMap((number) => (typeof number === 'number' ? [] : [number.param]));
 }
 
 export function defaultsOf(pack: GatePack): Record<string, number> {
@@ -57,7 +57,7 @@ export function valueProblem(type: Parameter['type'], value: number): string | u
 }
 
 /** What is wrong with a value in one place of a gate, beyond the range of its parameter type. */
-export function settingProblem(gate: Gate, name: SettingName, value: number): string | undefined {
+export function numberProblem(gate: Gate, name: NumberName, value: number): string | undefined {
   if (name === 'minimumN' && gate.kind === 'minimum-n' && value < 1) return `must be at least 1, got ${value}`;
   if (name === 'marginBps' && gate.kind === 'paired-difference') {
     if (!marginSchema.safeParse(value).success) return `must be a whole number from -10000 to 10000, got ${value}`;
@@ -75,21 +75,21 @@ export function settingProblem(gate: Gate, name: SettingName, value: number): st
 }
 
 /** A gate with a number in place of every parameter. */
-export interface BoundGate extends Record<SettingName, number> {
+export interface BoundGate extends Record<NumberName, number> {
   packId: string;
   gate: Gate;
 }
 
 export function bindGate(packId: string, gate: Gate, values: ParameterValues): BoundGate {
-  const settings = settingsOf(gate);
-  const resolve = (name: SettingName): number => {
-    const setting = settings[name];
-    if (typeof setting === 'number') return setting;
-    const value = own(values, setting.param);
+  const numbers = numbersOf(gate);
+  const resolve = (name: NumberName): number => {
+    const number = numbers[name];
+    if (typeof number === 'number') return number;
+    const value = own(values, number.param);
     if (value === undefined)
-      return refuse('parameter-missing', `${packId}.${setting.param} has no default; give it a value in parameters.`);
-    const problem = settingProblem(gate, name, value);
-    return problem ? refuse('parameter-invalid', `${packId}.${setting.param} ${problem}.`) : value;
+      return refuse('parameter-missing', `${packId}.${number.param} has no default; give it a value in parameters.`);
+    const problem = numberProblem(gate, name, value);
+    return problem ? refuse('parameter-invalid', `${packId}.${number.param} ${problem}.`) : value;
   };
   return {
     packId,

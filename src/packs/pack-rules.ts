@@ -1,14 +1,7 @@
 import { own } from '../core/json.js';
 import { firstRepeat } from '../core/order.js';
 import { quote, quoteSome } from '../core/text.js';
-import {
-  directionOf,
-  SETTING_NAMES,
-  type SettingName,
-  settingProblem,
-  settingsOf,
-  valueProblem,
-} from './gate-numbers.js';
+import { directionOf, NUMBER_NAMES, type NumberName, numberProblem, numbersOf, valueProblem } from './gate-numbers.js';
 import { type Gate, type GatePack, type MetricKind, metricOf, type Parameter } from './pack.js';
 import { comparisonsIn } from './predicate.js';
 import type { Provider } from './provider.js';
@@ -30,26 +23,26 @@ const KINDS: Record<Gate['kind'], { reads: readonly MetricKind[]; threshold?: re
   'upstream-ceiling': { reads: [] },
 };
 
-function typesFor(gate: Gate, name: SettingName): readonly ParameterType[] {
+function typesFor(gate: Gate, name: NumberName): readonly ParameterType[] {
   if (name === 'threshold') return KINDS[gate.kind].threshold ?? [];
   return ({ minimumN: ['count'], levelBps: ['level'], marginBps: ['value'] } as const)[name];
 }
 
-function* settingProblems(gate: Gate, pack: GatePack): Generator<string> {
-  const settings = settingsOf(gate);
-  for (const name of SETTING_NAMES) {
-    const setting = settings[name];
-    const parameter = typeof setting === 'number' ? undefined : own(pack.spec.parameters, setting.param);
-    if (typeof setting !== 'number') {
+function* numberProblems(gate: Gate, pack: GatePack): Generator<string> {
+  const numbers = numbersOf(gate);
+  for (const name of NUMBER_NAMES) {
+    const number = numbers[name];
+    const parameter = typeof number === 'number' ? undefined : own(pack.spec.parameters, number.param);
+    if (typeof number !== 'number') {
       const types = typesFor(gate, name);
-      if (!parameter) yield `${name} names the undeclared parameter "${setting.param}"`;
+      if (!parameter) yield `${name} names the undeclared parameter "${number.param}"`;
       else if (!types.includes(parameter.type))
-        yield `${name} needs a ${types.join(' or ')} parameter, but "${setting.param}" is ${parameter.type}`;
+        yield `${name} needs a ${types.join(' or ')} parameter, but "${number.param}" is ${parameter.type}`;
       else if (parameter.direction !== directionOf(gate, name))
-        yield `${name} is ${directionOf(gate, name)}, but "${setting.param}" is ${parameter.direction}`;
+        yield `${name} is ${directionOf(gate, name)}, but "${number.param}" is ${parameter.direction}`;
     }
-    const value = typeof setting === 'number' ? setting : parameter?.default;
-    const problem = value === undefined ? undefined : settingProblem(gate, name, value);
+    const value = typeof number === 'number' ? number : parameter?.default;
+    const problem = value === undefined ? undefined : numberProblem(gate, name, value);
     if (problem) yield `${name} ${problem}`;
   }
 }
@@ -126,7 +119,7 @@ export function packProblems(pack: GatePack, providers: Providers): string[] {
     for (const problem of [
       ...metricProblems(gate, pack, providers),
       ...agreementProblems(gate),
-      ...settingProblems(gate, pack),
+      ...numberProblems(gate, pack),
     ]) {
       problems.push(`gate "${gate.id}": ${problem}`);
     }

@@ -58,7 +58,8 @@ export function evaluatePredicate(predicate: Predicate, context: PredicateContex
   }
   const decisive = 'any' in predicate;
   const truths = ('any' in predicate ? predicate.any : predicate.all).map((part) => evaluatePredicate(part, context));
-  return truths.includes(decisive) ? decisive : truths.includes('unknown') ? 'unknown' : !decisive;
+  if (truths.includes(decisive)) return decisive;
+  return truths.includes('unknown') ? 'unknown' : !decisive;
 }
 
 export function comparisonsIn(predicate: Predicate): Comparison[] {

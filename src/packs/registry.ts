@@ -73,8 +73,8 @@ export class GateRegistry {
   register(document: unknown): ComposedPack {
     const pack = parseGatePack(document);
     const { id } = pack.metadata;
-    const standing = this.#packs.get(id);
-    if (standing && packDigest(standing) !== packDigest(pack))
+    const existing = this.#packs.get(id);
+    if (existing && packDigest(existing) !== packDigest(pack))
       refuse('pack-duplicate', `Another pack already has the id ${id}. Rename one.`);
     const namesakes = (this.#idsByRestPath.get(restPathOf(id)) ?? []).filter((other) => other !== id);
     requireUnshadowed(id, namesakes);

@@ -55,10 +55,10 @@ export function slicesOf(scope: Scope, inventory: readonly string[]): readonly s
   return scope.mode === 'listed' ? scope.slices : [];
 }
 
-function valuesFor({ pin, pack }: ComposedPack, qualified: ParameterValues): Record<string, number> {
+function valuesFor({ pin, pack }: ComposedPack, named: ParameterValues): Record<string, number> {
   const values: Record<string, number> = {};
   for (const [name, parameter] of Object.entries(pack.spec.parameters ?? {})) {
-    const value = own(qualified, `${pin.id}.${name}`) ?? parameter.default;
+    const value = own(named, `${pin.id}.${name}`) ?? parameter.default;
     if (value === undefined)
       return refuse('parameter-missing', `${pin.id}.${name} has no default; give it a value in parameters.`);
     const problem = valueProblem(parameter.type, value);
@@ -68,7 +68,7 @@ function valuesFor({ pin, pack }: ComposedPack, qualified: ParameterValues): Rec
   return values;
 }
 
-export const qualify = (packId: string, values: ParameterValues): Record<string, number> =>
+export const withPackId = (packId: string, values: ParameterValues): Record<string, number> =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [`${packId}.${name}`, value]));
 
 /** Puts a number in place of every parameter. It proves nothing about floors. */
@@ -82,7 +82,7 @@ export function bindPacks(
     const { id } = pack.pin;
     const values = valuesFor(pack, given);
     const except = floors?.floors.find((floor) => floor.pack.pin.id === id)?.entry.except;
-    Object.assign(parameters, qualify(id, values));
+    Object.assign(parameters, withPackId(id, values));
     return pack.pack.spec.gates.map((gate) => bindGate(id, withExceptions(gate, except), values));
   });
   const undeclared = Object.keys(given).filter((name) => own(parameters, name) === undefined);
@@ -95,11 +95,9 @@ export function assertWithinPackFloors(pack: ComposedPack, parameters: Parameter
   const limits: Record<string, number> = Object.assign({}, ...pack.lineage.toReversed().map(defaultsOf));
   for (const gate of pack.pack.spec.gates.filter(({ floor }) => floor)) {
     for (const name of parametersUsedBy(gate)) {
-      const [limit, value, declared] = [
-        own(limits, name),
-        own(parameters, `${pack.pin.id}.${name}`),
-        own(pack.pack.spec.parameters, name),
-      ];
+      const limit = own(limits, name);
+      const value = own(parameters, `${pack.pin.id}.${name}`);
+      const declared = own(pack.pack.spec.parameters, name);
       if (limit !== undefined && value !== undefined && declared && isLooser(value, limit, declared.direction)) {
         refuse(
           'floor-loosened',

@@ -5,11 +5,11 @@ import { canonicalJson, sameJson } from '../integrity/digest.js';
 import {
   type BoundGate,
   directionOf,
+  type GateNumber,
   isLooser,
+  NUMBER_NAMES,
+  numbersOf,
   type ParameterValues,
-  SETTING_NAMES,
-  type Setting,
-  settingsOf,
 } from './gate-numbers.js';
 import { type Gate, isStatistical, type Scope } from './pack.js';
 
@@ -84,9 +84,10 @@ function shapeLoosening(parent: Gate, child: Gate): Loosening | undefined {
 
 /** Compares a restated gate with its parent's. A literal never becomes a parameter, and a parameter keeps its name. */
 export function authoredLoosening(parent: Gate, child: Gate, parentDefaults: ParameterValues): Loosening | undefined {
-  const [required, given] = [settingsOf(parent), settingsOf(child)];
-  const limitOf = (setting: Setting) => (typeof setting === 'number' ? setting : own(parentDefaults, setting.param));
-  const field = SETTING_NAMES.find((name) => {
+  const required = numbersOf(parent);
+  const given = numbersOf(child);
+  const limitOf = (number: GateNumber) => (typeof number === 'number' ? number : own(parentDefaults, number.param));
+  const field = NUMBER_NAMES.find((name) => {
     const value = given[name];
     if (typeof value !== 'number')
       return !sameJson(value, required[name]) && !(name === 'minimumN' && required[name] === 0);
@@ -100,11 +101,9 @@ export function authoredLoosening(parent: Gate, child: Gate, parentDefaults: Par
 
 /** Compares a binding's gate with a floor's, value against value. */
 export function boundLoosening(floor: BoundGate, bound: BoundGate): Loosening | undefined {
-  const name = SETTING_NAMES.find((setting) =>
-    isLooser(bound[setting], floor[setting], directionOf(floor.gate, setting)),
-  );
+  const name = NUMBER_NAMES.find((number) => isLooser(bound[number], floor[number], directionOf(floor.gate, number)));
   const shape = shapeLoosening(floor.gate, bound.gate);
   if (shape || !name) return shape;
-  const setting = settingsOf(bound.gate)[name];
-  return { field: typeof setting === 'number' ? name : setting.param, required: floor[name], given: bound[name] };
+  const number = numbersOf(bound.gate)[name];
+  return { field: typeof number === 'number' ? name : number.param, required: floor[name], given: bound[name] };
 }

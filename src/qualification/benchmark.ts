@@ -143,8 +143,9 @@ export function evaluatePreregisteredBinaryBenchmark(
   // A good average can hide a bad slice. The limits were set for the whole, so that withholds a pass and is no failure.
   if (reasons.length === 0 && Object.values(slices).some((slice) => Object.values(breachesOf(slice)).includes(true)))
     reasons.push('slice-above-limit');
+  const unlessBreached = reasons.length > 0 ? 'insufficient-evidence' : 'pass';
   return {
-    decision: Object.values(breached).includes(true) ? 'fail' : reasons.length > 0 ? 'insufficient-evidence' : 'pass',
+    decision: Object.values(breached).includes(true) ? 'fail' : unlessBreached,
     reasons,
     metrics,
     minimumN: plan.minimumOverallN,

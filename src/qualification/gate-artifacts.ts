@@ -92,7 +92,8 @@ const CHECKS: Record<
       CODE,
       'The calibration',
     );
-    const [from, now] = [Date.parse(effectiveAt), Date.parse(generatedAt)];
+    const from = Date.parse(effectiveAt);
+    const now = Date.parse(generatedAt);
     need(
       hasOwnDigest(Object(document)),
       `The calibration does not match its digest. Its content gives ${digestOf({ ...Object(document), digest: undefined })}.`,
@@ -153,7 +154,8 @@ export function checkGateArtifacts(
   run: RunManifest,
   limits: ArtifactLimits = {},
 ): { accepted: Documents; problems: string[] } {
-  const [accepted, problems]: [Documents, string[]] = [{}, []];
+  const accepted: Documents = {};
+  const problems: string[] = [];
   for (const flag of ARTIFACT_FLAGS.filter((name) => documents[name] !== undefined)) {
     const problem = attempt(() => {
       checkShape(documents[flag], flag);

@@ -1,5 +1,5 @@
 import { own } from '../core/json.js';
-import type { Acceptance, Observation, Primitive } from './decision.js';
+import type { Acceptance, DecisionOutput, Primitive } from './decision.js';
 
 type Policy = Extract<Acceptance, { mode: 'primitive-policy' }>;
 type Condition = Policy['rules'][number]['all'][number];
@@ -8,7 +8,7 @@ type Measures = Record<
   { value: number; normalizedBps: number; provenance: string; calibrationRef: string | null }
 >;
 
-function measuresOf(primitive: Primitive, { value, uncertainty }: Observation): Measures {
+function measuresOf(primitive: Primitive, { value, uncertainty }: DecisionOutput): Measures {
   const measures: Measures = {};
   const add = (name: string, provenance: string, raw: number, scale = 1, calibrationRef: string | null = null) => {
     measures[name] = { value: raw, normalizedBps: Math.round((raw / scale) * 1e12) / 1e8, provenance, calibrationRef };
@@ -36,7 +36,8 @@ function measuresOf(primitive: Primitive, { value, uncertainty }: Observation): 
       entries.length > 1 ? sum((p) => (p > 0 ? -p * Math.log(p) : 0)) / Math.log(entries.length) : 0,
     );
   } else {
-    const [mean, span] = [sum((p, level) => p * Number(level)), entries.length - 1];
+    const mean = sum((p, level) => p * Number(level));
+    const span = entries.length - 1;
     add('expected-score', 'derived', mean, span);
     add(
       'dispersion',
@@ -58,7 +59,7 @@ function holds(condition: Condition, bps: number): boolean {
 function routeOf(
   policy: Policy,
   primitive: Primitive,
-  { uncertainty }: Observation,
+  { uncertainty }: DecisionOutput,
   measures: Measures,
 ): { route: Policy['defaultRoute']; reason: string; rule?: string } {
   const missing = { route: policy.missingEvidenceRoute, reason: 'missing-evidence' };
@@ -82,10 +83,15 @@ function routeOf(
   return { route: policy.defaultRoute, reason: 'default' };
 }
 
-/** Applies an acceptance policy to a successful observation. Abstaining drops the value. */
-export function applyAcceptance(acceptance: Acceptance, primitive: Primitive, observation: Observation): Observation {
-  const accepted: Observation = { ...observation, status: 'success', reason: 'none', acceptance: undefined };
-  const abstained = (reason: string): Observation => ({ ...accepted, status: 'abstained', reason, value: undefined });
+/** Applies an acceptance policy to a successful output. Abstaining drops the value. */
+export function applyAcceptance(acceptance: Acceptance, primitive: Primitive, output: DecisionOutput): DecisionOutput {
+  const accepted: DecisionOutput = { ...output, status: 'success', reason: 'none', acceptance: undefined };
+  const abstained = (reason: string): DecisionOutput => ({
+    ...accepted,
+    status: 'abstained',
+    reason,
+    value: undefined,
+  });
   const { uncertainty } = accepted;
   if (acceptance.mode === 'typed-value') return accepted;
   if (acceptance.mode === 'confidence-threshold') {

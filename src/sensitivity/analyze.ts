@@ -103,7 +103,8 @@ async function runSteps(
 ): Promise<Run> {
   const { budgets, id, analysisKind } = reporting.plan;
   const run: Run = { status: 'completed', rows: [], spend: NO_SPEND, warnings: [] };
-  const [deadline, reservation] = [now().getTime() + budgets.deadlineMs, reservationFor(source)];
+  const deadline = now().getTime() + budgets.deadlineMs;
+  const reservation = reservationFor(source);
   const stopped = (empty: Run['status']): Run => ({ ...run, status: run.rows.length > 0 ? 'partial' : empty });
   for (const [at, step] of steps.entries()) {
     const { variantId, changes, documents } = step;

@@ -3,7 +3,7 @@ import { mapValues } from '../core/json.js';
 import { firstRepeat } from '../core/order.js';
 import { label, quote, quoteSome } from '../core/text.js';
 import { type Metrics, seriesFromSlices, seriesOf } from '../gates/metrics.js';
-import { qualifyParameters } from '../packs/draft.js';
+import { withFullNames } from '../packs/draft.js';
 import { assertMeetsFloors } from '../packs/floors.js';
 import { type Gate, metricOf } from '../packs/pack.js';
 import { comparisonsIn } from '../packs/predicate.js';
@@ -35,9 +35,11 @@ function withoutSlices(metrics: Metrics, dropped: readonly string[]): Metrics {
 }
 
 function judgesAnyOf(gate: Gate, slices: readonly string[], metrics: Metrics): boolean {
-  const [{ scope }, metric] = [gate, metricOf(gate)];
-  const pooled = Object.keys((metric && seriesOf(metrics, metric))?.bySlice ?? {});
-  const judged = scope.mode === 'all' ? pooled : scope.mode === 'pooled' ? scope.slices : slicesOf(scope, slices);
+  const { scope } = gate;
+  const metric = metricOf(gate);
+  if (scope.mode === 'pooled') return scope.slices.some((slice) => slices.includes(slice));
+  const measured = Object.keys((metric && seriesOf(metrics, metric))?.bySlice ?? {});
+  const judged = scope.mode === 'all' ? measured : slicesOf(scope, slices);
   return judged.some((slice) => slices.includes(slice));
 }
 
@@ -87,7 +89,7 @@ function variantRow(
   const slices = spec.slices.filter((slice) => !dropped.includes(slice));
   const bound = bindPacks(
     resolved.packs,
-    { ...resolved.parameters, ...qualifyParameters(parameters, resolved.packs) },
+    { ...resolved.parameters, ...withFullNames(parameters, resolved.packs) },
     resolved.floors,
   );
   const varied = { ...resolved, ...bound, binding: { ...resolved.binding, spec: { ...spec, slices } } };

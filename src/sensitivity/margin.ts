@@ -3,10 +3,18 @@ import { label } from '../core/text.js';
 import { type Judged, type Judging, judgeMeasured } from '../gates/judge.js';
 import type { Measurement } from '../gates/metrics.js';
 import { type Bar, barOf } from '../gates/statistic.js';
-import { settingProblem, settingsOf, valueProblem } from '../packs/gate-numbers.js';
+import type { NumberName } from '../packs/gate-numbers.js';
+import { numberProblem, numbersOf, valueProblem } from '../packs/gate-numbers.js';
+import type { Gate } from '../packs/pack.js';
 import type { ResolvedBinding } from '../packs/resolve.js';
 import type { PairedCounts } from '../stats/paired.js';
 import { leastInteger } from '../stats/search.js';
+
+/** The gate kinds whose bar is not their threshold. */
+const BAR_NAMES: Partial<Record<Gate['kind'], NumberName>> = {
+  'paired-difference': 'marginBps',
+  'minimum-n': 'minimumN',
+};
 
 type Move = [from: keyof PairedCounts, to: keyof PairedCounts];
 const GAINS: Move[] = [
@@ -32,7 +40,9 @@ function flipsOf(
         let left = k;
         for (const [from, to] of order) {
           const moved = Math.min(left, cells[from]);
-          [cells[from], cells[to], left] = [cells[from] - moved, cells[to] + moved, left - moved];
+          cells[from] -= moved;
+          cells[to] += moved;
+          left -= moved;
         }
         return { n, paired: cells };
       },
@@ -43,7 +53,7 @@ function flipsOf(
     : [{ most: upward ? n - events : events, apply: (k) => ({ n, events: events + (upward ? k : -k) }) }];
 }
 
-/** The nearest threshold that gives the other status, in whole numbers where the setting takes no others. */
+/** The nearest threshold that gives the other status, in whole numbers where the number takes no others. */
 function flipPoint({ op }: Bar, observed: number, passes: boolean, whole: boolean): number {
   const step = whole ? 1 : Math.max(Math.abs(observed) * Number.EPSILON, Number.MIN_VALUE);
   if (op === 'lte') return (whole ? Math.ceil(observed) : observed) - (passes ? step : 0);
@@ -56,13 +66,13 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging, 
   const { gate } = bound;
   if (gate.kind === 'evidence' || gate.kind === 'predicate' || gate.kind === 'upstream-ceiling') return undefined;
   const bar = barOf(bound);
-  const name = gate.kind === 'paired-difference' ? 'marginBps' : gate.kind === 'minimum-n' ? 'minimumN' : 'threshold';
-  const setting = settingsOf(gate)[name];
+  const name = BAR_NAMES[gate.kind] ?? 'threshold';
+  const number = numbersOf(gate)[name];
   const head = {
     gateId: row.gateId,
     ...(row.slice !== null && { slice: label(row.slice) }),
     status: row.status,
-    ...(typeof setting !== 'number' && { parameter: setting.param }),
+    ...(typeof number !== 'number' && { parameter: number.param }),
     threshold: bar.value,
   };
   const end = bar.op === 'lte' ? row.statistic?.upperBps : row.statistic?.lowerBps;
@@ -71,7 +81,7 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging, 
 
   const passes = row.status === 'pass';
   const declared = packs.find(({ pin }) => pin.id === bound.packId)?.pack.spec.parameters;
-  const type = (typeof setting === 'number' ? undefined : own(declared, setting.param)?.type) ?? 'value';
+  const type = (typeof number === 'number' ? undefined : own(declared, number.param)?.type) ?? 'value';
   const point = flipPoint(bar, observed, passes, gate.kind !== 'value-threshold' || type !== 'value');
   const countable = gate.kind !== 'minimum-n' && gate.kind !== 'value-threshold';
   const flips = countable ? flipsOf(observation, passes === (bar.op === 'lte')) : [];
@@ -87,7 +97,7 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging, 
   return {
     ...head,
     observed,
-    flipsAt: (valueProblem(type, point) ?? settingProblem(gate, name, point)) ? null : point,
+    flipsAt: (valueProblem(type, point) ?? numberProblem(gate, name, point)) ? null : point,
     ...(flips.length > 0 && { itemsToFlip: counts.length > 0 ? Math.min(...counts) : null }),
   };
 }

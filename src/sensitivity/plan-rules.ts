@@ -65,7 +65,8 @@ function valueProblem(value: unknown, plan: SensitivityPlan): string | undefined
 
 function* changeProblems(change: Change, plan: SensitivityPlan, source: Decided): Generator<string> {
   const { path, value } = change;
-  const [name, keys] = [quote(path), pointerKeys(path)];
+  const name = quote(path);
+  const keys = pointerKeys(path);
   const last = keys.at(-1) ?? '';
   if (!plan.allowedPaths.includes(path)) {
     yield `${name} is not an approved path`;
@@ -79,11 +80,9 @@ function* changeProblems(change: Change, plan: SensitivityPlan, source: Decided)
     ['action', plan.authorization.authorizedActions],
     ['label', plan.authorization.authorizedLabels],
   ] as const) {
-    const named = isObject(value)
-      ? value[key]
-      : plan.analysisKind === 'policy-replay' && last === key
-        ? value
-        : undefined;
+    const setsKey = plan.analysisKind === 'policy-replay' && last === key;
+    const bare = setsKey ? value : undefined;
+    const named = isObject(value) ? value[key] : bare;
     if (named !== undefined && !allowed.some((one) => one === named))
       yield `a value for ${name} names an unauthorised ${key}`;
   }

@@ -4,7 +4,7 @@ import { sameJson } from '../integrity/digest.js';
 import { applyAcceptance } from './acceptance.js';
 import {
   type DecisionBinding,
-  type Observation,
+  type DecisionOutput,
   type Primitive,
   primitiveSchema,
   type Ruleset,
@@ -23,32 +23,28 @@ export interface Decided {
 
 type Routing = DecisionBinding['spec']['evaluations'][string];
 
-function primitiveOf({ requiredCapabilities, acceptance }: Target, { value, uncertainty }: Observation): Primitive {
+function primitiveOf({ requiredCapabilities, acceptance }: Target, { value, uncertainty }: DecisionOutput): Primitive {
   const named = [
     ...requiredCapabilities,
     ...(acceptance.mode === 'primitive-policy' ? acceptance.rules.map((rule) => rule.primitive) : []),
   ];
+  const [declared] = named.flatMap((name) => primitiveSchema.safeParse(name).data ?? []);
+  if (declared) return declared;
+  if (typeof value === 'string') return 'choice';
   const options = Object.keys(uncertainty?.distribution ?? { true: 1 });
-  const guess =
-    typeof value === 'string'
-      ? 'choice'
-      : options.includes('true')
-        ? 'truth-probability'
-        : options.every((key) => /^\d+$/.test(key))
-          ? 'ordinal-score'
-          : 'choice';
-  return named.flatMap((name) => primitiveSchema.safeParse(name).data ?? [])[0] ?? guess;
+  if (options.includes('true')) return 'truth-probability';
+  return options.every((key) => /^\d+$/.test(key)) ? 'ordinal-score' : 'choice';
 }
 
 /** The value that an abstention dropped, where the stored evidence still shows it. */
-function droppedValue(primitive: Primitive, { uncertainty, acceptance }: Observation): unknown {
+function droppedValue(primitive: Primitive, { uncertainty, acceptance }: DecisionOutput): unknown {
   if (primitive !== 'choice')
     return own(acceptance?.values, primitive === 'truth-probability' ? 'yes-probability' : 'expected-score')?.value;
   return Object.entries(uncertainty?.distribution ?? {}).sort(([a, p], [b, q]) => q - p || compareText(a, b))[0]?.[0];
 }
 
 /** The index of the target behind the final attempt, or -1 unless exactly one matches. */
-function producingTarget({ targets }: Routing, { attempts, status }: Observation): number {
+function producingTarget({ targets }: Routing, { attempts, status }: DecisionOutput): number {
   const last = status === 'success' ? attempts.findLast((one) => one.status === 'success') : attempts.at(-1);
   const [only, other] = targets.filter(
     ({ adapter, adapterVersion, model }) =>
@@ -58,13 +54,13 @@ function producingTarget({ targets }: Routing, { attempts, status }: Observation
 }
 
 /** Whether the stored abstention is acceptance's own, as against the adapter's. */
-function abstainedByAcceptance(target: Target, stored: Observation): boolean {
+function abstainedByAcceptance(target: Target, stored: DecisionOutput): boolean {
   if (stored.status !== 'abstained') return false;
   if (target.acceptance.mode === 'primitive-policy') return stored.acceptance !== undefined;
   return applyAcceptance(target.acceptance, primitiveOf(target, stored), stored).reason === stored.reason;
 }
 
-function accept(target: Target, source: Target, stored: Observation): Observation | undefined {
+function accept(target: Target, source: Target, stored: DecisionOutput): DecisionOutput | undefined {
   if (stored.status !== 'success' && !abstainedByAcceptance(source, stored)) return stored;
   const primitive = primitiveOf(source, stored);
   const value = stored.status === 'success' ? stored.value : droppedValue(primitive, stored);
@@ -76,7 +72,7 @@ function accept(target: Target, source: Target, stored: Observation): Observatio
 }
 
 /** One alias under changed routing. Undefined if the answer would need something that was never observed. */
-function replayAlias(before: Routing, after: Routing, stored: Observation): Observation | undefined {
+function replayAlias(before: Routing, after: Routing, stored: DecisionOutput): DecisionOutput | undefined {
   const identities = ({ targets }: Routing) => targets.map((target) => ({ ...target, acceptance: undefined }));
   if (
     !sameJson(before.fallbackOn.toSorted(), after.fallbackOn.toSorted()) ||
@@ -85,7 +81,8 @@ function replayAlias(before: Routing, after: Routing, stored: Observation): Obse
     return undefined;
   if (sameJson(before.targets, after.targets)) return stored;
   const at = producingTarget(before, stored);
-  const [source, target] = [before.targets[at], after.targets[at]];
+  const source = before.targets[at];
+  const target = after.targets[at];
   if (!source || !target) return undefined;
   const answeredEarlier = ({ adapter, model }: Target) =>
     stored.attempts
@@ -135,7 +132,8 @@ export function replayPolicy(
   const pins = { ruleset: pinOf(ruleset), binding: pinOf(binding) };
   const evaluations: RulesetResult['spec']['evaluations'] = {};
   for (const [alias, stored] of Object.entries(result.spec.evaluations)) {
-    const [before, after] = [own(source.binding.spec.evaluations, alias), own(binding.spec.evaluations, alias)];
+    const before = own(source.binding.spec.evaluations, alias);
+    const after = own(binding.spec.evaluations, alias);
     const replayed = before && after && replayAlias(before, after, stored.spec);
     if (!replayed) return undefined;
     evaluations[alias] = { ...stored, spec: { ...replayed, ...pins } };

@@ -15,7 +15,7 @@ export const NO_AUTHORITY = {
   actionAuthorization: 'not-authorized',
   semantics: 'associative-sensitivity-not-causal',
 } as const;
-export const STANDING_WARNINGS = ['not-causal-explanation', 'not-correctness-proof', 'not-action-authority'];
+export const FIXED_WARNINGS = ['not-causal-explanation', 'not-correctness-proof', 'not-action-authority'];
 
 export interface Reporting {
   plan: SensitivityPlan;
@@ -29,7 +29,8 @@ const keyed = ({ digestKey }: Reporting, value: unknown) =>
 
 function distributionDistance({ spec: before }: RulesetResult, { spec: after }: RulesetResult): number | null {
   const distances = Object.entries(before.evaluations).flatMap(([alias, { spec }]) => {
-    const [p, q] = [spec.uncertainty?.distribution, own(after.evaluations, alias)?.spec.uncertainty?.distribution];
+    const p = spec.uncertainty?.distribution;
+    const q = own(after.evaluations, alias)?.spec.uncertainty?.distribution;
     const options = sortedSet([...Object.keys(p ?? {}), ...Object.keys(q ?? {})]);
     return p && q
       ? [
@@ -57,7 +58,8 @@ export function rowOf(
   { variantId, kind, inference, changes, result = reporting.source, spend = NO_SPEND }: RowFacts,
 ) {
   const { plan, source } = reporting;
-  const [before, after] = [source.spec, result.spec];
+  const before = source.spec;
+  const after = result.spec;
   const acceptanceIn = ({ evaluations }: RulesetResult['spec']) =>
     mapValues(evaluations, ({ spec }) => [spec.status, spec.reason, spec.acceptance ?? null]);
   const differing = [...before.matchedRules, ...after.matchedRules].findIndex(
@@ -168,7 +170,7 @@ export function reportOf(reporting: Reporting, { status, rows, spend, warnings }
     warnings:
       status === 'rejected'
         ? ['rejected-before-inference', ...warnings]
-        : [...STANDING_WARNINGS, ...unreplayable, ...warnings],
+        : [...FIXED_WARNINGS, ...unreplayable, ...warnings],
   });
 }
 

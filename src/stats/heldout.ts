@@ -97,7 +97,8 @@ export function evaluateOrdinalHeldout(samples: unknown) {
 /** Pairs that gold ties are skipped; a predicted tie is an error. */
 export function evaluateRankingHeldout(samples: unknown) {
   const rows = parseSamples(rankingSampleSchema, samples);
-  let [comparablePairs, concordant] = [0, 0];
+  let comparablePairs = 0;
+  let concordant = 0;
   for (const { gold, predicted } of rows) {
     const options = Object.entries(gold).map(([name, value]) => ({ value, guess: predicted[name] ?? 0 }));
     for (const better of options) {
@@ -128,7 +129,8 @@ export function measureLabelStability(samples: unknown, maximumChangedRate: numb
   parseAs(amount.max(1), maximumChangedRate, 'heldout-invalid', 'maximumChangedRate');
   const movement = measurePairedMovement(samples);
   const [low, high] = movement.changedWilson95;
-  const decision = high <= maximumChangedRate ? 'stable' : low > maximumChangedRate ? 'drift' : 'insufficient-evidence';
+  const unlessStable = low > maximumChangedRate ? 'drift' : 'insufficient-evidence';
+  const decision = high <= maximumChangedRate ? 'stable' : unlessStable;
   return { ...movement, maximumChangedRate, decision };
 }
 
@@ -151,7 +153,8 @@ export function totalVariation(p: readonly number[], q: readonly number[]): numb
 export function measureCategoricalDrift(plan: unknown, reference: readonly string[], candidate: readonly string[]) {
   const limits = parseAs(driftPlanSchema, plan, 'heldout-invalid', 'The drift plan');
   const categories = sortedSet([...reference, ...candidate]);
-  const [p, q] = [sharesOf(reference, categories), sharesOf(candidate, categories)];
+  const p = sharesOf(reference, categories);
+  const q = sharesOf(candidate, categories);
   const enough = Math.min(reference.length, candidate.length) >= limits.minimumN;
   const smooth = (share = 0) => Math.max(share, 0.0001);
   const variation = enough ? totalVariation(p, q) : 0;
@@ -165,6 +168,7 @@ export function measureCategoricalDrift(plan: unknown, reference: readonly strin
     ...(variation > limits.maximumTotalVariation ? ['total-variation'] : []),
     ...(stability > limits.maximumPopulationStability ? ['population-stability'] : []),
   ];
+  const measured = exceeded.length > 0 ? 'drift' : 'stable';
   const named = (shares: number[]) => Object.fromEntries(categories.map((name, at) => [name, shares[at]]));
   return {
     schemaVersion: 'decision-categorical-drift/v1',
@@ -175,7 +179,7 @@ export function measureCategoricalDrift(plan: unknown, reference: readonly strin
     candidate: named(q),
     totalVariation: variation,
     populationStability: stability,
-    decision: !enough ? 'insufficient-evidence' : exceeded.length > 0 ? 'drift' : 'stable',
+    decision: enough ? measured : 'insufficient-evidence',
     reasons: enough ? exceeded : ['insufficient-samples'],
   };
 }

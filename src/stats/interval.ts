@@ -2,7 +2,7 @@ import { refuse } from '../core/errors.js';
 
 /** A two-sided confidence interval. The `Bps` limits are rounded outward to whole basis points. */
 export interface Interval {
-  method: string;
+  method: 'wilson' | 'clopper-pearson' | 'newcombe-10' | 'tango' | 'bootstrap' | 'betting';
   n: number;
   levelBps: number;
   lower: number;

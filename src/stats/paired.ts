@@ -28,7 +28,8 @@ function newcombeLimits(cells: PairedCounts, z: number): [number, number] {
   const margins = (e + f) * (g + h) * (e + g) * (f + h);
   const cross = e * h - f * g;
   const phi = margins === 0 ? 0 : (cross > 0 ? Math.max(cross - n / 2, 0) : cross) / Math.sqrt(margins);
-  const [candidate, baseline] = [(e + f) / n, (e + g) / n];
+  const candidate = (e + f) / n;
+  const baseline = (e + g) / n;
   const [candidateLow, candidateHigh] = wilsonLimits(e + f, n, z);
   const [baselineLow, baselineHigh] = wilsonLimits(e + g, n, z);
   const combine = (x: number, y: number) => Math.sqrt(Math.max(0, x * x - 2 * phi * x * y + y * y));
@@ -47,7 +48,8 @@ export function tangoScore({ b, c, n }: DiscordantCounts, delta: number): number
 }
 
 function tangoLower(counts: DiscordantCounts, z: number): number {
-  let [outer, inner] = [-1, (counts.b - counts.c) / counts.n];
+  let outer = -1;
+  let inner = (counts.b - counts.c) / counts.n;
   for (let step = 0; step < 64; step++) {
     const middle = (outer + inner) / 2;
     if (tangoScore(counts, middle) > z) outer = middle;
@@ -60,7 +62,10 @@ function tangoLower(counts: DiscordantCounts, z: number): number {
 export function pairedInterval(method: PairedMethod, cells: PairedCounts, levelBps: number): Interval {
   for (const name of ['both', 'candidateOnly', 'baselineOnly', 'neither'] as const)
     requireInteger(name, cells[name], 0);
-  const [b, c, n, z] = [cells.candidateOnly, cells.baselineOnly, pairsIn(cells), zOf(levelBps)];
+  const b = cells.candidateOnly;
+  const c = cells.baselineOnly;
+  const n = pairsIn(cells);
+  const z = zOf(levelBps);
   requireInteger('n', n, 1);
   const limits: [number, number] =
     method === 'tango' ? [tangoLower({ b, c, n }, z), -tangoLower({ b: c, c: b, n }, z)] : newcombeLimits(cells, z);

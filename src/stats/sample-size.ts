@@ -17,7 +17,8 @@ const EXHAUSTIVE_BELOW = 1_500;
 
 /** P(X >= k) for X ~ Binomial(n, p). */
 function atLeast(k: number, n: number, p: number): number {
-  return k <= 0 ? 1 : k > n ? 0 : betainc(p, k, n - k + 1);
+  if (k <= 0) return 1;
+  return k > n ? 0 : betainc(p, k, n - k + 1);
 }
 
 function leastSample(power: (n: number) => number, most: number): SamplePlan | undefined {
@@ -61,14 +62,13 @@ export function pairedSampleSize(input: {
     invalid('discordantBps', 'at least the size of the expected difference and at most 10000', discordantBps);
   }
   if (differenceBps <= marginBps) return undefined;
-  const [z, discordant] = [zOf(levelBps), discordantBps / 10_000];
+  const z = zOf(levelBps);
+  const discordant = discordantBps / 10_000;
   const gainShare = discordantBps === 0 ? 0.5 : (discordantBps + differenceBps) / (2 * discordantBps);
   return leastSample((n) => {
     const reach = 6 * Math.sqrt(n * discordant * (1 - discordant)) + 4;
-    const [first, last] = [
-      Math.max(0, Math.floor(n * discordant - reach)),
-      Math.min(n, Math.ceil(n * discordant + reach)),
-    ];
+    const first = Math.max(0, Math.floor(n * discordant - reach));
+    const last = Math.min(n, Math.ceil(n * discordant + reach));
     let power = 0;
     let remaining = atLeast(first, n, discordant);
     for (let d = first; d <= last; d++) {

@@ -1,6 +1,7 @@
 /** The least integer in [low, high] that satisfies a monotone test, or high + 1 if none does. */
 export function leastInteger(low: number, high: number, holds: (value: number) => boolean): number {
-  let [from, to] = [low, high + 1];
+  let from = low;
+  let to = high + 1;
   while (from < to) {
     const middle = Math.floor((from + to) / 2);
     if (holds(middle)) to = middle;

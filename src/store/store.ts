@@ -39,8 +39,8 @@ export class Store {
   /** Returns the value that stands. */
   async put<T>(space: string, key: string, schema: z.ZodType<T>, value: T): Promise<T> {
     const text = JSON.stringify(value);
-    const standing = await this.backend.put(space, key, text);
-    return standing === text ? value : this.#parse(schema, standing, space);
+    const existing = await this.backend.put(space, key, text);
+    return existing === text ? value : this.#parse(schema, existing, space);
   }
 
   #slot(counter: string, ordinal: number) {
@@ -49,8 +49,12 @@ export class Store {
 
   /** How many reservations a counter has. They are numbered without gaps, so the end is found by doubling. */
   async count(counter: string): Promise<number> {
-    let [taken, free] = [0, 1];
-    while (await this.#slot(counter, free)) [taken, free] = [free, free * 2];
+    let taken = 0;
+    let free = 1;
+    while (await this.#slot(counter, free)) {
+      taken = free;
+      free *= 2;
+    }
     while (free - taken > 1) {
       const middle = Math.floor((taken + free) / 2);
       if (await this.#slot(counter, middle)) taken = middle;

@@ -8,7 +8,7 @@ import { type Judged, type Judging, judgeGate } from '../gates/judge.js';
 import { metricsSchema } from '../gates/metrics.js';
 import { gateReportSchema, gateRowSchema } from '../gates/report.js';
 import type { Estimates } from '../gates/statistic.js';
-import { judgeIntegrity, observedIntegrity, sealUpstream, upstreamSchema } from '../gates/upstream.js';
+import { judgeIntegrity, sealUpstream, serverIntegrity, upstreamSchema } from '../gates/upstream.js';
 import { digestOf, sameJson } from '../integrity/digest.js';
 import { formatOf } from '../integrity/signed-record.js';
 import { gateBindingSchema } from '../packs/binding.js';
@@ -17,7 +17,7 @@ import { type Gate, gatePackSchema, isStatistical } from '../packs/pack.js';
 import { comparisonsIn } from '../packs/predicate.js';
 import { providerSchema } from '../packs/provider.js';
 import { GateRegistry } from '../packs/registry.js';
-import { qualify, type ResolvedBinding, resolveGateBinding } from '../packs/resolve.js';
+import { type ResolvedBinding, resolveGateBinding, withPackId } from '../packs/resolve.js';
 import { type Finding, findingSchema, hold } from './finding.js';
 
 /** From weakest to strongest. */
@@ -121,15 +121,15 @@ const NO_EVIDENCE = hold(
 /** Tightening can turn an observed failure into "insufficient", so each floor is also judged as it was written. */
 function judgeFloorsAsWritten({ floors }: ResolvedBinding, judging: Judging, own: readonly Judged[]): Judged[] {
   const key = ({ row }: Judged) => JSON.stringify([row.gateId, row.slice]);
-  const standing = new Map<string, Outcome>();
+  const outcomes = new Map<string, Outcome>();
   for (const judged of own)
-    standing.set(key(judged), worst([judged.row.outcome, standing.get(key(judged)) ?? 'PROMOTE']));
+    outcomes.set(key(judged), worst([judged.row.outcome, outcomes.get(key(judged)) ?? 'PROMOTE']));
   return (floors?.floors ?? [])
     .flatMap((floor) => {
-      const parameters = { ...judging.parameters, ...qualify(floor.pack.pin.id, floor.values) };
+      const parameters = { ...judging.parameters, ...withPackId(floor.pack.pin.id, floor.values) };
       return floor.gates.flatMap((gate) => judgeGate(gate, { ...judging, parameters }));
     })
-    .filter((judged) => severity(judged.row.outcome) > severity(standing.get(key(judged)) ?? 'PROMOTE'));
+    .filter((judged) => severity(judged.row.outcome) > severity(outcomes.get(key(judged)) ?? 'PROMOTE'));
 }
 
 export interface Derivation {
@@ -150,7 +150,7 @@ export function decide(observed: Observed, resolved: ResolvedBinding, start: Jud
     excused ||
     first.some(({ bound, judged }) => readsEvidence(bound.gate) && judged.some(({ row }) => row.status === 'pass'));
   const findings = supported ? observed.findings : [...observed.findings, NO_EVIDENCE];
-  const integrity = observedIntegrity({
+  const integrity = serverIntegrity({
     // When the skip rules excuse every floor, the server's own diff is the one thing read.
     filesRead: Math.max(observed.evidence.length, Number(excused)),
     interval: resolved.gates.some(({ gate }) => isStatistical(gate)),

@@ -108,7 +108,8 @@ export async function countAttempts(
         role === 'candidate' && (provider === gate.metric.provider || format === 'records'),
     );
     if (read.length === 0) continue;
-    const [key, evidence] = [attemptKey(gate), digestOf([...new Set(read.map(({ digest }) => digest))].sort())];
+    const key = attemptKey(gate);
+    const evidence = digestOf([...new Set(read.map(({ digest }) => digest))].sort());
     const attempt = await ledger.numberOf(key, evidence);
     attempts.push({
       gateId: gate.id,

@@ -28,7 +28,8 @@ async function stateOf({ session }: Call): Promise<string> {
 }
 
 function start(call: Call, work: (call: Call) => Promise<unknown>): Job {
-  const [controller, waiting] = [new AbortController(), new Set<Call>()];
+  const controller = new AbortController();
+  const waiting = new Set<Call>();
   const progress = (message: string) => {
     for (const waiter of waiting) waiter.progress(message);
   };
@@ -49,7 +50,8 @@ function start(call: Call, work: (call: Call) => Promise<unknown>): Job {
  * up, unless the source has changed since it ended.
  */
 export async function asJob<T>(call: Call, request: unknown, work: (call: Call) => Promise<T>): Promise<T | undefined> {
-  const [all, key] = [jobs(call.session), digestOf(request)];
+  const all = jobs(call.session);
+  const key = digestOf(request);
   for (const [other, { finished }] of all) if (all.size >= MAX_JOBS && finished && other !== key) all.delete(other);
   if (!all.has(key) && all.size >= MAX_JOBS)
     refuse('busy', `${MAX_JOBS} calls are already waiting for commands. Try again when they have ended.`);

@@ -312,16 +312,15 @@ describe('properties', () => {
     available: [good('x'), good('y')],
   }));
   const kinds = fc.subarray(['interval', 'paired', 'countMin', 'value', 'minimumN', 'evidence'], { minLength: 1 });
-  const reversed = (value) =>
-    Array.isArray(value)
-      ? value.map(reversed)
-      : value && typeof value === 'object'
-        ? Object.fromEntries(
-            Object.entries(value)
-              .map(([key, inner]) => [key, reversed(inner)])
-              .reverse(),
-          )
-        : value;
+  const reversed = (value) => {
+    if (Array.isArray(value)) return value.map(reversed);
+    if (!value || typeof value !== 'object') return value;
+    return Object.fromEntries(
+      Object.entries(value)
+        .map(([key, inner]) => [key, reversed(inner)])
+        .reverse(),
+    );
+  };
 
   test('the same inputs, with keys in any order, give the same bytes', () => {
     fc.assert(

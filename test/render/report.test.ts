@@ -56,7 +56,9 @@ test.skipIf(!executablePath)(
     const rows = await page.$$eval('tr:has(svg)', (found) =>
       found.map((row) => {
         const [limit, { left, right }] = [...row.querySelectorAll('line')].map((line) => line.getBoundingClientRect());
-        const side = right < limit.left ? 'below' : left > limit.right ? 'above' : 'across';
+        let side = 'across';
+        if (right < limit.left) side = 'below';
+        if (left > limit.right) side = 'above';
         return [row.cells[0].textContent.split(' · ')[1], row.cells[1].textContent, side];
       }),
     );

@@ -49,10 +49,10 @@ for (const [name, skip, fresh] of [
       const state = await fresh();
       const stores = await Promise.all(upTo(4).map(() => open(state)));
       const texts = upTo(4).map((at) => JSON.stringify(`${at} é 𝄞 \0 '; --`.repeat(20_000)));
-      const standing = await Promise.all(stores.map(({ backend }, at) => backend.put('notes', 'a', texts[at])));
-      expect(new Set(standing).size).toBe(1);
+      const existing = await Promise.all(stores.map(({ backend }, at) => backend.put('notes', 'a', texts[at])));
+      expect(new Set(existing).size).toBe(1);
       expect(texts).toContain(await stores[0].backend.get('notes', 'a'));
-      expect(await stores[1].backend.put('notes', 'a', '"later"')).toBe(standing[0]);
+      expect(await stores[1].backend.put('notes', 'a', '"later"')).toBe(existing[0]);
       const other = await open(state, 'another');
       expect(await other.backend.get('notes', 'a')).toBeUndefined();
       expect(await entriesOf(other)).toEqual({});

@@ -35,7 +35,9 @@ export function driftOf(plan: unknown, records: unknown) {
 const KINDS: Record<string, (rows: readonly JsonObject[]) => Record<string, Observation>> = {
   probability(records) {
     const rows = parseSamples(binarySampleSchema, records);
-    const [n, accepted, metrics] = [rows.length, rows.filter((row) => row.accepted), binaryMetrics(rows)];
+    const n = rows.length;
+    const accepted = rows.filter((row) => row.accepted);
+    const metrics = binaryMetrics(rows);
     return {
       misclassified: { n, events: rows.filter(isMisclassified).length },
       reviewed: { n, events: n - accepted.length },

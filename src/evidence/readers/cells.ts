@@ -16,7 +16,7 @@ export function fieldOf(row: JsonObject, name: string): unknown {
 }
 
 const spelled = (state: State, words: string) => words.split(' ').map((word) => [word, state] as const);
-const VERDICTS = new Map<string, State>([
+const STATES = new Map<string, State>([
   ...spelled(
     PASSED,
     'true t 1 1.0 1,0 yes y pass passed ok success succeeded correct resolved ✓ ✔ ✅ wahr vrai verdadero',
@@ -25,11 +25,11 @@ const VERDICTS = new Map<string, State>([
   ...spelled(ERRORED, 'error errored timeout skip skipped cancelled canceled null none nan n/a na #n/a - '),
 ]);
 
-export function verdictOf(value: unknown): State | undefined {
+export function stateIn(value: unknown): State | undefined {
   if (value === true) return PASSED;
   if (value === false) return FAILED;
   if (value === null || value === undefined) return ERRORED;
-  return typeof value === 'object' ? undefined : VERDICTS.get(String(value).trim().toLowerCase());
+  return typeof value === 'object' ? undefined : STATES.get(String(value).trim().toLowerCase());
 }
 
 export function reportsError(value: unknown): boolean {

@@ -4,10 +4,10 @@ import { quote, quoteSome } from '../../core/text.js';
 import type { Columns } from '../../policy/columns.js';
 import type { Reading } from '../reading.js';
 import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
-import { fieldOf, looseName, numberOf, reportsError, textOf, verdictOf } from './cells.js';
+import { fieldOf, looseName, numberOf, reportsError, stateIn, textOf } from './cells.js';
 import type { RowReader } from './rows.js';
 
-const SURE_VERDICTS = ['passed', 'pass', 'success', 'correct', 'iscorrect', 'ok', 'resolved', 'passfail'];
+const SURE_OUTCOME_FIELDS = ['passed', 'pass', 'success', 'correct', 'iscorrect', 'ok', 'resolved', 'passfail'];
 
 /** The spellings that need no mapping, best first. */
 const SPELLINGS = {
@@ -25,7 +25,7 @@ const SPELLINGS = {
     'uid',
   ],
   slice: ['slice', 'category', 'subset', 'segment', 'group'],
-  passed: [...SURE_VERDICTS, 'verdict', 'outcome', 'status', 'result'],
+  passed: [...SURE_OUTCOME_FIELDS, 'verdict', 'outcome', 'status', 'result'],
   score: ['score', 'grade', 'reward'],
   error: ['error', 'errored', 'exception', 'errormessage'],
   latencyMs: ['latencyms', 'durationms', 'elapsedms', 'timems'],
@@ -41,17 +41,17 @@ export function namesAnOutcome(names: readonly string[], columns: Columns): bool
 }
 
 /** Refuses a row whose verdict cannot be told from its field names. Undefined when the names leave no doubt. */
-function verdictCheck(keysFor: (spellings: readonly string[]) => string[], columns: Columns): Getter | undefined {
-  const sure = keysFor(SURE_VERDICTS);
+function outcomeCheck(keysFor: (spellings: readonly string[]) => string[], columns: Columns): Getter | undefined {
+  const sure = keysFor(SURE_OUTCOME_FIELDS);
   const rivals = sure.length > 0 ? sure : keysFor(SPELLINGS.passed);
   const [first = ''] = rivals;
   const scored = columns.passAt === undefined && (columns.score !== undefined || keysFor(SPELLINGS.score).length > 0);
   const mayBeRunStatus = scored && looseName(first) === 'status';
   if (rivals.length < 2 && !mayBeRunStatus) return undefined;
   return (row) => {
-    const verdicts = rivals.map((key) => verdictOf(row[key]));
+    const states = rivals.map((key) => stateIn(row[key]));
     // A loosely named field such as "result" may hold the answer itself, or nothing.
-    const stated = sure.length > 0 ? verdicts : verdicts.filter((state) => state === PASSED || state === FAILED);
+    const stated = sure.length > 0 ? states : states.filter((state) => state === PASSED || state === FAILED);
     if (new Set(stated).size > 1)
       refuse('evidence-ambiguous', `the fields ${quoteSome(rivals)} disagree. Name the verdict in columns.passed.`);
     if (mayBeRunStatus && stated.length < 2 && /^(ok|success|succeeded)$/i.test(String(row[first]).trim())) {
@@ -81,7 +81,7 @@ function layoutOf(keys: readonly string[], columns: Columns) {
     error: getter('error'),
     latencyMs: getter('latencyMs'),
     costUsd: getter('costUsd'),
-    checkVerdict: columns.passed === undefined ? verdictCheck(keysFor, columns) : undefined,
+    checkOutcome: columns.passed === undefined ? outcomeCheck(keysFor, columns) : undefined,
   };
 }
 
@@ -99,7 +99,8 @@ export function evalRowReader({ name, side: { items }, columns, warn }: Reading,
   );
   const layouts = new Map<string, ReturnType<typeof layoutOf>>();
   let layout = layoutOf([], columns);
-  let [rows, graded] = [0, false];
+  let rows = 0;
+  let graded = false;
   const idless = items.withoutId;
 
   function amount(field: 'latencyMs' | 'costUsd', value: unknown): number | undefined {
@@ -108,18 +109,18 @@ export function evalRowReader({ name, side: { items }, columns, warn }: Reading,
   }
 
   function stateOf(row: JsonObject, score: number | undefined): State {
-    layout.checkVerdict?.(row);
+    layout.checkOutcome?.(row);
     const value = layout.passed?.(row);
     graded ||= value !== undefined || score !== undefined;
     if (layout.error && reportsError(layout.error(row))) return ERRORED;
     if (value === undefined || (columns.passAt !== undefined && columns.passed === undefined && layout.score)) {
       // A cut on the score can fail a row that its own verdict passed, but never the reverse.
-      const own = value === undefined ? undefined : verdictOf(value);
+      const own = value === undefined ? undefined : stateIn(value);
       const cut = score === undefined ? ERRORED : gradeScore(score, columns.passAt);
       return own !== undefined && own > cut ? own : cut;
     }
     return (
-      verdictOf(value) ??
+      stateIn(value) ??
       refuse(
         'evidence-invalid',
         `${typeof value === 'object' ? 'the verdict' : quote(String(value))} is not a pass or a fail. Name the verdict field in columns.passed, or a score in columns.score with columns.passAt.`,

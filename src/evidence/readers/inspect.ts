@@ -3,8 +3,8 @@ import { sortedSet } from '../../core/order.js';
 import { quote, quoteSome } from '../../core/text.js';
 import { asList, asNumber, asText, type Counts, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
-import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
-import { fieldOf, numberOf, textOf, verdictOf } from './cells.js';
+import { ERRORED, gradeScore, PASSED, type State } from '../tables/items.js';
+import { fieldOf, numberOf, stateIn, textOf } from './cells.js';
 
 /** Correct, incorrect, partial and no answer. */
 const LETTER_SCORES: Record<string, number> = { C: 1, I: 0, P: 0.5, N: 0 };
@@ -15,10 +15,11 @@ export const isInspect = (document: unknown): boolean =>
 function grade(value: unknown, passAt: number | undefined): { state: State; score?: number } {
   if (value === undefined || value === null) return { state: ERRORED };
   const letter = typeof value === 'string' ? own(LETTER_SCORES, value) : undefined;
-  const verdict = letter === undefined ? verdictOf(value) : letter === 1 ? PASSED : FAILED;
-  const score = letter ?? (verdict === undefined ? numberOf(value, 'score') : Number(verdict === PASSED));
-  if (score === undefined || verdict === ERRORED) return { state: ERRORED };
-  return { state: passAt === undefined && verdict !== undefined ? verdict : gradeScore(score, passAt), score };
+  if (letter !== undefined) return { state: gradeScore(letter, passAt ?? LETTER_SCORES.C), score: letter };
+  const stated = stateIn(value);
+  const score = stated === undefined ? numberOf(value, 'score') : Number(stated === PASSED);
+  if (score === undefined || stated === ERRORED) return { state: ERRORED };
+  return { state: passAt === undefined && stated !== undefined ? stated : gradeScore(score, passAt), score };
 }
 
 export function readInspect(document: unknown, reading: Reading): Counts {
@@ -49,7 +50,8 @@ export function readInspect(document: unknown, reading: Reading): Counts {
       latencyMs: seconds === undefined ? undefined : seconds * 1000,
     });
   }
-  const [status, expected] = [dig(document, 'status'), asNumber(dig(document, 'results', 'total_samples')) ?? 0];
+  const status = dig(document, 'status');
+  const expected = asNumber(dig(document, 'results', 'total_samples')) ?? 0;
   if (status !== 'success') reading.partial(`its status is ${quote(String(status))}`);
   else if (samples.length === 0) reading.partial('it has a summary but no samples');
   else if (samples.length < expected) reading.partial(`it has ${samples.length} of its ${expected} samples`);

@@ -38,7 +38,8 @@ export async function readJunit(source: Source, reading: Reading): Promise<Count
     testName([...suites.map((suite) => suite.name), ...own]) || '(unnamed)';
   await readXml(source, {
     open(name, attributes, parents) {
-      const [parent, suite] = [parents.at(-1), suites.at(-1)];
+      const parent = parents.at(-1);
+      const suite = suites.at(-1);
       if (name === 'testsuite' || name === 'testsuites') {
         if (parents.length === 0 && attributes.tests) stated.root = Number(attributes.tests);
         if (parents.length === 1) stated.suites = (stated.suites ?? 0) + Number(attributes.tests);

@@ -2,7 +2,7 @@ import { refuse } from '../../core/errors.js';
 import { dig, isObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
 import { asList, asText, type Counts, type Reading } from '../reading.js';
-import { ERRORED, FAILED, gradeScore, type Item, PASSED } from '../tables/items.js';
+import { ERRORED, gradeScore, type Item } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, numberOf, textOf } from './cells.js';
 import type { RowReader } from './rows.js';
@@ -38,7 +38,7 @@ export function lmEvalReader(reading: Reading): RowReader {
       if (value === undefined)
         refuse('columns-needed', `it has no metric ${quote(metric)}, only ${quoteSome(metrics)}.`);
       const score = numberOf(value, metric);
-      const binary = columns.passAt === undefined && (score === 0 || score === 1);
+      const passAt = columns.passAt ?? (score === 0 || score === 1 ? 1 : undefined);
       const slice = columns.slice && (fieldOf(row, columns.slice) ?? fieldOf(row, `doc.${columns.slice}`));
       rows.push({
         filter: asText(row.filter) ?? 'none',
@@ -46,7 +46,7 @@ export function lmEvalReader(reading: Reading): RowReader {
           // Every task numbers its documents from 0. The hash tells them apart, and survives renaming the file.
           id: `${textOf(row.doc_id, 'doc_id')} ${asText(row.doc_hash)?.slice(0, 16) ?? task ?? ''}`.trim(),
           slice: textOf(slice, 'slice') ?? task,
-          state: score === undefined ? ERRORED : binary ? (score ? PASSED : FAILED) : gradeScore(score, columns.passAt),
+          state: score === undefined ? ERRORED : gradeScore(score, passAt),
           score,
         },
       });

@@ -73,7 +73,8 @@ export function promptfooReader(reading: Reading, stated: Record<string, unknown
       const errored =
         row.failureReason === undefined ? Boolean(row.error) && !row.gradingResult : row.failureReason === 2;
       const belowCut = columns.passAt !== undefined && (asNumber(row.score) ?? -Infinity) < columns.passAt;
-      const state = row.success === true && !belowCut ? PASSED : errored ? ERRORED : FAILED;
+      const notPassed = errored ? ERRORED : FAILED;
+      const state = row.success === true && !belowCut ? PASSED : notPassed;
       rows.push({
         item: {
           id: mapped('id') ?? derivedId(row),

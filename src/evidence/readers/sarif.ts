@@ -11,7 +11,8 @@ export const isSarif = (document: unknown): boolean =>
 
 /** SARIF 2.1.0 section 3.52: a result names its rule by index or id, in the driver or in an extension. */
 function ruleFinder(run: unknown): (result: unknown) => unknown {
-  const [driver, extensions] = [dig(run, 'tool', 'driver'), asList(dig(run, 'tool', 'extensions'))];
+  const driver = dig(run, 'tool', 'driver');
+  const extensions = asList(dig(run, 'tool', 'extensions'));
   const byId = new Map(
     [...extensions, driver].flatMap((part) => asList(dig(part, 'rules'))).map((rule) => [dig(rule, 'id'), rule]),
   );

@@ -17,15 +17,15 @@ export function readSwebench(document: unknown, reading: Reading): Counts {
         typeof id === 'string' ? id : malformed(reading.name, `${list}_ids must hold text.`),
       ),
     );
-  const [resolved, errored, failed] = [
-    ids('resolved'),
-    ids('error'),
-    new Set([...ids('unresolved'), ...ids('empty_patch')]),
-  ];
-  for (const id of new Set([...ids('submitted'), ...resolved, ...failed, ...errored])) {
-    const state = failed.has(id) ? FAILED : resolved.has(id) && !errored.has(id) ? PASSED : ERRORED;
-    reading.side.items.add({ id, slice: repositoryOf(id), state });
-  }
+  const resolved = ids('resolved');
+  const errored = ids('error');
+  const failed = new Set([...ids('unresolved'), ...ids('empty_patch')]);
+  const stateOf = (id: string) => {
+    if (failed.has(id)) return FAILED;
+    return resolved.has(id) && !errored.has(id) ? PASSED : ERRORED;
+  };
+  for (const id of new Set([...ids('submitted'), ...resolved, ...failed, ...errored]))
+    reading.side.items.add({ id, slice: repositoryOf(id), state: stateOf(id) });
   const counts = reading.side.items.fileCounts();
   compareWithHeader(reading, counts, {
     items: dig(document, 'submitted_instances'),

@@ -103,7 +103,8 @@ export function changedLineCoverage(
   for (const { path, lines } of changed) {
     const reported = table.files.get(path);
     for (const { number, text } of lines) {
-      const hit = reported ? reported.lines.get(number) : NOT_CODE.test(text) ? undefined : false;
+      if (!reported && NOT_CODE.test(text)) continue;
+      const hit = reported ? reported.lines.get(number) : false;
       if (hit !== undefined) found++;
       if (hit === false) uncovered.push(`${path}:${number}`);
     }

@@ -61,10 +61,8 @@ function pairedTable(both: number, candidateOnly: number, baselineOnly: number, 
 
 function pairedPass(evidence: EvalEvidence, indexes: Uint32Array): Observation {
   const count = crossTable(evidence, indexes);
-  const [bad, doubtful] = [
-    [FAILED, ERRORED],
-    [ERRORED, ABSENT],
-  ];
+  const bad = [FAILED, ERRORED];
+  const doubtful = [ERRORED, ABSENT];
   // A pass where the baseline errored earns no credit: a broken baseline run must not offset real regressions.
   const plain = pairedTable(
     count([PASSED], [PASSED, ERRORED]),
@@ -97,11 +95,13 @@ function scoreDifference(
     }
     return score === undefined ? undefined : score / scoreMax;
   };
-  const [plain, favourable]: [number[], number[]] = [[], []];
+  const plain: number[] = [];
+  const favourable: number[] = [];
   const inBps = (difference: number) => Math.round(difference * 10_000) / 10_000 + 0;
   let doubtful = 0;
   for (const index of indexes) {
-    const [now, before] = [scoreOf(candidate, index), scoreOf(baseline, index)];
+    const now = scoreOf(candidate, index);
+    const before = scoreOf(baseline, index);
     if (candidate.stateAt(index) !== ABSENT) plain.push(before === undefined ? 0 : inBps((now ?? 0) - before));
     favourable.push(inBps((now ?? 1) - (before ?? 0)));
     if (now === undefined || before === undefined) doubtful++;
@@ -143,7 +143,9 @@ const METRICS: Record<string, EvalMetric> = {
     over: 'candidate',
     observe(evidence, indexes) {
       const count = crossTable(evidence, indexes);
-      const [n, events, errored] = [indexes.length, count([PASSED]), count([ERRORED])];
+      const n = indexes.length;
+      const events = count([PASSED]);
+      const errored = count([ERRORED]);
       return withFavourable({ n, events }, { n, events: events + errored }, errored);
     },
   },
@@ -159,11 +161,9 @@ const METRICS: Record<string, EvalMetric> = {
     over: 'baseline',
     observe(evidence, indexes) {
       const count = crossTable(evidence, indexes);
-      const [n, events, errored] = [
-        count([PASSED, ERRORED, FAILED]),
-        count([FAILED], [PASSED]),
-        count([ERRORED], [PASSED]),
-      ];
+      const n = count([PASSED, ERRORED, FAILED]);
+      const events = count([FAILED], [PASSED]);
+      const errored = count([ERRORED], [PASSED]);
       return withFavourable({ n, events: events + errored }, { n, events }, errored);
     },
   },

@@ -5,8 +5,12 @@ import { DEFAULT_SLICE } from '../../packs/draft.js';
 import type { Counts } from '../reading.js';
 import { grown, IdTable } from './id-table.js';
 
-/** Ordered so that an item's state is the greatest of its repeats'. UNGRADED has a score but no cut yet. */
-export const [ABSENT, PASSED, UNGRADED, ERRORED, FAILED] = [0, 1, 2, 3, 4] as const;
+// Ordered so that an item's state is the greatest of its repeats'. UNGRADED has a score but no cut yet.
+export const ABSENT = 0;
+export const PASSED = 1;
+export const UNGRADED = 2;
+export const ERRORED = 3;
+export const FAILED = 4;
 export type State = typeof PASSED | typeof UNGRADED | typeof ERRORED | typeof FAILED;
 
 export interface Item {
@@ -135,5 +139,7 @@ export class ItemSide {
   }
 }
 
-export const gradeScore = (score: number, passAt: number | undefined): State =>
-  passAt === undefined ? UNGRADED : score >= passAt ? PASSED : FAILED;
+export function gradeScore(score: number, passAt: number | undefined): State {
+  if (passAt === undefined) return UNGRADED;
+  return score >= passAt ? PASSED : FAILED;
+}

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { GATE_EXITS, type Verdict } from '../../change-audit/audit.js';
+import { type AuditResult, GATE_EXITS } from '../../change-audit/audit.js';
 import { parseClaim } from '../../change-audit/claim.js';
 import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
 import { label, quote } from '../../core/text.js';
@@ -108,11 +108,8 @@ async function audit(args: AuditArguments, call: Call) {
     name: quote(name),
     async run() {
       const result = await runCommand(workspace, name, call, { findEscapees: true });
-      return !result.ok
-        ? `${describeEnding(result)}. ${endOfOutput(result, root)}`
-        : result.leftBehind
-          ? LEFT_BEHIND
-          : undefined;
+      if (!result.ok) return `${describeEnding(result)}. ${endOfOutput(result, root)}`;
+      return result.leftBehind ? LEFT_BEHIND : undefined;
     },
   }));
   const rules = {
@@ -122,7 +119,7 @@ async function audit(args: AuditArguments, call: Call) {
     expectEdits,
   };
   const { snapshot: before, source } = await look(workspace, scanner, start.snapshot);
-  const rejected = (error: GatewrightError): Verdict & { changes: [] } => ({
+  const rejected = (error: GatewrightError): AuditResult & { changes: [] } => ({
     exitCode: GATE_EXITS.envelope,
     findings: [{ code: 'claim-invalid', message: error.message }],
     changes: [],

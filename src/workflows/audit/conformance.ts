@@ -115,7 +115,8 @@ async function exitOn(
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_TERMINAL_PROMPT: '0',
   };
-  const [repository, envelope] = [join(workspace, fixture.id), join(workspace, `${fixture.id}.envelope.json`)];
+  const repository = join(workspace, fixture.id);
+  const envelope = join(workspace, `${fixture.id}.envelope.json`);
   const lay = (entries: Fixture['base']) => {
     for (const { path, source } of entries) writeAtomically(join(repository, path), kit.content(source), 0o600);
   };

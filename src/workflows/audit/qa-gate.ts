@@ -1,4 +1,4 @@
-import { GATE_EXITS, type Verdict } from '../../change-audit/audit.js';
+import { type AuditResult, GATE_EXITS } from '../../change-audit/audit.js';
 import { MAX_ENVELOPE_BYTES, parseEnvelopeBytes } from '../../change-audit/claim.js';
 import { fnmatcher } from '../../change-audit/fnmatch.js';
 import { attempt, codeOf, describeError, GatewrightError, refuse } from '../../core/errors.js';
@@ -22,13 +22,13 @@ export interface GateRequest {
   timeoutSeconds: number;
 }
 
-const failed = (exitCode: number, code: string, message: string): Verdict => ({
+const failed = (exitCode: number, code: string, message: string): AuditResult => ({
   exitCode,
   findings: [{ code, message }],
 });
 
 /** The drop-in gate. A refusal that it throws is a usage error. */
-export async function runQaGate(request: GateRequest): Promise<Verdict> {
+export async function runQaGate(request: GateRequest): Promise<AuditResult> {
   const root = realPath(request.repo);
   if (!statOf(realPath(request.envelope))?.isFile()) refuse('file-not-found', '--envelope is not a file.');
   const git =
@@ -49,7 +49,8 @@ export async function runQaGate(request: GateRequest): Promise<Verdict> {
         echo: true,
         findEscapees: true,
       });
-      return result.exitCode !== 0 ? `${describeEnding(result)}.` : result.leftBehind ? LEFT_BEHIND : undefined;
+      if (result.exitCode !== 0) return `${describeEnding(result)}.`;
+      return result.leftBehind ? LEFT_BEHIND : undefined;
     },
   }));
   const scanner = new Scanner(root, git);

@@ -1,11 +1,11 @@
 import { basename, dirname, isAbsolute, join, posix } from 'node:path';
 import {
+  type AuditResult,
   type FileChange,
   GATE_EXITS,
   judgeClaim,
   mutationFindings,
   type Rules,
-  type Verdict,
 } from '../../change-audit/audit.js';
 import type { Claim } from '../../change-audit/claim.js';
 import { refuse } from '../../core/errors.js';
@@ -45,16 +45,16 @@ export async function runAudit(
   claim: Claim,
   options: Omit<Rules, 'verifiers' | 'relativePath'>,
   verifiers: readonly Verifier[],
-): Promise<Verdict & { changes: FileChange[] }> {
-  const observation = await scanner.compare(base, before);
-  const { declared, ...verdict } = judgeClaim(claim, observation, {
+): Promise<AuditResult & { changes: FileChange[] }> {
+  const diff = await scanner.compare(base, before);
+  const { declared, ...result } = judgeClaim(claim, diff, {
     ...options,
     verifiers: verifiers.length,
     relativePath: (claimed) => relativeTo(scanner.root, claimed),
   });
   const isExempt = (path: string) => options.allowed(path) && !declared.has(path);
-  const changes = observation.changes.filter(({ path }) => !isExempt(path));
-  if (verdict.exitCode !== GATE_EXITS.accepted) return { ...verdict, changes };
+  const changes = diff.changes.filter(({ path }) => !isExempt(path));
+  if (result.exitCode !== GATE_EXITS.accepted) return { ...result, changes };
   for (const { name, run } of verifiers) {
     const failure = await run();
     if (failure)

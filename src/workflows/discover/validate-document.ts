@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../../core/error-codes/index.js';
 import { asRefusal, GatewrightError } from '../../core/errors.js';
 import { isObject, type JsonObject, own } from '../../core/json.js';
 import { problemsOf } from '../../core/schema.js';
@@ -113,7 +114,7 @@ const CHECKS: Record<string, (document: unknown, where: string, workspace: Works
 };
 
 /** Faults in the content make a document invalid. Faults in naming it are refusals. */
-const CONTENT_FAULTS = ['document-invalid', 'encoding-invalid'];
+const CONTENT_FAULTS: readonly ErrorCode[] = ['document-invalid', 'encoding-invalid'];
 
 export async function validateDocument({ document }: { document: unknown }, { session }: Call) {
   const workspace = await openWorkspace(session);

@@ -78,11 +78,9 @@ export async function deriveMetrics(
   const providers: Record<string, Section> = {};
   for (const { recordsDigest, ...pin } of resolved.binding.spec.metricProviders) {
     const { id, ...identity } = pin;
-    const [bundled, records, claimed] = [
-      workspace.providers.get(id),
-      collection.records.get(id),
-      own(asserted?.providers, id),
-    ];
+    const bundled = workspace.providers.get(id);
+    const records = collection.records.get(id);
+    const claimed = own(asserted?.providers, id);
     if (claimed && measured.metrics.has(id))
       refuse('metrics-invalid', `${id} has both result files and asserted metrics. Pass only the files.`);
     const computed = Object.entries(measured.metrics.get(id) ?? {}).filter(([name]) => wanted.get(id)?.has(name));

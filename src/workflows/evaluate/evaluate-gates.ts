@@ -138,7 +138,8 @@ async function runCommands({ workspace, source, plan }: Prepared, approvals: App
 
 async function observe(prepared: Prepared, args: EvaluateArguments, call: Call) {
   const { workspace, source, changes, provisional, asserted, plan, excused, floors } = prepared;
-  const [approvals, ledger] = [await Approvals.of(workspace), new Attempts(workspace)];
+  const approvals = await Approvals.of(workspace);
+  const ledger = new Attempts(workspace);
   await ledger.beginRun(attemptKeysOf(provisional, workspace.policy, plan.commands));
   const ran = await runCommands(prepared, approvals, call);
   const {

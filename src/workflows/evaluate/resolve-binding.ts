@@ -7,7 +7,7 @@ import { hashFile } from '../../host/content-id.js';
 import { namedFiles, type WorkspaceFile, workspaceFile } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import { type GateBinding, hasSplit, parseGateBinding } from '../../packs/binding.js';
-import { type Draft, draftBinding, standingParameters } from '../../packs/draft.js';
+import { type Draft, draftBinding, presetParameters } from '../../packs/draft.js';
 import type { ExpandedFloors } from '../../packs/floors.js';
 import { isStatistical } from '../../packs/pack.js';
 import { type ResolvedBinding, resolveAgainst } from '../../packs/resolve.js';
@@ -59,8 +59,8 @@ export function chosenParameters(
   { packs, parameters }: ResolvedBinding,
   floors: ExpandedFloors,
 ): Record<string, number> {
-  const standing = standingParameters(packs, floors);
-  return Object.fromEntries(Object.entries(parameters).filter(([name, value]) => standing[name] !== value));
+  const presets = presetParameters(packs, floors);
+  return Object.fromEntries(Object.entries(parameters).filter(([name, value]) => presets[name] !== value));
 }
 
 export async function requireUnreadHoldout(

@@ -2,7 +2,12 @@ import { attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { quote, quoteSome } from '../../core/text.js';
 import { parsePlan } from '../../execution-package/build.js';
 import { firstReady } from '../../execution-package/graph.js';
-import { assemblePackage, type Claim, type ExecutionPackage, requireFitting } from '../../execution-package/package.js';
+import {
+  assemblePackage,
+  type ExecutionPackage,
+  requireFitting,
+  type TaskProof,
+} from '../../execution-package/package.js';
 import {
   continuePlan,
   normalisePlan,
@@ -43,12 +48,12 @@ async function withKnownNames(workspace: Workspace, plan: Plan): Promise<Plan> {
   return tasks ? { ...plan, tasks } : plan;
 }
 
-async function claimedNow(
+async function provenNow(
   workspace: Workspace,
   completed: NonNullable<Plan['completed']>,
   sourceState: string,
   signal: AbortSignal,
-): Promise<Claim[]> {
+): Promise<TaskProof[]> {
   const reports = new Map<string, SignedRecord<Evaluation>>();
   for (const { taskId, report } of completed) {
     if (reports.has(report)) continue;
@@ -83,19 +88,21 @@ function rewordedIn(earlier: SealedPlan, plan: SealedPlan): { requirements: Set<
 }
 
 /** Earlier completions carry over. One stands only if its task and requirements are unchanged and its report still counts. */
-async function claimedEarlier(
+async function provenEarlier(
   workspace: Workspace,
   { content, reports }: Earlier,
   plan: SealedPlan,
-  now: readonly Claim[],
-): Promise<Claim[]> {
+  now: readonly TaskProof[],
+): Promise<TaskProof[]> {
   const valid = new Map<string, SignedRecord<Evaluation>>();
   for (const report of reports) if (!(await shortfallOf(workspace, report.body))) valid.set(report.digest, report);
-  const [reworded, after] = [rewordedIn(content, plan), new Map(plan.tasks.map((task) => [task.taskId, task]))];
-  const claims = new Map(
+  const reworded = rewordedIn(content, plan);
+  const after = new Map(plan.tasks.map((task) => [task.taskId, task]));
+  const proofs = new Map(
     [...content.completedTaskEvidence, ...content.previouslyVerified].map(
-      ({ taskId, evidenceDigest }): [string, Claim] => {
-        const [task, report] = [after.get(taskId), valid.get(evidenceDigest)];
+      ({ taskId, evidenceDigest }): [string, TaskProof] => {
+        const task = after.get(taskId);
+        const report = valid.get(evidenceDigest);
         const stands =
           task &&
           report &&
@@ -108,12 +115,12 @@ async function claimedEarlier(
   );
   const renewed = new Set(now.map(({ taskId }) => taskId));
   // A task that has gained an unfinished dependency is open again, and so is all that depends on it.
-  for (let size = -1; size !== claims.size; ) {
-    size = claims.size;
+  for (let size = -1; size !== proofs.size; ) {
+    size = proofs.size;
     for (const { taskId, dependsOn } of plan.tasks)
-      if (renewed.has(taskId) || dependsOn.some((id) => !claims.has(id) && !renewed.has(id))) claims.delete(taskId);
+      if (renewed.has(taskId) || dependsOn.some((id) => !proofs.has(id) && !renewed.has(id))) proofs.delete(taskId);
   }
-  return [...claims.values()];
+  return [...proofs.values()];
 }
 
 export async function buildPackage(
@@ -128,10 +135,10 @@ export async function buildPackage(
   const plan = normalisePlan(earlier ? continuePlan(sealedPlanSchema.strip().parse(earlier.content), given) : given);
   if (workspace.root.split('/').length > 2 && JSON.stringify(plan).includes(workspace.root))
     refuse('package-local-path', "The plan holds this workspace's absolute path. Write paths relative to it.");
-  const now = await claimedNow(workspace, given.completed ?? [], source.digest, signal);
+  const now = await provenNow(workspace, given.completed ?? [], source.digest, signal);
   const content = assemblePackage({
     plan,
-    claims: [...now, ...(earlier ? await claimedEarlier(workspace, earlier, plan, now) : [])],
+    proofs: [...now, ...(earlier ? await provenEarlier(workspace, earlier, plan, now) : [])],
     workspaceId: workspace.id,
     commit: workspace.head ?? null,
     dirty: source.dirty,

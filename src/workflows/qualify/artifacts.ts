@@ -31,14 +31,10 @@ export function verifyQualificationArtifacts(
 ): { caseId: string; verified: boolean; reason?: string }[] {
   return evidence.map(({ caseId, outcome, artifact, digest, testEvidenceIds = [] }) => {
     const content = reread(artifactRoot, artifact, digest, MAX_ARTIFACT_BYTES);
-    const identity = ['schemaVersion', 'runId', 'caseId', 'outcome', 'testEvidenceIds'].map((key) => dig(content, key));
-    const reason =
-      typeof content === 'string'
-        ? content
-        : sameJson(identity, [ARTIFACT_VERSION, runId, caseId, outcome, testEvidenceIds])
-          ? undefined
-          : 'invalid-artifact';
-    return reason ? { caseId, verified: false, reason } : { caseId, verified: true };
+    if (typeof content === 'string') return { caseId, verified: false, reason: content };
+    const identity = { schemaVersion: ARTIFACT_VERSION, runId, caseId, outcome, testEvidenceIds };
+    const matches = Object.entries(identity).every(([key, value]) => sameJson(dig(content, key), value));
+    return matches ? { caseId, verified: true } : { caseId, verified: false, reason: 'invalid-artifact' };
   });
 }
 

@@ -39,10 +39,8 @@ export async function releaseFacts(
     return null;
   }
   const scored = await optional(splitPlan?.samples, async (path) => {
-    const [rows, { value }] = [
-      await readSamples(workspace, path),
-      await readDocument(workspace, splitPlan?.file, 'splitPlan'),
-    ];
+    const rows = await readSamples(workspace, path);
+    const { value } = await readDocument(workspace, splitPlan?.file, 'splitPlan');
     return evaluatePreregisteredBinaryBenchmark(value, splitPlan?.trustedDigest ?? '', rows, predicted(rows), {
       digestModes: ['canonical', 'legacy'],
     });

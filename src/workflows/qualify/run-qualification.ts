@@ -46,7 +46,7 @@ export function planNamed({ policy }: Workspace, name: string): { plan: Qualific
 }
 
 /** Where a run's artifacts lie, and what the policy requires of them. */
-export function artifactSettings({ session }: Workspace, plan: QualificationPlan, artifacts: string) {
+export function artifactOptions({ session }: Workspace, plan: QualificationPlan, artifacts: string) {
   const limits = {
     trustedPlanDigest: plan.splitPlan?.trustedDigest,
     calibration: plan.calibration,
@@ -94,7 +94,9 @@ async function qualify(args: QualifyArguments, call: Call) {
   const { plan, digest } = planNamed(workspace, args.plan);
   const [source, approvals] = await Promise.all([sourceStateOf(workspace), Approvals.of(workspace)]);
   const guarded = await guardedPathFindings(workspace, source, approvals);
-  const [artifacts, commands, began] = [randomUUID(), new PlanCommands(workspace, plan, call), call.session.now()];
+  const artifacts = randomUUID();
+  const commands = new PlanCommands(workspace, plan, call);
+  const began = call.session.now();
   const sourceCommit = head ?? source.digest;
   const inside = (part?: { file: string }) =>
     part && within(root, realPath(join(root, part.file))) !== undefined ? join(root, part.file) : undefined;
@@ -107,7 +109,7 @@ async function qualify(args: QualifyArguments, call: Call) {
       dirty: source.dirty,
       cases: plan.cases.map(({ id, evidenceIds }) => ({ id, evidenceIds })),
     },
-    ...artifactSettings(workspace, plan, artifacts),
+    ...artifactOptions(workspace, plan, artifacts),
     ...commands.callbacks(),
     gateArtifacts: {
       'immutable-splits': inside(plan.splitPlan),

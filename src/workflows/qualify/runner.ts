@@ -150,14 +150,10 @@ function withGateArtifacts(run: RunManifest, input: QualificationInput, root: st
       path === undefined
         ? undefined
         : attempt(() => parseBytes(readBounded(path, `for ${flag}`, LIMITS.documentBytes), `The file for ${flag}`));
-    const problem =
-      document instanceof GatewrightError
-        ? document.message
-        : leaks(JSON.stringify(document ?? null))
-          ? `The file for ${flag} holds a canary.`
-          : undefined;
-    if (problem) problems.push(problem);
-    return problem ? [] : [[flag, document] as const];
+    if (document instanceof GatewrightError) problems.push(document.message);
+    else if (leaks(JSON.stringify(document ?? null))) problems.push(`The file for ${flag} holds a canary.`);
+    else return [[flag, document] as const];
+    return [];
   });
   const pin = (manifest: RunManifest, candidates: Partial<Record<ArtifactFlag, unknown>>): RunManifest => {
     const checked = checkGateArtifacts(candidates, manifest, input.limits);

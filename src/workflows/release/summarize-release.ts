@@ -3,7 +3,7 @@ import { dig } from '../../core/json.js';
 import { type Outcome, worst } from '../../core/outcome.js';
 import { plural, quoteSome } from '../../core/text.js';
 import { openOwnPackage } from '../../execution-package/verify.js';
-import { observedIntegrity } from '../../gates/upstream.js';
+import { serverIntegrity } from '../../gates/upstream.js';
 import { formatOf, type SignedRecord } from '../../integrity/signed-record.js';
 import { profileOf } from '../../policy/qualification.js';
 import type { QualificationReport } from '../../qualification/gates.js';
@@ -186,7 +186,7 @@ class Assembly {
       findings: blockers,
       decision: worst(blockers.map(({ outcome }) => outcome)),
     };
-    const integrity = observedIntegrity({
+    const integrity = serverIntegrity({
       ...seen,
       subject: { runId: run.manifest.runId, sourceState: this.sourceState },
     });

@@ -13,7 +13,7 @@ import type { Variant } from '../../sensitivity/gate-replay.js';
 import { completePlan, limitsOf, type ProbeIdentity } from '../../sensitivity/plan.js';
 import type { ProbeCharge } from '../../sensitivity/probes.js';
 import type { Evaluator } from '../../sensitivity/reevaluation.js';
-import { NO_AUTHORITY, STANDING_WARNINGS } from '../../sensitivity/report.js';
+import { FIXED_WARNINGS, NO_AUTHORITY } from '../../sensitivity/report.js';
 import { pinOf } from '../../sensitivity/ruleset.js';
 import { keyOf } from '../../store/store.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
@@ -56,7 +56,7 @@ async function replayGates(workspace: Workspace, { report, variants = [] }: Repl
     ...head,
     ...(await stored(workspace, { ...head, ...NO_AUTHORITY, variants, rows })),
     ...pageOf(rows),
-    warnings: [...STANDING_WARNINGS, ...held],
+    warnings: [...FIXED_WARNINGS, ...held],
   };
 }
 

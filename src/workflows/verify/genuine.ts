@@ -14,7 +14,7 @@ import { bodyOf } from '../../workspace/records.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { floorShortfall, rederivedEvaluation, requireSameWorkspace } from '../check-evaluation.js';
 import { evaluateExecutedQualification, verifyQualificationGateArtifacts } from '../qualify/artifacts.js';
-import { artifactSettings, planNamed } from '../qualify/run-qualification.js';
+import { artifactOptions, planNamed } from '../qualify/run-qualification.js';
 
 const upgraded = () => refuse('report-upgrades-component', "The record's decision does not follow from its content.");
 
@@ -40,7 +40,7 @@ export function checkedQualification(workspace: Workspace, record: SignedRecord)
       shortfall: new GatewrightError('policy-differs', "Today's policy has another plan under that name, or none."),
     };
   }
-  const settings = artifactSettings(workspace, today.plan, stored.artifacts);
+  const settings = artifactOptions(workspace, today.plan, stored.artifacts);
   const artifactsRead = statOf(settings.artifactRoot) !== undefined;
   const wasVerified = !stored.report.gates.some(({ missing }) => missing.includes('evidence:evidence-hashes-verified'));
   const report = evaluateQualification(stored.manifest, settings.profile, wasVerified);

@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../../core/error-codes/index.js';
 import { asRefusal, type GatewrightError, refuse } from '../../core/errors.js';
 import { dig, type JsonObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
@@ -15,7 +16,7 @@ import { currentDigest } from '../evaluate/resolve-binding.js';
 import { checkedAudit, checkedQualification, checkedRelease } from './genuine.js';
 
 /** Failing to name a record is a refusal. Anything wrong with the record itself is a result. */
-const NAMING_FAULTS = [
+const NAMING_FAULTS: readonly ErrorCode[] = [
   'record-not-found',
   'file-not-found',
   'not-a-file',

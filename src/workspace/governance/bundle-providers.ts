@@ -21,19 +21,21 @@ import type { Manifest } from './pack-files.js';
 type Entry = NonNullable<Manifest['gateProviders']>[number];
 
 /** A provider's code, pinned by its digest. */
-interface Snapshot {
+interface PinnedCode {
   entry: string;
   modules: Record<string, string>;
   codeDigest: string;
 }
 
-export interface BundleProvider extends Snapshot {
+export interface BundleProvider extends PinnedCode {
   descriptor: Provider;
 }
 
-const [MAX_MODULES, MAX_CODE_BYTES, MAX_REVIEW_BYTES] = [20, 1024 * 1024, 8 * 1024];
+const MAX_MODULES = 20;
+const MAX_CODE_BYTES = 1024 * 1024;
+const MAX_REVIEW_BYTES = 8 * 1024;
 
-async function snapshotOf(tree: FileTree, bundle: string, { id, module }: Entry): Promise<Snapshot> {
+async function pinnedCodeOf(tree: FileTree, bundle: string, { id, module }: Entry): Promise<PinnedCode> {
   const entry = posix.normalize(module);
   const files = tree(posix.join(bundle, posix.dirname(entry))).filter(({ path }) => path.endsWith('.mjs'));
   if (files.length > MAX_MODULES) refuse('provider-oversize', `${id} has more than ${MAX_MODULES} modules.`);
@@ -74,7 +76,7 @@ async function runSandboxed(
   if (result.ending === 'cancelled') refuse('cancelled', 'The call was cancelled.');
   if (result.exitCode !== 0) refuse('provider-budget-exceeded', `${id} went past its limits of memory or output.`);
   const reply = parseBytes(result.stdout, `The output of ${id}`) as SandboxReply;
-  return 'code' in reply ? refuse(`provider-${reply.code}`, `${id}: ${label(reply.message, 200)}`) : reply.value;
+  return 'code' in reply ? refuse(reply.code, `${id}: ${label(reply.message, 200)}`) : reply.value;
 }
 
 const descriptionSchema = z.object({
@@ -93,8 +95,8 @@ export async function loadBundleProvider(
   trust: { enabled: boolean; allowlist: ProjectFloors['providers']; now: Date },
   assumed?: Provider['metrics'],
 ): Promise<BundleProvider> {
-  const snapshot = await snapshotOf(bundle.tree, bundle.folder, entry);
-  const { codeDigest } = snapshot;
+  const code = await pinnedCodeOf(bundle.tree, bundle.folder, entry);
+  const { codeDigest } = code;
   const allowed = trust.allowlist?.find(
     (one) => one.bundleId === bundle.id && one.providerId === entry.id && one.codeDigest === codeDigest,
   );
@@ -127,16 +129,16 @@ export async function loadBundleProvider(
     );
   }
   const identity = { id: entry.id, version: entry.version, sourceDigest: codeDigest, codeDigest };
-  if (assumed) return { ...snapshot, descriptor: { ...identity, metrics: assumed } };
+  if (assumed) return { ...code, descriptor: { ...identity, metrics: assumed } };
   const described = parseAs(
     descriptionSchema,
-    await runSandboxed(entry.id, { ...snapshot, nowMs: 0, seed: 0 }),
+    await runSandboxed(entry.id, { ...code, nowMs: 0, seed: 0 }),
     'provider-invalid-module',
     entry.id,
   );
   if (described.id !== entry.id || described.version !== entry.version)
     refuse('provider-invalid-module', `The module of ${entry.id} exports another id or version than its manifest.`);
-  return { ...snapshot, descriptor: { ...identity, metrics: mapValues(described.metrics, ({ kind }) => kind) } };
+  return { ...code, descriptor: { ...identity, metrics: mapValues(described.metrics, ({ kind }) => kind) } };
 }
 
 export async function runBundleProvider(

@@ -50,7 +50,8 @@ export async function operatorPacks(
   bundles: Governance['bundles'],
 ): Promise<PackFile[]> {
   const loads = (session.settings.packDirs ?? []).map((given) => {
-    const [parent, name] = [realPath(dirname(resolve(given))), basename(resolve(given))];
+    const parent = realPath(dirname(resolve(given)));
+    const name = basename(resolve(given));
     const inside = within(session.root, resolve(parent, name));
     return inside === undefined
       ? unverifiedPacks(diskTree(parent), name, bundles).then((files) =>

@@ -1,7 +1,7 @@
 import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
-import type { FileChange, Observation } from '../../change-audit/audit.js';
+import type { FileChange, WorkspaceDiff } from '../../change-audit/audit.js';
 import { refuse } from '../../core/errors.js';
 import { quote } from '../../core/text.js';
 import { contentId, convertedIds, idOfEntry } from '../../host/content-id.js';
@@ -89,12 +89,10 @@ export class Scanner {
   /** A file is read only if its change time, which cannot be set back, differs from the previous snapshot's. */
   async scan(previous?: Snapshot): Promise<Snapshot> {
     const { root } = this;
-    const [files, unread, prefixes, started] = [
-      new Map<string, FileEntry>(),
-      [] as [string, string, Stats][],
-      new Set(['']),
-      Date.now(),
-    ];
+    const files = new Map<string, FileEntry>();
+    const unread = [] as [string, string, Stats][];
+    const prefixes = new Set(['']);
+    const started = Date.now();
     const look = (path: string, absolute: string) => {
       const stats =
         lstatSync(absolute, { throwIfNoEntry: false }) ??
@@ -146,10 +144,8 @@ export class Scanner {
       for (const path of new Set([...links(tree), ...links(index)])) {
         const inner = await this.#git(`${prefix}${path}/`);
         const checkedOut = await inner?.commit('HEAD');
-        const [before, now] = [
-          tree.get(path)?.id,
-          checkedOut ?? (statOf(join(git.root, path)) ? index.get(path)?.id : undefined),
-        ];
+        const before = tree.get(path)?.id;
+        const now = checkedOut ?? (statOf(join(git.root, path)) ? index.get(path)?.id : undefined);
         if (before !== now)
           moved.push({
             path: prefix + path,
@@ -171,14 +167,14 @@ export class Scanner {
     after: Snapshot,
     changed: ReadonlySet<string>,
   ): Promise<{ hidden: string[]; adopted: string[] }> {
-    const [hidden, adopted] = [new Set<string>(), new Set<string>()];
+    const hidden = new Set<string>();
+    const adopted = new Set<string>();
     for (const now of after.repositories) {
-      const [then, git] = [
-        before.repositories.find(({ prefix }) => prefix === now.prefix),
-        await this.#git(now.prefix),
-      ];
+      const then = before.repositories.find(({ prefix }) => prefix === now.prefix);
+      const git = await this.#git(now.prefix);
       if (!then || !git || then === now) continue;
-      const [oldTree, newTree] = [await git.tree(then.head ?? undefined), await git.tree(now.head ?? undefined)];
+      const oldTree = await git.tree(then.head ?? undefined);
+      const newTree = await git.tree(now.head ?? undefined);
       const committed =
         then.head === now.head
           ? []
@@ -210,7 +206,7 @@ export class Scanner {
     return target === undefined || isMetadata(`${target}/`) || within(this.root, realPath(absolute)) === undefined;
   }
 
-  async compare(before: Snapshot, after: Snapshot): Promise<Observation> {
+  async compare(before: Snapshot, after: Snapshot): Promise<WorkspaceDiff> {
     const { fromCommit } = before;
     const modeMask = !fromCommit ? 0o7777 : fromCommit.ignoresModes ? 0 : 0o100;
     const sameMode = (a: FileEntry, b: FileEntry) =>
@@ -232,7 +228,8 @@ export class Scanner {
       .flatMap(({ path }) => [statOf(join(this.root, path)) ?? []].flat().map((stats) => ({ path, stats })));
     const converted = fromCommit && git ? await convertedIds(git, modified) : undefined;
     const real = all.filter(({ path }) => {
-      const [old, now] = [before.files.get(path), after.files.get(path)];
+      const old = before.files.get(path);
+      const now = after.files.get(path);
       return !(old && now && converted?.get(path) === old[0] && sameMode(old, now));
     });
     const lasting = before.repositories.filter(({ prefix }) => after.repositories.some((now) => now.prefix === prefix));

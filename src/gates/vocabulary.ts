@@ -1,0 +1,60 @@
+// The words that gate rows are written in. A stored record is derived again byte for byte, so none of them is ever
+// reworded or removed; a new meaning gets a new word.
+
+export const REASONS = [
+  'below-minimum-n',
+  'bound-breaches-threshold',
+  'bound-within-threshold',
+  'count-breaches-threshold',
+  'count-within-threshold',
+  'differences-unknown',
+  'errored-items-decide',
+  'events-exceed-n',
+  'events-unknown',
+  'evidence-expired',
+  'evidence-failed',
+  'evidence-missing',
+  'evidence-present',
+  'evidence-unknown',
+  'lower-bound-above-margin',
+  'lower-bound-at-or-above-margin',
+  'lower-bound-at-or-below-margin',
+  'lower-bound-below-margin',
+  'metric-missing',
+  'no-evaluation-targets',
+  'observation-mismatch',
+  'paired-invalid',
+  'paired-unknown',
+  'predicate-false',
+  'predicate-true',
+  'predicate-unknown',
+  'refuted',
+  'statistic-invalid',
+  'support-met',
+  'support-unknown',
+  'upstream-allowlist',
+  'upstream-clean',
+  'upstream-compromised',
+  'upstream-missing',
+  'value-breaches-threshold',
+  'value-unknown',
+  'value-within-threshold',
+] as const;
+
+export const METHODS = [
+  'betting',
+  'bootstrap',
+  'clopper-pearson',
+  'evidence-present',
+  'exact-count',
+  'exact-value',
+  'newcombe-10',
+  'predicate',
+  'support-count',
+  'tango',
+  'upstream-integrity',
+  'wilson',
+] as const;
+
+export type Reason = (typeof REASONS)[number];
+export type Method = (typeof METHODS)[number];
