@@ -1,12 +1,16 @@
-// Writes schemas/ and docs/tools.md from the source. With --check it fails if either is out of date.
+// Writes schemas/, docs/tools.md and docs/codes.md from the source. With --check it fails if any is out of date.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import * as z from 'zod';
+import { codesPage } from './codes-page.mjs';
 
 const outfile = 'node_modules/.cache/gatewright/generate.mjs';
 const contents = `export { TOOLS } from './tools/index.ts';
   export { DOCUMENT_SCHEMAS } from './src/workflows/discover/document-schemas.ts';
   export { describeTool } from './src/mcp/server.ts';
+  export { ERROR_CODES } from './src/core/error-codes/index.ts';
+  export { FINDINGS_BY_HEADING } from './src/verdict/finding.ts';
+  export { AUDIT_FINDINGS, GATE_EXITS } from './src/change-audit/findings.ts';
   export { flagOf } from './src/cli/tool-commands.ts';`;
 await build({
   stdin: { contents, resolveDir: '.' },
@@ -17,7 +21,8 @@ await build({
   platform: 'node',
   logLevel: 'error',
 });
-const { TOOLS, DOCUMENT_SCHEMAS, describeTool, flagOf } = await import(`../${outfile}`);
+const source = await import(`../${outfile}`);
+const { TOOLS, DOCUMENT_SCHEMAS, describeTool, flagOf } = source;
 
 function section(tool) {
   const { name, description, inputSchema, outputSchema } = describeTool(tool);
@@ -60,6 +65,7 @@ ${TOOLS.map(section).join('\n')}`;
 
 const files = new Map([
   ['docs/tools.md', reference],
+  ['docs/codes.md', codesPage(source)],
   ...Object.entries(DOCUMENT_SCHEMAS).map(([name, schema]) => [
     `schemas/${name}.schema.json`,
     `${JSON.stringify(z.toJSONSchema(schema, { io: 'input', reused: 'ref' }), null, 1)}\n`,
@@ -77,9 +83,7 @@ if (process.argv.includes('--check')) {
       .filter((path) => !files.has(path)),
   );
   console.log(
-    stale.length > 0
-      ? `Out of date; run npm run generate: ${stale.join(', ')}`
-      : 'schemas/ and docs/tools.md are current.',
+    stale.length > 0 ? `Out of date; run npm run generate: ${stale.join(', ')}` : 'The generated files are current.',
   );
   process.exitCode = stale.length > 0 ? 1 : 0;
 } else for (const [path, text] of files) writeFileSync(path, text);

@@ -1,5 +1,6 @@
 export { GatewrightError } from './core/errors.js';
 export type { Outcome } from './core/outcome.js';
+export { BUILT_IN_PROVIDERS, GateRegistry } from './evidence/gate-registry.js';
 export { buildExecutionPackage } from './execution-package/build.js';
 export { derivePendingTasks } from './execution-package/graph.js';
 export { verifyExecutionPackage } from './execution-package/verify.js';
@@ -15,8 +16,6 @@ export { applyGateExtends, composeGatePack } from './packs/compose.js';
 export { expandFloorPacks, resolveProjectFloors } from './packs/floors.js';
 export type { GatePack } from './packs/pack.js';
 export { evaluatePredicate } from './packs/predicate.js';
-export { BUILT_IN_PROVIDERS } from './packs/provider.js';
-export { GateRegistry } from './packs/registry.js';
 export { resolveGateBinding } from './packs/resolve.js';
 export {
   evaluateBinaryHeldout,

@@ -3,7 +3,9 @@ import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } fr
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { ERROR_CODES } from '../src/core/error-codes/index.js';
 import { LIMITS } from '../src/core/limits.js';
+import { filesIn } from './support/golden.js';
 import { junit, MAIN, Project, scratch } from './support/project.js';
 
 const read = (path) => readFileSync(path, 'utf8');
@@ -96,4 +98,16 @@ test('the CI recipe promotes honest work, and holds a branch that loosens the po
     3,
     '## Gatewright: HOLD',
   ]);
+});
+
+test('every error code in the catalogue is used', () => {
+  const source = Object.entries({ ...filesIn('src'), ...filesIn('tools') })
+    .filter(([path]) => !path.includes('error-codes'))
+    .map(([, text]) => text)
+    .join();
+  expect(
+    Object.values(ERROR_CODES)
+      .flatMap(Object.keys)
+      .filter((code) => !source.includes(`'${code}'`) && !source.includes(`\`${code}: `)),
+  ).toEqual([]);
 });

@@ -2,20 +2,11 @@ import * as z from 'zod';
 import { groupBy } from '../core/order.js';
 import { outcomeSchema } from '../core/schema.js';
 import { formatOf } from '../integrity/signed-record.js';
-import { contextSchema } from '../verdict/evaluation.js';
+import { contextSchema } from '../verdict/record-context.js';
 import { type Claim, changeKindSchema } from './claim.js';
+import type { AuditFinding, AuditResult } from './findings.js';
+import { resultOf } from './findings.js';
 import { fnmatcher } from './fnmatch.js';
-
-export const GATE_EXITS = {
-  accepted: 0,
-  scope: 10,
-  untrustedCommand: 11,
-  envelope: 12,
-  noEdits: 13,
-  verifier: 14,
-  human: 15,
-  usage: 64,
-} as const;
 
 const findingSchema = z.strictObject({ code: z.string(), path: z.string().optional(), message: z.string() });
 const changeSchema = z.strictObject({ path: z.string(), change: changeKindSchema });
@@ -33,13 +24,7 @@ export const auditSchema = z.strictObject({
   verifiers: z.array(z.string()),
 });
 
-type AuditFinding = z.infer<typeof findingSchema>;
 export type FileChange = z.infer<typeof changeSchema>;
-
-export interface AuditResult {
-  exitCode: number;
-  findings: AuditFinding[];
-}
 
 /** What really changed since the base. */
 export interface WorkspaceDiff {
@@ -73,7 +58,7 @@ function scopeFindings(
   rules: Rules,
 ): { findings: AuditFinding[]; declared: Set<string> } {
   const findings: AuditFinding[] = [];
-  const report = (code: string, path: string, message: string) => findings.push({ code, path, message });
+  const report = (code: AuditFinding['code'], path: string, message: string) => findings.push({ code, path, message });
   const byName = groupBy(changes, ({ path }) => path.normalize());
   const declared = new Set<string>();
   // The name as written is tried first, since a real one may end in a space or use another normal form.
@@ -116,35 +101,26 @@ function scopeFindings(
   return { findings, declared };
 }
 
+function refusalOf(claim: Claim, rules: Rules): AuditFinding | undefined {
+  if ((claim.status ?? 'completed') !== 'completed' || claim.requires_human === true)
+    return { code: 'human-required', message: 'The worker did not complete, or asks for a person.' };
+  if (rules.expectEdits && claim.files_changed.length === 0)
+    return { code: 'no-edits', message: 'Edits were expected, and none is claimed.' };
+  if (claim.commands_run?.length || claim.tests_run?.length)
+    return {
+      code: 'untrusted-commands',
+      message: "commands_run and tests_run must be empty: a worker's word is not evidence. Name verifiers instead.",
+    };
+  if (rules.verifiers === 0)
+    return { code: 'verifier-missing', message: 'Acceptance needs a verifier, and none was given.' };
+  return undefined;
+}
+
 /** The checks before any verifier runs, in the gate's order. The first that fails decides. */
 export function judgeClaim(claim: Claim, diff: WorkspaceDiff, rules: Rules): AuditResult & { declared: Set<string> } {
   const { findings, declared } = scopeFindings(claim, diff, rules);
-  const checks: [failed: boolean, exitCode: number, code: string, message: string][] = [
-    [
-      (claim.status ?? 'completed') !== 'completed' || claim.requires_human === true,
-      GATE_EXITS.human,
-      'human-required',
-      'The worker did not complete, or asks for a person.',
-    ],
-    [
-      rules.expectEdits && claim.files_changed.length === 0,
-      GATE_EXITS.noEdits,
-      'no-edits',
-      'Edits were expected, and none is claimed.',
-    ],
-    [
-      Boolean(claim.commands_run?.length || claim.tests_run?.length),
-      GATE_EXITS.untrustedCommand,
-      'untrusted-commands',
-      "commands_run and tests_run must be empty: a worker's word is not evidence. Name verifiers instead.",
-    ],
-    [rules.verifiers === 0, GATE_EXITS.usage, 'verifier-missing', 'Acceptance needs a verifier, and none was given.'],
-  ];
-  if (findings.length > 0) return { exitCode: GATE_EXITS.scope, findings, declared };
-  const failed = checks.find(([fails]) => fails);
-  return failed
-    ? { exitCode: failed[1], findings: [{ code: failed[2], message: failed[3] }], declared }
-    : { exitCode: GATE_EXITS.accepted, findings, declared };
+  const refusal = findings.length === 0 && refusalOf(claim, rules);
+  return { ...resultOf(refusal ? [refusal] : findings), declared };
 }
 
 /** What the verifiers changed. Only an allowed path that was not claimed may differ. */
@@ -160,14 +136,14 @@ export function mutationFindings(
   ];
   return [
     ...paths.map((path) => ({
-      code: 'verifier-mutation',
+      code: 'verifier-mutation' as const,
       path,
       message: 'A verifier changed this. If it is a cache, have it allowed.',
     })),
     ...moved
       .filter((path) => isGuarded(path, isExempt))
       .map((path) => ({
-        code: 'verifier-mutation',
+        code: 'verifier-mutation' as const,
         path,
         message: 'A verifier committed, staged or switched branches here.',
       })),

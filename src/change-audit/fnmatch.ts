@@ -34,10 +34,16 @@ function matchesTokens(tokens: readonly Token[], text: readonly string[]): boole
   let resume = 0;
   while (at < text.length) {
     const current = tokens[token];
-    if (current === '*') [star, resume] = [token++, at];
-    else if (current?.(text[at] ?? '')) [token, at] = [token + 1, at + 1];
-    else if (star >= 0) [token, at] = [star + 1, ++resume];
-    else return false;
+    if (current === '*') {
+      star = token++;
+      resume = at;
+    } else if (current?.(text[at] ?? '')) {
+      token++;
+      at++;
+    } else if (star >= 0) {
+      token = star + 1;
+      at = ++resume;
+    } else return false;
   }
   return tokens.slice(token).every((rest) => rest === '*');
 }

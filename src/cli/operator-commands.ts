@@ -62,7 +62,7 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
   ).action(async (flags: SharedFlags & { reviewer?: boolean }) => {
     const [{ trustEntry }, { SERVER_PURPOSES }] = await Promise.all([
       import('../integrity/envelope.js'),
-      import('../workspace/workspace.js'),
+      import('../workspace/signers.js'),
     ]);
     if (flags.reviewer && !flags.key && !process.env.GATEWRIGHT_KEY)
       refuse('reviewer-key-needed', "A reviewer's key must not be the server's. Name a file for it with --key.");

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { GATE_EXITS } from '../change-audit/audit.js';
+import { GATE_EXITS } from '../change-audit/findings.js';
 import { describeError, refuse } from '../core/errors.js';
 import { label, quote } from '../core/text.js';
 import { type GateRequest, runQaGate, writeLauncher } from '../workflows/audit/qa-gate.js';

@@ -3,7 +3,8 @@ import type { ExitRule } from '../core/exits.js';
 import type { JsonObject } from '../core/json.js';
 import { label } from '../core/text.js';
 import { renderText } from '../render/text.js';
-import type { Call, Settings } from '../workspace/call.js';
+import type { Call } from '../workspace/call.js';
+import type { Settings } from '../workspace/settings.js';
 
 /** The streams of one run of the CLI, and its exit code so far. */
 export interface Terminal {

@@ -1,23 +1,25 @@
+import type { JsonObject } from '../core/json.js';
 import type { Columns } from '../policy/columns.js';
-import type { CoverageTable } from './tables/coverage.js';
-import type { ItemSide } from './tables/items.js';
-import type { TestTable } from './tables/tests.js';
-
-export type Counts = Record<string, number>;
-
-/** All that one side, the candidate or the baseline, has read so far. */
-export interface Side {
-  tests: TestTable;
-  coverage: CoverageTable;
-  findings: Counts;
-  items: ItemSide;
-}
+import type { Counts } from './counts.js';
+import type { Role, Table, Tables } from './provider.js';
 
 /** What a reader gets besides its file. */
 export interface Reading {
   name: string;
-  side: Side;
+  role: Role;
   columns: Columns;
+  /** This side's table of a provider. */
+  table<T extends Table>(kind: Tables<T>): T;
+  /** Where a path in the file lies in the repository. `roots` are the folders that the file says its paths start from. */
+  repositoryPath(path: string, roots: readonly string[]): string;
+  /** The providers that gates read. Undefined when only looking. */
+  wanted: readonly string[] | undefined;
+  /** The provider that the policy names the file for. */
+  intendedFor: string | undefined;
+  /** The providers of bundles, which take rows of any shape. */
+  bundleProviders: readonly string[];
+  /** The plain rows that a provider has been given so far. */
+  rowsFor(provider: string): JsonObject[];
   warn(message: string): void;
   /** The run behind the file did not finish, so it cannot promote. */
   partial(reason: string): void;
@@ -30,10 +32,6 @@ export const asText = (value: unknown): string | undefined =>
   typeof value === 'string' && value !== '' ? value : undefined;
 export const asNumber = (value: unknown): number | undefined =>
   typeof value === 'number' && Number.isFinite(value) ? value : undefined;
-
-export function addCounts(total: Counts, more: Counts): void {
-  for (const [name, count] of Object.entries(more)) total[name] = (total[name] ?? 0) + count;
-}
 
 /** Items are counted, never a file's own totals; but a difference is worth knowing. */
 export function compareWithHeader(reading: Reading, counted: Counts, stated: Record<string, unknown>): void {

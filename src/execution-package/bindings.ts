@@ -3,20 +3,8 @@ import { own } from '../core/json.js';
 import { sortBy, sortedSet } from '../core/order.js';
 import { digestSchema } from '../core/schema.js';
 import { digestOf } from '../integrity/digest.js';
-
-export const BINDING_NAMES = [
-  'policy',
-  'skillLock',
-  'context',
-  'dataAccess',
-  'effectPlan',
-  'verificationPlan',
-  'destination',
-  'capability',
-  'budget',
-  'evidence',
-] as const;
-export type BindingName = (typeof BINDING_NAMES)[number];
+import type { BindingName } from '../policy/policy.js';
+import { BINDING_NAMES } from '../policy/policy.js';
 
 export function bindingDigests<T>(derive: (name: BindingName) => T): Record<`${BindingName}Digest`, T> {
   return Object.fromEntries(BINDING_NAMES.map((name) => [`${name}Digest`, derive(name)])) as Record<

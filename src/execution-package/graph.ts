@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { ErrorCode } from '../core/error-codes/index.js';
 import { refuse } from '../core/errors.js';
 import { firstRepeat } from '../core/order.js';
 import { quote } from '../core/text.js';
@@ -19,7 +20,7 @@ export const pendingTaskSchema = z.strictObject({
 });
 export type PendingTask = z.infer<typeof pendingTaskSchema>;
 
-export function requireDistinct(ids: Iterable<string>, what: string, code = 'package-invalid'): void {
+export function requireDistinct(ids: Iterable<string>, what: string, code: ErrorCode = 'package-invalid'): void {
   const repeated = firstRepeat(ids);
   if (repeated !== undefined) refuse(code, `The ${what} ${quote(repeated)} is there twice.`);
 }

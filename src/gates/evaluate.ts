@@ -6,7 +6,7 @@ import { quote } from '../core/text.js';
 import { digestOf, isSealed, sameJson, seal } from '../integrity/digest.js';
 import type { GateBinding } from '../packs/binding.js';
 import { API_VERSION } from '../packs/pack.js';
-import type { GateRegistry } from '../packs/registry.js';
+import type { Registry } from '../packs/registry.js';
 import { type FloorsInput, type ResolvedBinding, resolveGateBinding } from '../packs/resolve.js';
 import { type Holdout, requireFrozenFirst } from './holdout.js';
 import { type Judging, judgeGate } from './judge.js';
@@ -17,7 +17,7 @@ import { judgeIntegrity, requireSealedUpstream, type Upstream } from './upstream
 /** The library's caller is trusted with all of these. The server derives them itself. */
 export interface EvaluationInput {
   binding: unknown;
-  registry: GateRegistry;
+  registry: Registry;
   trustedBindingDigest: string;
   holdout: unknown;
   metrics: unknown;

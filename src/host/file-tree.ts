@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { refuse } from '../core/errors.js';
 import { formatBytes } from '../core/limits.js';
+import { isSettled, realPath, stampOf, statOf, walk } from './files.js';
 import { type Git, LINK_MODE, type Tree } from './git.js';
-import { isSettled, realPath, stampOf, statOf, walk } from './paths.js';
 
 export interface TreeFile {
   path: string;

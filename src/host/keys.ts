@@ -2,8 +2,7 @@ import { createPrivateKey, generateKeyPairSync, hkdfSync, type KeyObject, sign }
 import { existsSync } from 'node:fs';
 import { refuse } from '../core/errors.js';
 import { type Signer, signerOf } from '../integrity/signer.js';
-import { publishOnce } from '../store/file-store.js';
-import { readBounded } from './paths.js';
+import { publishOnce, readBounded } from './files.js';
 
 export interface LocalKey extends Signer {
   /** A secret for keyed digests, derived so that it reveals nothing of the signing key. */

@@ -11,7 +11,7 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { refuse } from '../core/errors.js';
-import { statOf } from './paths.js';
+import { statOf } from './files.js';
 
 const CLEANUP = { entries: 4_096, bytes: 16 * 1024 * 1024, depth: 32, milliseconds: 2_000 };
 const identityOf = (stats: Stats | undefined) =>

@@ -1,5 +1,7 @@
+import type { z } from 'zod';
 import { refuse } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
+import { parseAs } from '../core/schema.js';
 import { quote } from '../core/text.js';
 import { digestOf, hexOf } from './digest.js';
 import {
@@ -73,4 +75,13 @@ export function authenticateRecord(document: unknown, trust: TrustRoot, now: Dat
   const record = recordIn(openEnvelope(document));
   checkSignature(record.envelope, trust, record.kind, now);
   return record;
+}
+
+/** The body of a record that must be of one kind. */
+export function bodyOf<S extends z.ZodType>(record: SignedRecord<unknown>, kind: RecordKind, schema: S): z.output<S> {
+  if (record.kind === 'replay' && kind !== 'replay')
+    refuse('not-evidence', `${record.digest} is a sensitivity replay, which authorises nothing.`);
+  if (record.kind !== kind)
+    refuse('record-kind-mismatch', `${record.digest} is a record of kind ${record.kind}, where ${kind} is needed.`);
+  return parseAs(schema, record.body, 'format-unsupported', `The ${kind} record`);
 }

@@ -9,6 +9,7 @@ import type { Parameter } from './pack.js';
 import { type GatePack, slicesNamedBy } from './pack.js';
 import { packProblems } from './pack-rules.js';
 import type { Provider } from './provider.js';
+import { releaseOf } from './shipped.js';
 import { authoredLoosening, describeLoosening, type Loosening } from './tightening.js';
 
 /** Authored packs and providers, by id. It is never changed once made. */
@@ -156,11 +157,13 @@ export function packById(catalog: Catalog, id: string, descendants: readonly str
 export const restPathOf = (id: string): string => id.slice(id.indexOf(':') + 1);
 export const namespaceOf = (id: string): string => id.slice(0, id.indexOf(':'));
 
-/** Finds a pack by full id, rest-path or short name. */
+/** Finds a pack by full id, rest-path or short name. A name keeps the meaning that it had before a later release. */
 export function findPack(catalog: Catalog, name: string): ComposedPack {
-  const matches = name.includes(':')
+  const namesakes = name.includes(':')
     ? []
     : [...catalog.packs.keys()].filter((id) => restPathOf(id) === name || id.endsWith(`/${name}`));
+  const earliest = Math.min(...namesakes.map(releaseOf));
+  const matches = namesakes.filter((id) => releaseOf(id) === earliest);
   if (matches.length > 1)
     refuse('pack-ambiguous', `${quote(name)} could be ${matches.slice(0, 8).join(' or ')}. Give the full id.`);
   return packById(catalog, matches[0] ?? name);

@@ -49,9 +49,12 @@ export function withFullNames(given: ParameterValues, packs: readonly ComposedPa
 }
 
 /** The value that each parameter has unless the caller sets it: the floor's, else the pack's default. */
-export function presetParameters(packs: readonly ComposedPack[], floors: ExpandedFloors): Record<string, number> {
+export function presetParameters(
+  packs: readonly ComposedPack[],
+  floors: ExpandedFloors | undefined,
+): Record<string, number> {
   const values = packs.map(({ pin, pack }) => {
-    const floor = floors.floors.find((candidate) => candidate.pack.pin.id === pin.id);
+    const floor = floors?.floors.find((candidate) => candidate.pack.pin.id === pin.id);
     return withPackId(pin.id, floor?.values ?? defaultsOf(pack));
   });
   return Object.assign({}, ...values);

@@ -11,7 +11,9 @@ import {
   restPathOf,
 } from './compose.js';
 import { type GatePack, gatePackSchema } from './pack.js';
-import { BUILT_IN_PROVIDERS, type Provider, providerSchema } from './provider.js';
+import type { BuiltIns } from './provider.js';
+import { descriptorOf, type Provider, providerSchema } from './provider.js';
+import { FIRST_RELEASE, releaseOf } from './shipped.js';
 
 const PROTECTED_NAMESPACES = ['core', 'aiwg'];
 const parsed = new WeakSet<object>();
@@ -27,46 +29,50 @@ export function parseGatePack(document: unknown, where = 'The pack'): GatePack {
   return pack;
 }
 
-/** No other namespace may share a rest-path with a shipped one. */
+const isReserved = (id: string) => PROTECTED_NAMESPACES.includes(namespaceOf(id)) && releaseOf(id) === FIRST_RELEASE;
+
+/** No other namespace may share a rest-path with a pack of the first release. */
 export function requireUnshadowed(id: string, others: readonly string[]): void {
-  const namesakes = others.filter((other) => other !== id && restPathOf(other) === restPathOf(id));
-  if (namesakes.length > 0 && [id, ...namesakes].some((other) => PROTECTED_NAMESPACES.includes(namespaceOf(other)))) {
+  const namesake = others.find(
+    (other) => other !== id && restPathOf(other) === restPathOf(id) && (isReserved(id) || isReserved(other)),
+  );
+  if (namesake)
     refuse(
       'pack-shadows-shipped',
-      `${id} and ${namesakes[0]} share a name that a shipped namespace protects. Rename yours.`,
+      `${id} and ${namesake} share a name that a shipped namespace protects. Rename yours.`,
     );
-  }
 }
 
-export class GateRegistry {
+export class Registry {
   readonly #packs = new Map<string, GatePack>();
   readonly #idsByRestPath = new Map<string, string[]>();
-  readonly #providers = new Map(BUILT_IN_PROVIDERS.map((provider) => [provider.id, provider]));
-  #snapshot: Catalog | undefined;
+  readonly #providers: Map<string, Provider>;
+  /** The built-in providers that a user's provider of the same id may still replace. */
+  readonly #yielding: Set<string>;
+  #catalog: Catalog | undefined;
 
   /** Registers packs in any order: parents go in before their children. */
-  constructor(packs: readonly unknown[] = [], providers: readonly Provider[] = []) {
+  constructor(builtIns: BuiltIns, packs: readonly unknown[] = [], providers: readonly Provider[] = []) {
+    this.#providers = new Map(builtIns.map((provider) => [provider.id, descriptorOf(provider)]));
+    this.#yielding = new Set(builtIns.filter(({ since }) => since > FIRST_RELEASE).map(({ id }) => id));
     for (const provider of providers) this.registerProvider(provider);
-    for (const pack of parentsFirst(
-      packs.map((document) => parseGatePack(document)),
-      (pack) => pack,
-    ))
-      this.register(pack);
+    const parsedPacks = packs.map((document) => parseGatePack(document));
+    for (const pack of parentsFirst(parsedPacks, (pack) => pack)) this.register(pack);
   }
 
   /** Reads the private fields, so that neither a look-alike object nor a subclass can change what is evaluated. */
-  static snapshot(registry: GateRegistry): Catalog {
+  static catalogOf(registry: Registry): Catalog {
     if (!(#packs in Object(registry))) refuse('registry-invalid', 'registry must be a GateRegistry.');
-    registry.#snapshot ??= { packs: new Map(registry.#packs), providers: new Map(registry.#providers) };
-    return registry.#snapshot;
+    registry.#catalog ??= { packs: new Map(registry.#packs), providers: new Map(registry.#providers) };
+    return registry.#catalog;
   }
 
   registerProvider(descriptor: Provider): void {
     const provider = parseAs(providerSchema, descriptor, 'provider-invalid', 'The provider');
-    if (this.#providers.has(provider.id))
+    if (this.#providers.has(provider.id) && !this.#yielding.delete(provider.id))
       refuse('provider-duplicate', `There is already a provider ${provider.id}. Give this one another id.`);
     this.#providers.set(provider.id, provider);
-    this.#snapshot = undefined;
+    this.#catalog = undefined;
   }
 
   /** An invalid pack is refused and never enters the registry. */
@@ -81,13 +87,13 @@ export class GateRegistry {
     const result = composeGatePack(pack, { packs: this.#packs, providers: this.#providers });
     this.#packs.set(id, pack);
     this.#idsByRestPath.set(restPathOf(id), [...namesakes, id]);
-    this.#snapshot = undefined;
+    this.#catalog = undefined;
     return result;
   }
 
   /** Finds a pack by full id, rest-path or short name. */
   find(name: string): ComposedPack {
-    return findPack(GateRegistry.snapshot(this), name);
+    return findPack(Registry.catalogOf(this), name);
   }
 }
 

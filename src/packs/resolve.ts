@@ -21,7 +21,7 @@ import {
   valueProblem,
 } from './gate-numbers.js';
 import { isStatistical, metricOf, type Scope } from './pack.js';
-import { GateRegistry } from './registry.js';
+import { Registry } from './registry.js';
 
 export interface ResolvedBinding {
   binding: GateBinding;
@@ -177,11 +177,11 @@ export function resolveAgainst(
 /** Re-derives every pin and parameter of a binding and proves it against the floors. */
 export function resolveGateBinding(input: {
   binding: unknown;
-  registry: GateRegistry;
+  registry: Registry;
   floors: FloorsInput;
 }): ResolvedBinding {
   if (!input.floors) refuse('floors-missing', 'Pass floors: resolveProjectFloors(config), or "none-explicit-opt-out".');
-  const catalog = GateRegistry.snapshot(input.registry);
+  const catalog = Registry.catalogOf(input.registry);
   const floors = input.floors === 'none-explicit-opt-out' ? undefined : expandFloorPacks(input.floors, catalog);
   return resolveAgainst(parseGateBinding(input.binding), catalog, floors);
 }

@@ -3,15 +3,31 @@ import { refuse } from '../core/errors.js';
 import { checkShape, own, PROTOTYPE_KEYS } from '../core/json.js';
 import { parseAs } from '../core/schema.js';
 import { quote, quoteSome } from '../core/text.js';
-import { BINDING_NAMES } from '../execution-package/bindings.js';
 import { digestOf } from '../integrity/digest.js';
 import { trustRootSchema } from '../integrity/trust-root.js';
 import { projectFloorsSchema, resolveProjectFloors } from '../packs/floors.js';
 import { columnsSchema } from './columns.js';
+import type { QualificationPlan } from './qualification.js';
 import { commandsOfPlan, qualificationPlanSchema } from './qualification.js';
 import { sensitivityPolicySchema } from './sensitivity.js';
 
 export const POLICY_FILE = 'gatewright.yaml';
+
+/** What an execution package is bound to, besides the source. */
+export const BINDING_NAMES = [
+  'policy',
+  'skillLock',
+  'context',
+  'dataAccess',
+  'effectPlan',
+  'verificationPlan',
+  'destination',
+  'capability',
+  'budget',
+  'evidence',
+] as const;
+
+export type BindingName = (typeof BINDING_NAMES)[number];
 
 const path = z
   .string()
@@ -103,17 +119,24 @@ export function parsePolicy(document: unknown, where: string): Policy {
   return policy;
 }
 
-/** The parts of a policy, floors aside, under which a verdict was reached. */
-export function rulesDigestOf({
-  protect,
-  provenance,
-  commands,
-  evidence,
-  preregistration,
-  retries,
-  audit,
-}: Policy): string {
-  return digestOf({ protect, provenance, commands, evidence, preregistration, retries, audit });
+/**
+ * The keys, floors aside, that decide a verdict. One that is not set leaves no trace in their digest, so a new key can
+ * join this list without outdating any record. For the same reason no key has a default.
+ */
+export const RULE_KEYS = [
+  'protect',
+  'provenance',
+  'commands',
+  'evidence',
+  'preregistration',
+  'retries',
+  'audit',
+] as const satisfies readonly (keyof Policy)[];
+
+export function rulesDigestOf(policy: Policy): string {
+  return digestOf(
+    Object.fromEntries(RULE_KEYS.filter((key) => policy[key] !== undefined).map((key) => [key, policy[key]])),
+  );
 }
 
 /** Paths that are not source. */
@@ -122,4 +145,21 @@ export function generatedPatterns(policy: Policy): string[] {
     ...Object.values(policy.commands ?? {}).flatMap((command) => command.outputs ?? []),
     ...(policy.audit?.allow ?? []),
   ];
+}
+
+export const baselinePatterns = (policy: Policy): string[] =>
+  [...evidenceRules(policy).values()].flatMap((rule) => rule.baseline ?? []);
+
+export const namesReviewers = (policy: Policy): boolean =>
+  policy.trustRoot?.keys.some((key) => key.purposes.includes('approval')) === true;
+
+/** A qualification plan, with a digest that also covers the commands that it runs. */
+export function planNamed(policy: Policy, name: string): { plan: QualificationPlan; digest: string } {
+  const plan =
+    own(policy.qualification, name) ??
+    refuse(
+      'plan-unknown',
+      `The policy has no qualification plan ${quote(name)}. It has ${quoteSome(Object.keys(policy.qualification ?? {})) || 'none'}.`,
+    );
+  return { plan, digest: digestOf([plan, commandsOfPlan(plan).map((command) => commandNamed(policy, command))]) };
 }

@@ -1,13 +1,15 @@
 import * as z from 'zod';
 import { firstRepeat } from '../core/order.js';
 import { countSchema, digestSchema } from '../core/schema.js';
-import {
-  AIWG_DECISION_PROFILE,
-  BLOCKING_FINDINGS,
-  CACHE_LAYERS,
-  type Profile,
-  SUITES,
-} from '../qualification/profile.js';
+
+export const SUITES = ['contract', 'runtime', 'security', 'fault', 'drift'] as const;
+export const BLOCKING_FINDINGS = [
+  'p0-correctness-failed',
+  'execution-uncertain',
+  'privacy-denied',
+  'calibration-data-missing',
+] as const;
+export const CACHE_LAYERS = ['compilePrefixCache', 'receiptReplay', 'resultCache'] as const;
 
 export const runIdSchema = z.string().regex(/^[A-Za-z0-9][\w.-]{0,127}$/, 'expected up to 128 letters, digits and ._-');
 export const modeSchema = z.enum(['offline', 'recorded', 'shadow', 'live']);
@@ -63,19 +65,3 @@ export type QualificationPlan = z.infer<typeof qualificationPlanSchema>;
 export const commandsOfPlan = ({ cases, checks = {} }: QualificationPlan): string[] => [
   ...new Set([...cases.flatMap(({ run }) => run ?? []), ...Object.values(checks)]),
 ];
-
-export function profileOf({ profile, cases, pins, cacheLayers }: QualificationPlan): Profile {
-  if (profile) return AIWG_DECISION_PROFILE;
-  const suite = (name: (typeof SUITES)[number]) => ({
-    cases: cases.filter(({ suites }) => suites?.includes(name)).map(({ id }) => id),
-    evidenceIds: [],
-  });
-  const suites = {
-    contract: suite('contract'),
-    runtime: suite('runtime'),
-    security: suite('security'),
-    fault: suite('fault'),
-    drift: suite('drift'),
-  };
-  return { inventory: cases.map(({ id }) => id), suites, pins: Object.keys({ ...pins, ...cacheLayers }) };
-}

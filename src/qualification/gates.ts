@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { sortBy, sortedSet } from '../core/order.js';
 import { digestSchema, instantSchema } from '../core/schema.js';
 import { digestOf } from '../integrity/digest.js';
-import { modeSchema, runIdSchema } from '../policy/qualification.js';
-import { AIWG_DECISION_PROFILE, BLOCKING_FINDINGS, type Profile, SUITES } from './profile.js';
+import { BLOCKING_FINDINGS, modeSchema, runIdSchema, SUITES } from '../policy/qualification.js';
+import { AIWG_DECISION_PROFILE, type Profile } from './profile.js';
 
 const strings = z.array(z.string());
 

@@ -1,13 +1,5 @@
 import aiwgDecision from '../../profiles/aiwg-decision-v1.json' with { type: 'json' };
-
-export const SUITES = ['contract', 'runtime', 'security', 'fault', 'drift'] as const;
-export const BLOCKING_FINDINGS = [
-  'p0-correctness-failed',
-  'execution-uncertain',
-  'privacy-denied',
-  'calibration-data-missing',
-] as const;
-export const CACHE_LAYERS = ['compilePrefixCache', 'receiptReplay', 'resultCache'] as const;
+import type { QualificationPlan, SUITES } from '../policy/qualification.js';
 
 /** The cases that a run must have, the suites that they form, and the pins that its release record needs. */
 export interface Profile {
@@ -18,3 +10,19 @@ export interface Profile {
 }
 
 export const AIWG_DECISION_PROFILE: Profile = aiwgDecision;
+
+export function profileOf({ profile, cases, pins, cacheLayers }: QualificationPlan): Profile {
+  if (profile) return AIWG_DECISION_PROFILE;
+  const suite = (name: (typeof SUITES)[number]) => ({
+    cases: cases.filter(({ suites }) => suites?.includes(name)).map(({ id }) => id),
+    evidenceIds: [],
+  });
+  const suites = {
+    contract: suite('contract'),
+    runtime: suite('runtime'),
+    security: suite('security'),
+    fault: suite('fault'),
+    drift: suite('drift'),
+  };
+  return { inventory: cases.map(({ id }) => id), suites, pins: Object.keys({ ...pins, ...cacheLayers }) };
+}

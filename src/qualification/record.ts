@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { digestSchema, outcomeSchema } from '../core/schema.js';
 import { digestOf } from '../integrity/digest.js';
 import { formatOf } from '../integrity/signed-record.js';
-import { contextSchema } from '../verdict/evaluation.js';
 import { findingSchema, type Grant } from '../verdict/finding.js';
+import { contextSchema } from '../verdict/record-context.js';
 import {
   qualificationOutcomesDigest,
   qualificationReportSchema,

@@ -7,9 +7,10 @@ import { digestSchema, outcomeSchema, parseAs } from '../core/schema.js';
 import { label } from '../core/text.js';
 import { judgeIntegrity } from '../gates/upstream.js';
 import { digestOfBytes, sameJson, seal } from '../integrity/digest.js';
+import { CACHE_LAYERS } from '../policy/qualification.js';
 import { type DigestOptions, hasOwnDigest } from './benchmark.js';
 import { gateResultSchema, type QualificationReport, type RunManifest } from './gates.js';
-import { AIWG_DECISION_PROFILE, CACHE_LAYERS, type Profile } from './profile.js';
+import { AIWG_DECISION_PROFILE, type Profile } from './profile.js';
 
 const CODE = 'release-invalid';
 const filled = z.string().regex(/\S/);
@@ -32,17 +33,23 @@ export const releaseFactsSchema = z.object({
       sampleN: z.int(),
       minimumN: z.int(),
     })
-    .nullable()
-    .default(null),
-  metrics: z
-    .looseObject({ overall: z.looseObject({ sampleN: z.int() }) })
-    .nullable()
-    .default(null),
-  integritySnapshot: z.object({ digest: digestSchema, artifactCount: z.int() }).nullable().default(null),
-  cacheLayers: z.record(z.string(), layerSchema).nullable().default(null),
+    .nullable(),
+  metrics: z.looseObject({ overall: z.looseObject({ sampleN: z.int() }) }).nullable(),
+  integritySnapshot: z.object({ digest: digestSchema, artifactCount: z.int() }).nullable(),
+  cacheLayers: z.record(z.string(), layerSchema).nullable(),
 });
 
-const recordSchema = releaseFactsSchema.extend({
+const { shape } = releaseFactsSchema;
+
+/** The library's callers, and records from other tools, may leave these out. */
+const givenFactsSchema = releaseFactsSchema.extend({
+  benchmark: shape.benchmark.default(null),
+  metrics: shape.metrics.default(null),
+  integritySnapshot: shape.integritySnapshot.default(null),
+  cacheLayers: shape.cacheLayers.default(null),
+});
+
+const recordSchema = givenFactsSchema.extend({
   schemaVersion: z.enum(['decision-qualification-release/v1', 'decision-qualification-release/v2']),
   runId: z.string(),
   sourceCommit: z.string(),
@@ -133,10 +140,10 @@ function attemptJson(text: string): unknown {
 
 export function buildQualificationReleaseRecord(
   { manifest, report }: { manifest: RunManifest; report: QualificationReport },
-  input: z.input<typeof releaseFactsSchema> & { integrity: unknown },
+  input: z.input<typeof givenFactsSchema> & { integrity: unknown },
   profile: Pick<Profile, 'pins'> = AIWG_DECISION_PROFILE,
 ) {
-  const facts = parseAs(releaseFactsSchema, input, CODE, 'The release');
+  const facts = parseAs(givenFactsSchema, input, CODE, 'The release');
   const pins = { ...facts.pins };
   for (const [name, { digest }] of Object.entries(facts.cacheLayers ?? {}))
     pins[name] =

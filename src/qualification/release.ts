@@ -3,8 +3,8 @@ import { type Outcome, worst } from '../core/outcome.js';
 import { digestSchema, outcomeSchema } from '../core/schema.js';
 import { envelopeSchema } from '../integrity/envelope.js';
 import { formatOf } from '../integrity/signed-record.js';
-import { contextSchema } from '../verdict/evaluation.js';
 import { findingSchema } from '../verdict/finding.js';
+import { contextSchema } from '../verdict/record-context.js';
 
 export const releaseSchema = z.strictObject({
   format: z.literal(formatOf('release')),

@@ -39,7 +39,7 @@ function rangesOf(rows: readonly RowView[]): Map<string, Range> {
 function plot(row: RowView, [low, high]: Range): string {
   const x = (bps = 0) => Number((6 + ((bps - low) / (high - low)) * (WIDTH - 12)).toFixed(1));
   const limit = x(row.threshold);
-  const [from, to] = row.op === 'lte' ? [limit, WIDTH] : [0, limit];
+  const { from, to } = row.op === 'lte' ? { from: limit, to: WIDTH } : { from: 0, to: limit };
   return `<svg class="${row.outcome}" width="${WIDTH}" height="36" role="img" aria-label="${text(`${observedIn(row)}, required ${requiredIn(row)}`)}">
 <rect class="failing" x="${from}" width="${to - from}" height="24"/><line class="limit" x1="${limit}" x2="${limit}" y2="24"/>
 <line x1="${x(row.lowerBps)}" x2="${x(row.upperBps)}" y1="12" y2="12" stroke="currentColor" stroke-width="3"/><circle cx="${x(row.estimateBps)}" cy="12" r="4.5" fill="currentColor"/>

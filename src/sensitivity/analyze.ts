@@ -5,7 +5,7 @@ import { quote } from '../core/text.js';
 import { sameJson } from '../integrity/digest.js';
 import type { SensitivityPolicy } from '../policy/sensitivity.js';
 import { rulesetResultSchema } from './decision.js';
-import { type Change, type ProbeIdentity, type SensitivityPlan, sensitivityPlanSchema, widenings } from './plan.js';
+import { type InputEdit, type ProbeIdentity, type SensitivityPlan, sensitivityPlanSchema, widenings } from './plan.js';
 import { planProblems } from './plan-rules.js';
 import { type Decided, replayPolicy, reproduces } from './policy-replay.js';
 import { changesSomething, chargeFor, type ProbeCharge, probeRefusal } from './probes.js';
@@ -50,7 +50,7 @@ export function parseDecided(documents: Record<keyof Decided, unknown>): Decided
 }
 
 /** The source with a variant's changes. One that makes a document invalid is refused. */
-function varied(source: Decided, variantId: string, changes: readonly Change[]): Omit<Decided, 'result'> {
+function varied(source: Decided, variantId: string, changes: readonly InputEdit[]): Omit<Decided, 'result'> {
   const copy = structuredClone({ ruleset: source.ruleset, binding: source.binding, input: source.input });
   for (const { path, value } of changes) {
     const keys = pointerKeys(path);

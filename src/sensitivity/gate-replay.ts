@@ -7,10 +7,12 @@ import { withFullNames } from '../packs/draft.js';
 import { assertMeetsFloors } from '../packs/floors.js';
 import { type Gate, metricOf } from '../packs/pack.js';
 import { comparisonsIn } from '../packs/predicate.js';
-import { BUILT_IN_PROVIDERS } from '../packs/provider.js';
+import type { BuiltIns } from '../packs/provider.js';
+import { descriptorOf } from '../packs/provider.js';
 import { assertWithinPackFloors, bindPacks, type ResolvedBinding, slicesOf } from '../packs/resolve.js';
 import { worstFirst } from '../verdict/advice.js';
-import { type Derivation, decide, type Evaluation, judgingFor, resolveRecorded } from '../verdict/evaluation.js';
+import { type Derivation, decide, judgingFor, resolveRecorded } from '../verdict/derive.js';
+import type { Evaluation } from '../verdict/evaluation.js';
 import { marginOf } from './margin.js';
 
 export interface Variant {
@@ -58,8 +60,8 @@ function violatesFloor(
 }
 
 /** A pooled value that is not a mean cannot be worked out again from the slices that remain. */
-function needsItems({ gates }: ResolvedBinding, { providers }: Evaluation): boolean {
-  const unmergeable = [...BUILT_IN_PROVIDERS, ...providers].flatMap(({ id, unmergeable: names = [] }) =>
+function needsItems({ gates }: ResolvedBinding, { providers }: Evaluation, builtIns: BuiltIns): boolean {
+  const unmergeable = [...builtIns.map(descriptorOf), ...providers].flatMap(({ id, unmergeable: names = [] }) =>
     names.map((name) => ({ provider: id, name })),
   );
   return gates.some(({ gate }) => {
@@ -80,6 +82,7 @@ function variantRow(
   source: Derivation,
   outcomes: ReadonlyMap<string, string>,
   variant: Variant,
+  builtIns: BuiltIns,
 ) {
   const { id: variantId, parameters = {}, withoutSlices: dropped = [] } = variant;
   const { spec } = resolved.binding;
@@ -94,7 +97,7 @@ function variantRow(
   );
   const varied = { ...resolved, ...bound, binding: { ...resolved.binding, spec: { ...spec, slices } } };
   const violates = violatesFloor(varied, dropped, evaluation.metrics);
-  if (dropped.length > 0 && needsItems(resolved, evaluation))
+  if (dropped.length > 0 && needsItems(resolved, evaluation, builtIns))
     return { variantId, inference: 'unreplayable', violatesFloor: violates };
   const metrics = dropped.length > 0 ? withoutSlices(evaluation.metrics, dropped) : evaluation.metrics;
   // A variant below a floor asks what would happen without that floor.
@@ -122,16 +125,19 @@ function variantRow(
 }
 
 /** Replays an evaluation from its stored metrics: under each variant or, with none, to each gate's margin. */
-export function replayEvaluation({
-  evaluation,
-  variants,
-}: {
-  evaluation: Evaluation;
-  variants: readonly Variant[];
-}): object[] {
+export function replayEvaluation(
+  {
+    evaluation,
+    variants,
+  }: {
+    evaluation: Evaluation;
+    variants: readonly Variant[];
+  },
+  builtIns: BuiltIns,
+): object[] {
   const repeated = firstRepeat(variants.map(({ id }) => id));
   if (repeated !== undefined) refuse('arguments-invalid', `Two variants have the id ${quote(repeated)}.`);
-  const resolved = resolveRecorded(evaluation);
+  const resolved = resolveRecorded(evaluation, builtIns);
   const source = decide(evaluation, resolved, judgingFor(evaluation, resolved));
   if (source.decision !== evaluation.decision)
     refuse('replay-mismatch', 'An unchanged replay does not give the stored decision.');
@@ -140,5 +146,5 @@ export function replayEvaluation({
       .toSorted((a, b) => worstFirst(a.row, b.row))
       .flatMap((judged) => marginOf(judged, source.judging, resolved.packs) ?? []);
   const outcomes = new Map(source.rows.map((judged) => [keyOf(judged), judged.row.outcome]));
-  return variants.map((variant) => variantRow(evaluation, resolved, source, outcomes, variant));
+  return variants.map((variant) => variantRow(evaluation, resolved, source, outcomes, variant, builtIns));
 }

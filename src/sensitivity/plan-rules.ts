@@ -2,7 +2,7 @@ import { dig, isObject, PROTOTYPE_KEYS, pointerKeys, walkJson } from '../core/js
 import { firstRepeat, groupBy } from '../core/order.js';
 import { quote } from '../core/text.js';
 import { sameJson } from '../integrity/digest.js';
-import type { Change, ProbeIdentity, SensitivityPlan } from './plan.js';
+import type { InputEdit, ProbeIdentity, SensitivityPlan } from './plan.js';
 import type { Decided } from './policy-replay.js';
 
 const REPLAY_PATH =
@@ -20,7 +20,7 @@ const AUTHORITY_KEYS = [
 const UNSAFE_TEXT = /\$\{|=>|\b(function|require)\s*\(|process\.env|https?:\/\/|bearer\s|-----BEGIN|vault:|secret:/i;
 
 /** The numbers that a change probes with: a bare one, or thresholds inside a replaced object. */
-function probedNumbers({ path, value }: Change): { place: string; number: number }[] {
+function probedNumbers({ path, value }: InputEdit): { place: string; number: number }[] {
   const found: { place: string; number: number }[] = [];
   walkJson(value, (inner, keys) => {
     if (typeof inner === 'number' && (keys.length === 0 || /Bps$|^(priority|right)$/.test(keys.at(-1) ?? '')))
@@ -63,7 +63,7 @@ function valueProblem(value: unknown, plan: SensitivityPlan): string | undefined
   return problem;
 }
 
-function* changeProblems(change: Change, plan: SensitivityPlan, source: Decided): Generator<string> {
+function* changeProblems(change: InputEdit, plan: SensitivityPlan, source: Decided): Generator<string> {
   const { path, value } = change;
   const name = quote(path);
   const keys = pointerKeys(path);

@@ -72,7 +72,7 @@ export const sensitivityPlanSchema = z.strictObject({
 });
 
 export type SensitivityPlan = z.infer<typeof sensitivityPlanSchema>;
-export type Change = z.infer<typeof changeSchema>;
+export type InputEdit = z.infer<typeof changeSchema>;
 export type ProbeIdentity = Record<'tenantId' | 'workspaceId' | 'projectId' | 'principalId', string>;
 
 const HOUR_MS = 3_600_000;

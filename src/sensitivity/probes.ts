@@ -1,6 +1,6 @@
 import { dig, isObject, own, pointerKeys, walkJson } from '../core/json.js';
 import { canonicalJson, digestOf, sameJson } from '../integrity/digest.js';
-import type { Change, SensitivityPlan } from './plan.js';
+import type { InputEdit, SensitivityPlan } from './plan.js';
 import type { Decided } from './policy-replay.js';
 
 /** What one run takes from a principal's budget: one report, and probes by path. */
@@ -11,7 +11,7 @@ export interface ProbeCharge {
 
 const MAX_ENTRIES_PER_PRINCIPAL = 64;
 
-export function changesSomething(source: Decided, { path, value }: Change): boolean {
+export function changesSomething(source: Decided, { path, value }: InputEdit): boolean {
   const current = dig(source, ...pointerKeys(path));
   return current === undefined || !sameJson(current, value);
 }

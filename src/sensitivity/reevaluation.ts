@@ -3,7 +3,7 @@ import { attempt, GatewrightError } from '../core/errors.js';
 import { checkShape, dig, isObject } from '../core/json.js';
 import { digestOf, sameJson } from '../integrity/digest.js';
 import { type RulesetResult, rulesetResultSchema, usageSchema } from './decision.js';
-import type { Change } from './plan.js';
+import type { InputEdit } from './plan.js';
 import { type Decided, reproduces } from './policy-replay.js';
 import { pinOf } from './ruleset.js';
 
@@ -14,7 +14,7 @@ export interface EvaluatorRequest {
   invocationId: string;
   receiptFingerprint: string;
   input: unknown;
-  changes: readonly Change[];
+  changes: readonly InputEdit[];
 }
 
 /** Returns a RulesetResult, or `{result, receiptFingerprint}`. An error that it throws may carry a `result` that shows the spend. */

@@ -6,7 +6,7 @@ import { sortedSet } from '../core/order.js';
 import { canonicalJson, sameJson, seal } from '../integrity/digest.js';
 import { totalVariation } from '../stats/heldout.js';
 import type { RulesetResult } from './decision.js';
-import type { Change, SensitivityPlan } from './plan.js';
+import type { InputEdit, SensitivityPlan } from './plan.js';
 import { numbersByPlace } from './plan-rules.js';
 import { NO_SPEND, type Spend } from './reevaluation.js';
 import { pinOf } from './ruleset.js';
@@ -48,7 +48,7 @@ export interface RowFacts {
   variantId: string;
   kind: 'variant' | 'unchanged-control' | 'baseline-stability';
   inference: 'reused-stored-evidence' | 'new-invocation' | 'deduplicated-control' | 'unreplayable';
-  changes: readonly Change[];
+  changes: readonly InputEdit[];
   result?: RulesetResult | undefined;
   spend?: Spend;
 }

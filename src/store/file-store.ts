@@ -1,40 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import {
-  closeSync,
-  existsSync,
-  fdatasyncSync,
-  linkSync,
-  mkdirSync,
-  opendirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  unlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, opendirSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { codeOf, refuse } from '../core/errors.js';
-import { ifPresent, statOf } from '../host/paths.js';
+import { ifPresent, publishOnce, statOf } from '../host/files.js';
 import type { Backend } from './store.js';
-
-/** Publishes a flushed temporary file by a hard link, which fails rather than replaces. True if this call wrote it. */
-export function publishOnce(path: string, text: string): boolean {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  const temporary = join(dirname(path), `.${randomUUID()}`);
-  const descriptor = openSync(temporary, 'wx', 0o600);
-  try {
-    writeFileSync(descriptor, text);
-    fdatasyncSync(descriptor);
-    linkSync(temporary, path);
-    return true;
-  } catch (error) {
-    if (codeOf(error) === 'EEXIST') return false;
-    throw error;
-  } finally {
-    closeSync(descriptor);
-    unlinkSync(temporary);
-  }
-}
 
 /** One file for each entry, in a folder for each space. */
 export function fileBackend(folder: string): Backend {

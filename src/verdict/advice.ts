@@ -5,10 +5,13 @@ import { histogramIn, type Measurement } from '../gates/metrics.js';
 import { reasonsOf } from '../gates/report.js';
 import { type Bar, barOf, cautiousEnd, clears, estimate } from '../gates/statistic.js';
 import { isStatistical, metricOf, type StatisticalGate } from '../packs/pack.js';
+import type { BuiltIns } from '../packs/provider.js';
+import { traitsOf } from '../packs/provider.js';
 import { zOf } from '../stats/normal.js';
 import { pairedSampleSize, singleSampleSize } from '../stats/sample-size.js';
 import { leastByDoubling } from '../stats/search.js';
-import { deriveEvaluation, type Evaluation, type Observed } from './evaluation.js';
+import { deriveEvaluation } from './derive.js';
+import type { Evaluation, RecordedInputs } from './evaluation.js';
 
 /** What would change one gate's row. `metric` lets the caller add the names of the items at fault. */
 export interface Advice {
@@ -104,32 +107,15 @@ function statisticalAdvice(
   return `${found}. ${row.slice === null ? 'The sample' : 'This slice'} is too small to pass even with no failure. ${more} ${instead}`;
 }
 
-const SUPPLIES: Record<string, string> = {
-  'tests/v1': 'JUnit XML or CTRF with at least one test that ran',
-  'coverage/v1': 'an LCOV or Cobertura report',
-  'findings/v1': 'a SARIF report',
-  'evals/v1': 'eval results',
-};
-const NEEDS: Record<string, string> = {
-  'tests-missing': 'a baseline',
-  'tests-newly-skipped': 'a baseline',
-  'paired-pass': 'a baseline with the same ids',
-  'new-failures': 'a baseline with the same ids',
-  'score-difference': 'a baseline with the same ids, and scores in both',
-  'changed-line-coverage': 'a git base to compare with',
-  'p95-latency-ms': 'latencyMs for every item',
-  'cost-per-item-usd': 'costUsd for every item',
-  'mean-score': 'a score for every item',
-};
-
-function adviceFor(judged: Judged, next: Judging['attempts']): string {
+function adviceFor(judged: Judged, next: Judging['attempts'], builtIns: BuiltIns): string {
   const { row, bound, observation } = judged;
   const { gate } = bound;
   const [reason] = reasonsOf(row);
   const metric = metricOf(gate);
+  const traits = metric && traitsOf(builtIns, metric);
   if (row.status === 'fail' && isStatistical(gate)) return statisticalAdvice(gate, judged, next);
   if (row.status === 'fail' && 'threshold' in gate) {
-    const show = (value: number) => (metric?.provider === 'coverage/v1' ? percent(value) : String(value));
+    const show = (value: number) => (traits?.inBps ? percent(value) : String(value));
     return `${metric?.name} is ${show(row.events ?? observation?.value ?? 0)}, and must be ${gate.threshold.op === 'lte' ? 'at most' : 'at least'} ${show(bound.threshold)}.`;
   }
   if (gate.kind === 'evidence')
@@ -140,31 +126,34 @@ function adviceFor(judged: Judged, next: Judging['attempts']): string {
     return 'no interval can be made. The differences must lie within the bounds; a bootstrap also needs two different values and 5 resamples in each tail. core:evals/score has neither need.';
   }
   if (!metric || row.status === 'fail') return `${reason}. ${label(gate.description ?? '', 200)}`;
-  const needs = NEEDS[metric.name];
-  return `no data (${reason}). It needs ${SUPPLIES[metric.provider] ?? `records of ${metric.provider}`}${row.slice === null ? '' : ' in this slice'}${needs ? `, with ${needs}` : ''}.`;
+  const needs = traits?.needs;
+  const files = builtIns.find(({ id }) => id === metric.provider)?.reads ?? `records of ${metric.provider}`;
+  return `no data (${reason}). It needs ${files}${row.slice === null ? '' : ' in this slice'}${needs ? `, with ${needs}` : ''}.`;
 }
 
 export const worstFirst = <Row extends { outcome: Evaluation['decision']; status: string }>(a: Row, b: Row): number =>
   severity(b.outcome) - severity(a.outcome) || Number(b.status === 'fail') - Number(a.status === 'fail');
 
 /** An evaluation, with what would change its worst rows. */
-export function explainEvaluation(observed: Observed): {
+export interface Judgement {
   evaluation: Evaluation;
   advice: Advice[];
   warnings: string[];
-} {
-  const { evaluation, judged } = deriveEvaluation(observed);
+}
+
+export function explainEvaluation(inputs: RecordedInputs, builtIns: BuiltIns): Judgement {
+  const { evaluation, judged } = deriveEvaluation(inputs, builtIns);
   const open = judged
     .filter(({ row }) => row.status !== 'pass' && row.kind !== 'upstream-ceiling')
     .sort((a, b) => worstFirst(a.row, b.row));
   // A larger sample is a new attempt, which spend-alpha judges at a stricter level.
   const next = Object.fromEntries(
-    observed.spendAlpha ? observed.attempts.map(({ key, attempt }) => [key, attempt + 1]) : [],
+    inputs.spendAlpha ? inputs.attempts.map(({ key, attempt }) => [key, attempt + 1]) : [],
   );
   const advice = open.slice(0, ADVISED_ROWS).map((one): Advice => {
     const { gateId, slice, status } = one.row;
     return {
-      text: `${gateId}${slice === null ? '' : ` in ${quote(slice)}`}: ${adviceFor(one, next)}`,
+      text: `${gateId}${slice === null ? '' : ` in ${quote(slice)}`}: ${adviceFor(one, next, builtIns)}`,
       metric: status === 'fail' && slice === null ? metricOf(one.bound.gate)?.name : undefined,
     };
   });

@@ -1,6 +1,11 @@
 import * as z from 'zod';
 import { digestSchema } from '../core/schema.js';
 import { canonicalJson } from '../integrity/digest.js';
+import type { Entry } from './catalogue/entry.js';
+import { EVIDENCE_FINDINGS } from './catalogue/evidence.js';
+import { RELEASE_FINDINGS } from './catalogue/release.js';
+import { STUDY_FINDINGS } from './catalogue/study.js';
+import { WORKSPACE_FINDINGS } from './catalogue/workspace.js';
 
 /** One exact thing that a person can accept: a path with its content before and after, an item id, a report. */
 export const grantSchema = z.strictObject({ code: z.string(), name: z.string(), version: z.string().optional() });
@@ -22,10 +27,33 @@ export const findingSchema = z.strictObject({
 
 export type Finding = z.infer<typeof findingSchema>;
 
-export const hold = (code: string, message: string, remedy: string): Finding => ({
-  code,
-  outcome: 'HOLD',
-  message,
-  remedy,
-  needsHuman: false,
-});
+/** Every finding, by the heading that docs/codes.md gives it. */
+export const FINDINGS_BY_HEADING = {
+  'The workspace': WORKSPACE_FINDINGS,
+  'Commands and evidence': EVIDENCE_FINDINGS,
+  Studies: STUDY_FINDINGS,
+  Releases: RELEASE_FINDINGS,
+};
+
+const FINDINGS = { ...WORKSPACE_FINDINGS, ...EVIDENCE_FINDINGS, ...STUDY_FINDINGS, ...RELEASE_FINDINGS };
+
+export type FindingCode = keyof typeof FINDINGS;
+type Details = { [Code in FindingCode]: (typeof FINDINGS)[Code] extends Entry<infer Detail> ? Detail : never };
+const ENTRIES: { [Code in FindingCode]: Entry<Details[Code]> } = FINDINGS;
+
+/** `scope` is what an approval of the finding would cover. */
+export function finding<Code extends FindingCode>(
+  code: Code,
+  detail: Details[Code],
+  scope: Pick<Finding, 'grants' | 'itemsDigest'> = {},
+): Finding {
+  const { outcome, approvable, message, remedy, remedyFor }: Entry<Details[Code]> = ENTRIES[code];
+  return {
+    code,
+    outcome: typeof outcome === 'function' ? outcome(detail) : outcome,
+    message: message(detail),
+    remedy: remedyFor?.(detail) ?? remedy,
+    needsHuman: approvable === true,
+    ...scope,
+  };
+}

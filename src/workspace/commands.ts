@@ -2,8 +2,9 @@ import { stripVTControlCharacters } from 'node:util';
 import { refuse } from '../core/errors.js';
 import { mapValues } from '../core/json.js';
 import { label, quote } from '../core/text.js';
-import { expand, stampOf, statOf, type WorkspaceFile, workspaceFolder } from '../host/paths.js';
-import { describeEnding, type ProcessResult, type ProcessSpec, runProcess } from '../host/process.js';
+import { stampOf, statOf } from '../host/files.js';
+import { expand, type WorkspaceFile, workspaceFolder } from '../host/paths.js';
+import { type ProcessResult, type ProcessSpec, runProcess } from '../host/process.js';
 import { commandNamed } from '../policy/policy.js';
 import type { Call } from './call.js';
 import type { Workspace } from './workspace.js';
@@ -78,8 +79,6 @@ export function overwrittenOutputs({ outputs }: CommandRun): WorkspaceFile[] {
     return !now || stampOf(now) !== stampOf(stats);
   });
 }
-
-export const describeRun = (run: CommandRun): string => `The command "${run.name}" ${describeEnding(run)}`;
 
 /** The end of a command's output, for a person or an agent to see why it failed. */
 export function endOfOutput({ stdout, stderr }: ProcessResult, root: string): string {

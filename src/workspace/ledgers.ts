@@ -64,10 +64,6 @@ export async function freezeBinding(
   return { ...freeze, digest, ordinal: await store.reserve(FREEZES, digest) };
 }
 
-/** The store's order decides. The clocks must agree with it, which matters once several machines' stores are merged. */
-export const isFrozenBefore = (freeze: Freeze, access: Access): boolean =>
-  freeze.ordinal <= access.freezesBefore && freeze.at <= access.at;
-
 const markSchema = z.object({ format: z.literal(formatOf('mark')), value: z.string() });
 const mark = (value: string) => ({ format: formatOf('mark'), value });
 

@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { checkShape, dig, type JsonObject } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
-import { DIGEST_PATTERN, parseAs } from '../core/schema.js';
+import { DIGEST_PATTERN } from '../core/schema.js';
 import { label } from '../core/text.js';
 import { parseBytes, parseText } from '../host/documents.js';
-import { readBounded, workspaceFile, writeOwnFile } from '../host/paths.js';
+import { readBounded } from '../host/files.js';
+import { workspaceFile, writeOwnFile } from '../host/paths.js';
 import { canonicalJson, digestOfBytes, hexOf } from '../integrity/digest.js';
 import { envelopeSchema, openEnvelope } from '../integrity/envelope.js';
 import {
@@ -17,7 +18,8 @@ import {
   signRecord,
 } from '../integrity/signed-record.js';
 import { logAccess } from './ledgers.js';
-import { trustOf, type Workspace } from './workspace.js';
+import { trustOf } from './signers.js';
+import type { Workspace } from './workspace.js';
 
 export async function storeRecord<Body extends JsonObject>(
   { store, session }: Workspace,
@@ -111,13 +113,4 @@ export async function readRecord(workspace: Workspace, argument: unknown, name: 
       `${where} is an unsigned GateReport, as evaluate-offline prints. It counts for nothing here; use evaluate_gates.`,
     );
   return authenticateRecord(value, trustOf(workspace), workspace.session.now());
-}
-
-/** The body of a record that must be of one kind. */
-export function bodyOf<S extends z.ZodType>(record: SignedRecord, kind: RecordKind, schema: S): z.output<S> {
-  if (record.kind === 'replay' && kind !== 'replay')
-    refuse('not-evidence', `${record.digest} is a sensitivity replay, which authorises nothing.`);
-  if (record.kind !== kind)
-    refuse('record-kind-mismatch', `${record.digest} is a record of kind ${record.kind}, where ${kind} is needed.`);
-  return parseAs(schema, record.body, 'format-unsupported', `The ${kind} record`);
 }

@@ -2,13 +2,15 @@ import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
+import { readBounded, realPath, statOf } from '../host/files.js';
 import { Git } from '../host/git.js';
 import { keyFromFile, keyFromPem, type LocalKey } from '../host/keys.js';
-import { readBounded, realPath, statOf, within } from '../host/paths.js';
+import { within } from '../host/paths.js';
 import { childEnvironment } from '../host/process.js';
 import { fileBackend } from '../store/file-store.js';
+import { StatCache } from '../store/stat-cache.js';
 import { keyOf, Store } from '../store/store.js';
-import type { Settings } from './call.js';
+import type { Settings } from './settings.js';
 
 const isPostgres = (state: string) => /^postgres(ql)?:\/\//.test(state);
 
@@ -28,6 +30,7 @@ export class Session {
   readonly defaultKeyFile: string;
   /** The content of `--policy`, read once. */
   readonly givenPolicy: { bytes: Buffer; pathInRoot: string | undefined } | undefined;
+  readonly statCache: StatCache;
   git: Git | undefined;
   readonly #stores = new Map<string, Promise<Store>>();
   #key: LocalKey | undefined;
@@ -35,6 +38,7 @@ export class Session {
   private constructor(readonly settings: Settings) {
     this.root = realPath(settings.root);
     if (!statOf(this.root)?.isDirectory()) refuse('root-invalid', '--root is not a folder.');
+    this.statCache = new StatCache(this.root);
     const userState = envPaths('gatewright', { suffix: '' }).log;
     const { state = userState, key, policy } = settings;
     if (!isPostgres(state) && /^\w+:\/\//.test(state))

@@ -1,16 +1,11 @@
 import { join } from 'node:path';
-import { attempt, GatewrightError, refuse } from '../core/errors.js';
+import { refuse } from '../core/errors.js';
 import { commitTree, diskTree } from '../host/file-tree.js';
-import { statOf } from '../host/paths.js';
-import { trustEntry } from '../integrity/envelope.js';
-import { RECORD_KINDS } from '../integrity/signed-record.js';
-import { requireTrustedKey, type TrustRoot } from '../integrity/trust-root.js';
-import { POLICY_FILE, rulesDigestOf } from '../policy/policy.js';
+import { statOf } from '../host/files.js';
+import { POLICY_FILE } from '../policy/policy.js';
 import { keyOf, type Store } from '../store/store.js';
-import type { RecordContext } from '../verdict/evaluation.js';
 import { descriptorsOf, type Governance, loadGovernance, operatorPacks } from './governance/governance.js';
 import { buildCatalog, type LoadedCatalog, PACK_FOLDER, type PackFile, packsIn } from './governance/pack-files.js';
-import type { SourceSummary } from './scan/source-state.js';
 import { perSession, type Session } from './session.js';
 
 interface Commits {
@@ -110,6 +105,7 @@ export async function catalogOf({
   fixedPacks,
   bundles,
   providers,
+  builtIns,
   floorFiles,
 }: Workspace): Promise<LoadedCatalog> {
   const disk = diskTree(root);
@@ -130,44 +126,7 @@ export async function catalogOf({
     packs.every(({ pack, path }, at) => cache.packs?.[at]?.pack === pack && cache.packs[at].path === path);
   if (!unchanged || !cache.catalog) {
     cache.packs = packs;
-    cache.catalog = buildCatalog(packs, descriptorsOf(providers));
+    cache.catalog = buildCatalog(packs, builtIns, descriptorsOf(providers));
   }
   return cache.catalog;
-}
-
-export function contextOf(workspace: Workspace, source: SourceSummary): RecordContext {
-  const { id, head = null, trusted = null, base = null, digest, policy } = workspace;
-  return {
-    workspaceId: id,
-    sourceState: source.digest,
-    dirty: source.dirty,
-    head,
-    trusted,
-    base,
-    policyDigest: digest,
-    rulesDigest: rulesDigestOf(policy),
-  };
-}
-
-/** All that a server signs. Approving is for people. */
-export const SERVER_PURPOSES = RECORD_KINDS.filter((kind) => kind !== 'approval');
-
-/** The keys trusted for records from elsewhere: the policy's, and the local one. */
-export function trustOf({ policy: { trustRoot }, session }: Workspace): TrustRoot {
-  const local = trustEntry(session.key(), SERVER_PURPOSES);
-  const listed = trustRoot?.keys ?? [];
-  return { ...trustRoot, keys: listed.some(({ keyId }) => keyId === local.keyId) ? listed : [...listed, local] };
-}
-
-/** A warning if other clones would not accept what this server signs. */
-export function signerWarnings({ policy: { trustRoot }, session }: Workspace, purpose: string): string[] {
-  const { keyId } = session.key();
-  const trusted =
-    trustRoot &&
-    !(attempt(() => requireTrustedKey(trustRoot, keyId, purpose, session.now())) instanceof GatewrightError);
-  return trusted
-    ? []
-    : [
-        `The policy does not trust this server's key (${keyId}), so other machines will not accept this. \`gatewright key\` prints its entry for trustRoot.`,
-      ];
 }

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Collection } from '../../src/evidence/collection.js';
+import { itemTables } from '../../src/evidence/providers/evals.js';
+import { testTables } from '../../src/evidence/providers/tests.js';
 
 const jsonl = (...rows) => rows.map((row) => JSON.stringify(row)).join('\n');
 
@@ -189,13 +191,14 @@ test('a failure and its teardown error pair as one test', async () => {
     collection,
     'baseline',
   );
-  expect(collection.baseline.tests.named.size).toBe(1);
-  expect(collection.baseline.tests.missingFrom(collection.candidate.tests)).toEqual([]);
+  const { baseline, candidate } = collection.tables(testTables);
+  expect(baseline.named.size).toBe(1);
+  expect(baseline.missingFrom(candidate)).toEqual([]);
 });
 
 test('promptfoo ids depend on neither the prompt nor the order', async () => {
   const { collection } = await read(jsonl(promptfoo('a'), promptfoo('b')));
   const prompt = { label: 'new' };
   await read(jsonl(promptfoo('b', { prompt }), promptfoo('a', { prompt })), {}, collection, 'baseline');
-  expect(collection.candidate.items.names.ids.size).toBe(2);
+  expect(collection.tables(itemTables).candidate.names.ids.size).toBe(2);
 });

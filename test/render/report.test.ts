@@ -69,9 +69,11 @@ test.skipIf(!executablePath)(
     ]);
     for (const colorScheme of ['light', 'dark']) {
       await page.emulateMedia({ colorScheme });
-      const ground = luminance(await page.$eval('body', (body) => getComputedStyle(body).backgroundColor));
+      const ground = luminance(await page.$eval('body', (body) => globalThis.getComputedStyle(body).backgroundColor));
       expect(ground > 0.5).toBe(colorScheme === 'light');
-      const inks = await page.$$eval('h1, p, th, td', (found) => found.map((one) => getComputedStyle(one).color));
+      const inks = await page.$$eval('h1, p, th, td', (found) =>
+        found.map((one) => globalThis.getComputedStyle(one).color),
+      );
       for (const ink of inks.map(luminance))
         expect((Math.max(ink, ground) + 0.05) / (Math.min(ink, ground) + 0.05)).toBeGreaterThan(4.5);
     }

@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { BUILT_IN_PROVIDERS, GateRegistry } from '../../src/evidence/gate-registry.js';
 import { evaluateGates } from '../../src/gates/evaluate.js';
 import { sealGateHoldout } from '../../src/gates/holdout.js';
 import { sealUpstream } from '../../src/gates/upstream.js';
 import { digestOf } from '../../src/integrity/digest.js';
-import { BUILT_IN_PROVIDERS } from '../../src/packs/provider.js';
-import { GateRegistry } from '../../src/packs/registry.js';
 
 export const NOW = '2026-03-01T00:00:00.000Z';
 export const FROZEN = '2026-01-01T00:00:00.000Z';

@@ -131,10 +131,10 @@ export class Project {
   }
 
   /** A real client on the built server over stdio: SDK 1, or SDK 2 on revision 2026-07-28. */
-  async serve({ sdk = 1, flags = ['--allow-commands'], env = {} } = {}) {
+  async serve({ sdk = 1, flags = ['--allow-commands'], env = {}, main = MAIN } = {}) {
     const server = {
       command: process.execPath,
-      args: [MAIN, 'serve', '--root', this.root, '--state', this.state, ...flags],
+      args: [main, 'serve', '--root', this.root, '--state', this.state, ...flags],
       env,
     };
     const identity = { name: 'test', version: '1.0.0' };

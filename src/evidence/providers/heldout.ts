@@ -14,6 +14,7 @@ import {
   parseSamples,
   sampleIdSchema,
 } from '../../stats/heldout.js';
+import { rowProvider } from '../row-provider.js';
 
 const driftSampleSchema = z.object({
   id: sampleIdSchema,
@@ -21,11 +22,11 @@ const driftSampleSchema = z.object({
   label: z.string(),
 });
 
-export function driftOf(plan: unknown, records: unknown) {
+export function driftOf(plan: unknown, samples: unknown) {
   // The same items may be labelled in both populations.
   const rows = parseSamples(
     driftSampleSchema.transform((row) => ({ ...row, id: `${row.population}/${row.id}` })),
-    records,
+    samples,
   );
   const labels = (population: string) => rows.filter((row) => row.population === population).map((row) => row.label);
   return measureCategoricalDrift(plan, labels('reference'), labels('candidate'));
@@ -33,8 +34,8 @@ export function driftOf(plan: unknown, records: unknown) {
 
 /** Each kind of sample, by the field that marks it. */
 const KINDS: Record<string, (rows: readonly JsonObject[]) => Record<string, Observation>> = {
-  probability(records) {
-    const rows = parseSamples(binarySampleSchema, records);
+  probability(samples) {
+    const rows = parseSamples(binarySampleSchema, samples);
     const n = rows.length;
     const accepted = rows.filter((row) => row.accepted);
     const metrics = binaryMetrics(rows);
@@ -47,19 +48,19 @@ const KINDS: Record<string, (rows: readonly JsonObject[]) => Record<string, Obse
       'calibration-error': { n, value: metrics.expectedCalibrationError },
     };
   },
-  trueLevel(records) {
-    const { sampleN: n, exactRate, normalizedAbsoluteError } = evaluateOrdinalHeldout(records);
+  trueLevel(samples) {
+    const { sampleN: n, exactRate, normalizedAbsoluteError } = evaluateOrdinalHeldout(samples);
     return {
       'ordinal-exact': { n, events: Math.round(exactRate * n) },
       'ordinal-error': { n, value: normalizedAbsoluteError },
     };
   },
-  predicted: (records) => ({
-    'ranking-concordance': { n: records.length, value: evaluateRankingHeldout(records).concordance },
+  predicted: (samples) => ({
+    'ranking-concordance': { n: samples.length, value: evaluateRankingHeldout(samples).concordance },
   }),
-  control: (records) => ({ moved: { n: records.length, events: measurePairedMovement(records).changedN } }),
-  population(records) {
-    const drift = driftOf({ minimumN: 1, maximumTotalVariation: 1, maximumPopulationStability: 0 }, records);
+  control: (samples) => ({ moved: { n: samples.length, events: measurePairedMovement(samples).changedN } }),
+  population(samples) {
+    const drift = driftOf({ minimumN: 1, maximumTotalVariation: 1, maximumPopulationStability: 0 }, samples);
     const n = Math.min(drift.referenceN, drift.candidateN);
     return {
       'total-variation': { n, value: drift.totalVariation },
@@ -77,12 +78,29 @@ const MARKS = [
 ];
 const markOf = (row: JsonObject) => MARKS.find((keys) => keys.every((key) => Object.hasOwn(row, key)))?.[0];
 
-export const heldoutProvider = {
+export const heldoutProvider = rowProvider({
+  id: 'heldout/v1',
+  sourceDigest: 'sha256:3c7824602710eec4dd2de6ba8658a3c5d9ea561379e9ac28c22abdcd009b75d6',
+  since: 1,
+  metrics: {
+    misclassified: { kind: 'proportion' },
+    reviewed: { kind: 'proportion' },
+    'selective-risk': { kind: 'proportion' },
+    brier: { kind: 'scalar' },
+    'log-loss': { kind: 'scalar' },
+    'calibration-error': { kind: 'scalar', unmergeable: true },
+    'ordinal-exact': { kind: 'proportion' },
+    'ordinal-error': { kind: 'scalar' },
+    'ranking-concordance': { kind: 'scalar', unmergeable: true },
+    moved: { kind: 'proportion' },
+    'total-variation': { kind: 'scalar', unmergeable: true },
+    'population-stability': { kind: 'scalar', unmergeable: true },
+  },
   accepts: (row: JsonObject) => markOf(row) !== undefined && !Object.hasOwn(row, 'passed'),
-  compute(records: readonly JsonObject[]) {
+  compute(samples: readonly JsonObject[]) {
     const metrics: Record<string, Series> = {};
     for (const [mark, observe] of Object.entries(KINDS)) {
-      const rows = records.filter((row) => markOf(row) === mark);
+      const rows = samples.filter((row) => markOf(row) === mark);
       if (rows.length === 0) continue;
       const slices = [...groupBy(rows, (row) => (typeof row.slice === 'string' ? row.slice : DEFAULT_SLICE))].map(
         ([slice, group]) => [slice, observe(group)] as const,
@@ -96,4 +114,4 @@ export const heldoutProvider = {
     }
     return { metrics, withoutId: 0 };
   },
-};
+});

@@ -1,11 +1,14 @@
+import type { Counts } from '../counts.js';
+import type { StreamFormat } from '../format.js';
+import { coverageProvider, coverageTables } from '../providers/coverage.js';
 import { compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
-import { readXml, wholeNumber } from './xml.js';
+import { readXml, wholeNumber, xmlRoot } from './xml.js';
 
 const MAX_BRANCHES_IN_A_LINE = 10_000;
 
-export async function readCobertura(source: Source, reading: Reading): Promise<CoverageTable> {
+async function readCobertura(source: Source, reading: Reading): Promise<Counts> {
   const table = new CoverageTable();
   const roots: string[] = [];
   let stated = {};
@@ -36,5 +39,14 @@ export async function readCobertura(source: Source, reading: Reading): Promise<C
     },
   });
   compareWithHeader(reading, table.counts(), stated);
-  return table;
+  reading.table(coverageTables).merge(table, reading.repositoryPath);
+  return table.counts();
 }
+
+export const cobertura: StreamFormat = {
+  shape: 'stream',
+  name: 'cobertura',
+  provider: coverageProvider.id,
+  recognises: (head) => xmlRoot(head) === 'coverage',
+  read: readCobertura,
+};

@@ -11,14 +11,14 @@ const OPTIONS = { relax_column_count: true, relax_quotes: true, trim: true, reco
 const HEADER_WITHIN_LINES = 30;
 const UNIT = /^[[(]?(|-+|ms|s|sec|\$|usd|%)[\])]?$/i;
 
-export interface Table {
+export interface CsvLayout {
   delimiter: string;
   headerLine: number;
   commaIsDecimal: boolean;
 }
 
 /** Finds the header below any title, and the separator: the split of an early line that names the most columns, one of them wanted. */
-export function findTable(head: string, isHeader: (names: string[]) => boolean): Table | undefined {
+export function findTable(head: string, isHeader: (names: string[]) => boolean): CsvLayout | undefined {
   const candidates = head.split(/\r\n|\n|\r/, HEADER_WITHIN_LINES).flatMap((line, at) =>
     [',', ';', '\t', '|'].flatMap((delimiter) => {
       const names = parseWhole(line, { ...OPTIONS, delimiter, skip_records_with_error: true })[0] ?? [];
@@ -40,7 +40,7 @@ export function findTable(head: string, isHeader: (names: string[]) => boolean):
 
 export async function readCsv(
   source: Source,
-  table: Table,
+  table: CsvLayout,
   visit: (row: JsonObject, line: number) => void,
 ): Promise<void> {
   let header: string[] | undefined;

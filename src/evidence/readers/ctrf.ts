@@ -1,5 +1,8 @@
 import { dig, own } from '../../core/json.js';
-import { asList, asText, type Counts, compareWithHeader, type Reading } from '../reading.js';
+import type { Counts } from '../counts.js';
+import type { DocumentFormat } from '../format.js';
+import { testsProvider, testTables } from '../providers/tests.js';
+import { asList, asText, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
 import { type TestStatus, testName } from '../tables/tests.js';
 
@@ -11,9 +14,10 @@ const STATUSES: Record<string, TestStatus> = {
   other: 'skipped',
 };
 
-export const isCtrf = (document: unknown): boolean => Array.isArray(dig(document, 'results', 'tests'));
+const isCtrf = (document: unknown): boolean => Array.isArray(dig(document, 'results', 'tests'));
 
-export function readCtrf(document: unknown, reading: Reading): Counts {
+function readCtrf(document: unknown, reading: Reading): Counts {
+  const tests = reading.table(testTables);
   const notRun = { skipped: 0, pending: 0, other: 0 };
   asList(dig(document, 'results', 'tests')).forEach((test, at) => {
     const stated = asText(dig(test, 'status'))?.toLowerCase() ?? '';
@@ -22,13 +26,9 @@ export function readCtrf(document: unknown, reading: Reading): Counts {
       malformed(reading.name, `results.tests[${at}].status must be one of ${Object.keys(STATUSES).join(', ')}.`);
     const name = asText(dig(test, 'name')) ?? malformed(reading.name, `results.tests[${at}] has no name.`);
     if (stated === 'skipped' || stated === 'pending' || stated === 'other') notRun[stated]++;
-    reading.side.tests.add(
-      testName([...[dig(test, 'suite')].flat().map(asText), name]),
-      status,
-      dig(test, 'flaky') === true,
-    );
+    tests.add(testName([...[dig(test, 'suite')].flat().map(asText), name]), status, dig(test, 'flaky') === true);
   });
-  const counts = { ...reading.side.tests.endFile(), ...notRun };
+  const counts = { ...tests.endFile(), ...notRun };
   const summary = (name: string) => dig(document, 'results', 'summary', name);
   compareWithHeader(reading, counts, { total: summary('tests'), passed: summary('passed'), failed: summary('failed') });
   if (notRun.other > 0)
@@ -37,3 +37,11 @@ export function readCtrf(document: unknown, reading: Reading): Counts {
     );
   return counts;
 }
+
+export const ctrf: DocumentFormat = {
+  shape: 'document',
+  name: 'ctrf',
+  provider: testsProvider.id,
+  recognises: isCtrf,
+  read: readCtrf,
+};

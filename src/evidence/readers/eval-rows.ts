@@ -2,10 +2,11 @@ import { refuse } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
 import type { Columns } from '../../policy/columns.js';
+import type { RowFormat, RowReader } from '../format.js';
+import { evalsProvider, itemTables } from '../providers/evals.js';
 import type { Reading } from '../reading.js';
 import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { fieldOf, looseName, numberOf, reportsError, stateIn, textOf } from './cells.js';
-import type { RowReader } from './rows.js';
 
 const SURE_OUTCOME_FIELDS = ['passed', 'pass', 'success', 'correct', 'iscorrect', 'ok', 'resolved', 'passfail'];
 
@@ -91,7 +92,8 @@ function hasKeys(row: JsonObject, keys: readonly string[]): boolean {
   return at === keys.length;
 }
 
-export function evalRowReader({ name, side: { items }, columns, warn }: Reading, commaIsDecimal: boolean): RowReader {
+function evalRowReader({ name, table, columns, warn }: Reading, commaIsDecimal: boolean): RowReader {
+  const items = table(itemTables);
   const unseen = new Set(
     (['id', 'slice', 'passed', 'score', 'latencyMs', 'costUsd'] as const).filter(
       (field) => columns[field] !== undefined,
@@ -129,7 +131,7 @@ export function evalRowReader({ name, side: { items }, columns, warn }: Reading,
   }
 
   return {
-    provider: 'evals/v1',
+    provider: evalsProvider.id,
     add(row) {
       if (!hasKeys(row, layout.keys)) {
         const keys = Object.keys(row);
@@ -170,3 +172,10 @@ export function evalRowReader({ name, side: { items }, columns, warn }: Reading,
     },
   };
 }
+
+/** Rows that no other format claims are taken for eval results. */
+export const evalRows: RowFormat = {
+  shape: 'rows',
+  isHeader: (names, { columns }) => namesAnOutcome(names, columns),
+  open: (_, reading, csv) => evalRowReader(reading, csv?.commaIsDecimal ?? false),
+};

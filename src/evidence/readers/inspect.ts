@@ -1,7 +1,10 @@
 import { dig, isObject, own } from '../../core/json.js';
 import { sortedSet } from '../../core/order.js';
 import { quote, quoteSome } from '../../core/text.js';
-import { asList, asNumber, asText, type Counts, type Reading } from '../reading.js';
+import type { Counts } from '../counts.js';
+import type { DocumentFormat } from '../format.js';
+import { evalsProvider, itemTables } from '../providers/evals.js';
+import { asList, asNumber, asText, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
 import { ERRORED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { fieldOf, numberOf, stateIn, textOf } from './cells.js';
@@ -9,7 +12,7 @@ import { fieldOf, numberOf, stateIn, textOf } from './cells.js';
 /** Correct, incorrect, partial and no answer. */
 const LETTER_SCORES: Record<string, number> = { C: 1, I: 0, P: 0.5, N: 0 };
 
-export const isInspect = (document: unknown): boolean =>
+const isInspect = (document: unknown): boolean =>
   asText(dig(document, 'eval', 'task')) !== undefined && dig(document, 'status') !== undefined;
 
 function grade(value: unknown, passAt: number | undefined): { state: State; score?: number } {
@@ -22,8 +25,9 @@ function grade(value: unknown, passAt: number | undefined): { state: State; scor
   return { state: passAt === undefined && stated !== undefined ? stated : gradeScore(score, passAt), score };
 }
 
-export function readInspect(document: unknown, reading: Reading): Counts {
-  const { columns, side } = reading;
+function readInspect(document: unknown, reading: Reading): Counts {
+  const { columns } = reading;
+  const items = reading.table(itemTables);
   const samples = asList(dig(document, 'samples')).filter(isObject);
   const task = String(dig(document, 'eval', 'task'));
   const scorers = sortedSet(samples.flatMap((sample) => (isObject(sample.scores) ? Object.keys(sample.scores) : [])));
@@ -43,7 +47,7 @@ export function readInspect(document: unknown, reading: Reading): Counts {
     const slice = columns.slice && (fieldOf(sample, columns.slice) ?? fieldOf(sample, `metadata.${columns.slice}`));
     const seconds = asNumber(sample.total_time);
     // Epochs share an id, so they are repeats.
-    side.items.add({
+    items.add({
       id: `${task}/${textOf(sample.id, 'sample id') ?? malformed(reading.name, 'a sample has no id.')}`,
       slice: textOf(slice, 'slice') ?? task,
       ...grade(sample.error ? undefined : value, columns.passAt),
@@ -55,5 +59,13 @@ export function readInspect(document: unknown, reading: Reading): Counts {
   if (status !== 'success') reading.partial(`its status is ${quote(String(status))}`);
   else if (samples.length === 0) reading.partial('it has a summary but no samples');
   else if (samples.length < expected) reading.partial(`it has ${samples.length} of its ${expected} samples`);
-  return side.items.fileCounts();
+  return items.fileCounts();
 }
+
+export const inspect: DocumentFormat = {
+  shape: 'document',
+  name: 'inspect',
+  provider: evalsProvider.id,
+  recognises: isInspect,
+  read: readInspect,
+};

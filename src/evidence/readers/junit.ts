@@ -1,7 +1,10 @@
-import { type Counts, compareWithHeader, type Reading } from '../reading.js';
+import type { Counts } from '../counts.js';
+import type { StreamFormat } from '../format.js';
+import { testsProvider, testTables } from '../providers/tests.js';
+import { compareWithHeader, type Reading } from '../reading.js';
 import type { Source } from '../source.js';
 import { type TestStatus, testName } from '../tables/tests.js';
-import { type Attributes, readXml } from './xml.js';
+import { type Attributes, readXml, xmlRoot } from './xml.js';
 
 interface Suite {
   name: string | undefined;
@@ -29,8 +32,8 @@ function statusOf(attributes: Attributes, children: ReadonlySet<string>): TestSt
 const portable = (name: string | undefined) =>
   name && /^(\/|[A-Za-z]:\\)/.test(name) ? name.split(/[\\/]/).at(-1) : name;
 
-export async function readJunit(source: Source, reading: Reading): Promise<Counts> {
-  const { tests } = reading.side;
+async function readJunit(source: Source, reading: Reading): Promise<Counts> {
+  const tests = reading.table(testTables);
   const suites: Suite[] = [];
   const cases: { attributes: Attributes; children: Set<string> }[] = [];
   const stated: { root?: number; suites?: number; failures?: boolean } = {};
@@ -80,3 +83,11 @@ export async function readJunit(source: Source, reading: Reading): Promise<Count
     reading.warn(`${reading.name}: its own summary reports failures, but no test case has one. The cases were used.`);
   return counts;
 }
+
+export const junit: StreamFormat = {
+  shape: 'stream',
+  name: 'junit',
+  provider: testsProvider.id,
+  recognises: (head) => /^test(suites?|case)$/.test(xmlRoot(head) ?? ''),
+  read: readJunit,
+};

@@ -1,11 +1,14 @@
+import type { Counts } from '../counts.js';
+import type { StreamFormat } from '../format.js';
+import { coverageProvider, coverageTables } from '../providers/coverage.js';
 import { compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
 import { wholeNumber } from './xml.js';
 
-export const isLcov = (head: string): boolean => /^\s*(#.*\s+)*(TN|SF):/.test(head);
+const isLcov = (head: string): boolean => /^\s*(#.*\s+)*(TN|SF):/.test(head);
 
-export async function readLcov(source: Source, reading: Reading): Promise<CoverageTable> {
+async function readLcov(source: Source, reading: Reading): Promise<Counts> {
   const table = new CoverageTable();
   const stated: Record<string, number> = {};
   const totals = new Map([
@@ -18,7 +21,8 @@ export async function readLcov(source: Source, reading: Reading): Promise<Covera
   await source.lines((raw, number) => {
     const line = raw.trim();
     const colon = line.indexOf(':');
-    const [tag, value] = colon < 0 ? [line, ''] : [line.slice(0, colon), line.slice(colon + 1)];
+    const tag = colon < 0 ? line : line.slice(0, colon);
+    const value = line.slice(tag.length + 1);
     const where = `${source.name} line ${number}`;
     if (line.includes('\r')) malformed(where, 'its lines end in CR alone. Save it with LF or CRLF.');
     const total = totals.get(tag);
@@ -41,5 +45,14 @@ export async function readLcov(source: Source, reading: Reading): Promise<Covera
   });
   if (file) malformed(source.name, 'the last record has no end_of_record. Was the run cut off?');
   compareWithHeader(reading, table.counts(), stated);
-  return table;
+  reading.table(coverageTables).merge(table, reading.repositoryPath);
+  return table.counts();
 }
+
+export const lcov: StreamFormat = {
+  shape: 'stream',
+  name: 'lcov',
+  provider: coverageProvider.id,
+  recognises: isLcov,
+  read: readLcov,
+};

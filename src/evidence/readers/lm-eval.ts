@@ -1,30 +1,33 @@
 import { refuse } from '../../core/errors.js';
 import { dig, isObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
-import { asList, asText, type Counts, type Reading } from '../reading.js';
+import type { Counts } from '../counts.js';
+import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
+import { evalsProvider, itemTables } from '../providers/evals.js';
+import { asList, asText, type Reading } from '../reading.js';
 import { ERRORED, gradeScore, type Item } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, numberOf, textOf } from './cells.js';
-import type { RowReader } from './rows.js';
 
-export const isLmEvalRow = (row: unknown): boolean =>
+const isLmEvalRow = (row: unknown): boolean =>
   dig(row, 'doc_id') !== undefined && (dig(row, 'filtered_resps') ?? dig(row, 'resps')) !== undefined;
-export const isLmEvalSummary = (document: unknown): boolean =>
+const isLmEvalSummary = (document: unknown): boolean =>
   isObject(dig(document, 'results')) && (dig(document, 'configs') ?? dig(document, 'n-shot')) !== undefined;
 
-export function readLmEvalSummary(_document: unknown, reading: Reading): Counts {
+function readLmEvalSummary(_document: unknown, reading: Reading): Counts {
   reading.partial('it is a summary without items; run with --log_samples and pass the samples_*.jsonl files instead');
-  return reading.side.items.fileCounts();
+  return reading.table(itemTables).fileCounts();
 }
 
-export function lmEvalReader(reading: Reading): RowReader {
-  const { columns, side } = reading;
+function lmEvalReader(reading: Reading): RowReader {
+  const { columns } = reading;
+  const items = reading.table(itemTables);
   const task = /samples_(.+?)(_\d{4}-\d\d-\d\dT[\d.-]+)?\.jsonl?$/.exec(reading.name)?.[1];
   const rows: { item: Item; filter: string }[] = [];
   const offered = new Set<string>();
   return {
     format: 'lm-eval',
-    provider: 'evals/v1',
+    provider: evalsProvider.id,
     add(row) {
       const listed = asList(row.metrics).flatMap((name) => asText(name) ?? []);
       const metrics = listed.length > 0 ? listed : ['exact_match', 'acc', 'acc_norm'].filter((name) => name in row);
@@ -57,8 +60,21 @@ export function lmEvalReader(reading: Reading): RowReader {
           `${reading.name} has the metrics ${quoteSome([...offered])}. The first was used; columns.passed chooses another.`,
         );
       }
-      for (const { item } of chooseArm(rows, 'filter', (row) => [row.filter], reading)) side.items.add(item);
-      return side.items.fileCounts();
+      for (const { item } of chooseArm(rows, 'filter', (row) => [row.filter], reading)) items.add(item);
+      return items.fileCounts();
     },
   };
 }
+
+export const lmEvalSummary: DocumentFormat = {
+  shape: 'document',
+  name: 'lm-eval',
+  provider: evalsProvider.id,
+  recognises: isLmEvalSummary,
+  read: readLmEvalSummary,
+};
+
+export const lmEvalRows: RowFormat = {
+  shape: 'rows',
+  open: (first, reading) => (isLmEvalRow(first) ? lmEvalReader(reading) : undefined),
+};

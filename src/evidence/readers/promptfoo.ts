@@ -1,14 +1,16 @@
 import { checkShape, dig, isObject, type JsonObject } from '../../core/json.js';
 import { label } from '../../core/text.js';
 import { digestOf, hexOf } from '../../integrity/digest.js';
-import { asList, asNumber, asText, type Counts, compareWithHeader, type Reading } from '../reading.js';
+import type { Counts } from '../counts.js';
+import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
+import { evalsProvider, itemTables } from '../providers/evals.js';
+import { asList, asNumber, asText, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
 import { ERRORED, FAILED, type Item, PASSED } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, textOf } from './cells.js';
-import type { RowReader } from './rows.js';
 
-export const isPromptfooRow = (row: unknown): boolean =>
+const isPromptfooRow = (row: unknown): boolean =>
   typeof dig(row, 'success') === 'boolean' &&
   (dig(row, 'gradingResult') !== undefined ||
     (typeof dig(row, 'failureReason') === 'number' && isObject(dig(row, 'testCase') ?? dig(row, 'vars'))) ||
@@ -17,7 +19,7 @@ export const isPromptfooRow = (row: unknown): boolean =>
 /** Version 3 wraps the summary in `results`; version 2 does not. */
 const summaryOf = (document: unknown) => (isObject(dig(document, 'results')) ? dig(document, 'results') : document);
 
-export function isPromptfoo(document: unknown): boolean {
+function isPromptfoo(document: unknown): boolean {
   const rows = dig(summaryOf(document), 'results');
   return (
     Array.isArray(rows) && (isPromptfooRow(rows[0]) || dig(summaryOf(document), 'stats', 'successes') !== undefined)
@@ -46,14 +48,15 @@ function checksSomething(grading: unknown): boolean {
   return isObject(dig(grading, 'assertion')) || asList(dig(grading, 'componentResults')).length > 0;
 }
 
-export function promptfooReader(reading: Reading, stated: Record<string, unknown> = {}): RowReader {
-  const { columns, side } = reading;
+function promptfooReader(reading: Reading, stated: Record<string, unknown> = {}): RowReader {
+  const { columns } = reading;
+  const items = reading.table(itemTables);
   const rows: { item: Item; prompt: string[]; provider: string[]; unchecked: boolean }[] = [];
   const names = (...values: unknown[]) =>
     values.flatMap((value) => (value === undefined || value === null || value === '' ? [] : [String(value)]));
   return {
     format: 'promptfoo',
-    provider: 'evals/v1',
+    provider: evalsProvider.id,
     add(row) {
       const mapped = (field: 'id' | 'slice') => {
         const name = columns[field] ?? (field === 'slice' ? 'slice' : undefined);
@@ -111,7 +114,7 @@ export function promptfooReader(reading: Reading, stated: Record<string, unknown
         (row) => row.provider,
         reading,
       );
-      for (const { item, unchecked } of kept) side.items.add(unchecked ? { ...item, state: ERRORED } : item);
+      for (const { item, unchecked } of kept) items.add(unchecked ? { ...item, state: ERRORED } : item);
       const counts = tally(kept);
       if (counts.withoutAssertions > 0)
         reading.warn(
@@ -122,7 +125,7 @@ export function promptfooReader(reading: Reading, stated: Record<string, unknown
   };
 }
 
-export function readPromptfoo(document: unknown, reading: Reading): Counts {
+function readPromptfoo(document: unknown, reading: Reading): Counts {
   const summary = summaryOf(document);
   const reader = promptfooReader(reading, { passed: dig(summary, 'stats', 'successes') });
   asList(dig(summary, 'results')).forEach((row, at) => {
@@ -130,3 +133,16 @@ export function readPromptfoo(document: unknown, reading: Reading): Counts {
   });
   return reader.end();
 }
+
+export const promptfoo: DocumentFormat = {
+  shape: 'document',
+  name: 'promptfoo',
+  provider: evalsProvider.id,
+  recognises: isPromptfoo,
+  read: readPromptfoo,
+};
+
+export const promptfooRows: RowFormat = {
+  shape: 'rows',
+  open: (first, reading) => (isPromptfooRow(first) ? promptfooReader(reading) : undefined),
+};

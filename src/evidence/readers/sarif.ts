@@ -1,12 +1,14 @@
 import { dig } from '../../core/json.js';
 import { quote } from '../../core/text.js';
-import type { Observation } from '../../gates/metrics.js';
-import { addCounts, asList, asNumber, asText, type Counts, type Reading } from '../reading.js';
+import { addCounts, type Counts } from '../counts.js';
+import type { DocumentFormat } from '../format.js';
+import { findingsProvider, findingTables } from '../providers/findings.js';
+import { asList, asNumber, asText, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
 
 const LEVELS = ['error', 'warning', 'note', 'none'] as const;
 
-export const isSarif = (document: unknown): boolean =>
+const isSarif = (document: unknown): boolean =>
   Array.isArray(dig(document, 'runs')) && dig(document, 'version') !== undefined;
 
 /** SARIF 2.1.0 section 3.52: a result names its rule by index or id, in the driver or in an extension. */
@@ -32,7 +34,7 @@ function isSuppressed(result: unknown): boolean {
   return statuses.length > 0 && !statuses.includes('rejected') && !statuses.includes('underReview');
 }
 
-export function readSarif(document: unknown, reading: Reading): Counts {
+function readSarif(document: unknown, reading: Reading): Counts {
   if (dig(document, 'version') !== '2.1.0') malformed(reading.name, 'only SARIF version 2.1.0 is read.');
   const runs = asList(dig(document, 'runs'));
   const counts = { total: 0, suppressed: 0, error: 0, warning: 0, note: 0, none: 0, runs: runs.length };
@@ -55,19 +57,14 @@ export function readSarif(document: unknown, reading: Reading): Counts {
       counts[isSuppressed(result) ? 'suppressed' : level]++;
     }
   }
-  addCounts(reading.side.findings, counts);
+  addCounts(reading.table(findingTables).counts, counts);
   return counts;
 }
 
-export function findingObservations(
-  { total = 0, runs = 0, error = 0, warning = 0, suppressed = 0 }: Counts,
-  baseline: Counts,
-): Record<string, Observation> {
-  // A scan that found nothing is still an observation.
-  const n = Math.max(total, runs);
-  return {
-    'error-findings': { n, events: error },
-    'warning-findings': { n, events: warning },
-    'new-suppressions': { n, events: Math.max(0, suppressed - (baseline.suppressed ?? suppressed)) },
-  };
-}
+export const sarif: DocumentFormat = {
+  shape: 'document',
+  name: 'sarif',
+  provider: findingsProvider.id,
+  recognises: isSarif,
+  read: readSarif,
+};

@@ -1,16 +1,19 @@
 import { dig } from '../../core/json.js';
-import { asList, type Counts, compareWithHeader, type Reading } from '../reading.js';
+import type { Counts } from '../counts.js';
+import type { DocumentFormat, StreamFormat } from '../format.js';
+import { evalsProvider, itemTables } from '../providers/evals.js';
+import { asList, compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
 import { ERRORED, FAILED, PASSED } from '../tables/items.js';
 
 const INSTANCE_ID = /^[\w.-]+?__([\w.-]+)-\d+$/;
 const repositoryOf = (id: string) => INSTANCE_ID.exec(id)?.[1];
 
-export const isSwebench = (document: unknown): boolean => Array.isArray(dig(document, 'resolved_ids'));
-export const isInstanceList = (head: string): boolean =>
-  INSTANCE_ID.test(head.trimStart().split('\n', 1)[0]?.trim() ?? '');
+const isSwebench = (document: unknown): boolean => Array.isArray(dig(document, 'resolved_ids'));
+const isInstanceList = (head: string): boolean => INSTANCE_ID.test(head.trimStart().split('\n', 1)[0]?.trim() ?? '');
 
-export function readSwebench(document: unknown, reading: Reading): Counts {
+function readSwebench(document: unknown, reading: Reading): Counts {
+  const items = reading.table(itemTables);
   const ids = (list: string) =>
     new Set(
       asList(dig(document, `${list}_ids`)).map((id) =>
@@ -25,8 +28,8 @@ export function readSwebench(document: unknown, reading: Reading): Counts {
     return resolved.has(id) && !errored.has(id) ? PASSED : ERRORED;
   };
   for (const id of new Set([...ids('submitted'), ...resolved, ...failed, ...errored]))
-    reading.side.items.add({ id, slice: repositoryOf(id), state: stateOf(id) });
-  const counts = reading.side.items.fileCounts();
+    items.add({ id, slice: repositoryOf(id), state: stateOf(id) });
+  const counts = items.fileCounts();
   compareWithHeader(reading, counts, {
     items: dig(document, 'submitted_instances'),
     passed: dig(document, 'resolved_instances'),
@@ -35,16 +38,33 @@ export function readSwebench(document: unknown, reading: Reading): Counts {
 }
 
 /** A list of instance ids has no outcomes. As a baseline it says which instances a run must cover. */
-export async function readInstanceList(source: Source, reading: Reading): Promise<Counts> {
+async function readInstanceList(source: Source, reading: Reading): Promise<Counts> {
+  const items = reading.table(itemTables);
   await source.lines((line, number) => {
     const id = line.trim();
     if (id)
-      reading.side.items.add({
+      items.add({
         id,
         slice: repositoryOf(id) ?? malformed(`${source.name} line ${number}`, 'not a SWE-bench instance id.'),
         state: ERRORED,
       });
   });
   reading.warn(`${source.name} lists instances without outcomes, so each counts as errored.`);
-  return reading.side.items.fileCounts();
+  return items.fileCounts();
 }
+
+export const swebench: DocumentFormat = {
+  shape: 'document',
+  name: 'swebench',
+  provider: evalsProvider.id,
+  recognises: isSwebench,
+  read: readSwebench,
+};
+
+export const instanceList: StreamFormat = {
+  shape: 'stream',
+  name: 'swebench',
+  provider: evalsProvider.id,
+  recognises: isInstanceList,
+  read: readInstanceList,
+};

@@ -46,3 +46,7 @@ export function wholeNumber(text: string | undefined, where: string, what: strin
   const value = text?.trim() ? Number(text) : Number.NaN;
   return Number.isFinite(value) ? value : malformed(where, `${what} is not a number.`);
 }
+
+/** The name of the root element, from the start of a file. */
+export const xmlRoot = (head: string) =>
+  /^\s*(?:(?:<\?[^>]*>|<!--[\s\S]*?-->|<!DOCTYPE[^>[]*(?:\[[^\]]*\])?>)\s*)*<([\w:.-]+)/.exec(head)?.[1];

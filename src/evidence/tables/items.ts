@@ -2,7 +2,7 @@ import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { label, quote } from '../../core/text.js';
 import { DEFAULT_SLICE } from '../../packs/draft.js';
-import type { Counts } from '../reading.js';
+import type { Counts } from '../counts.js';
 import { grown, IdTable } from './id-table.js';
 
 // Ordered so that an item's state is the greatest of its repeats'. UNGRADED has a score but no cut yet.
@@ -47,7 +47,7 @@ class Means {
 }
 
 /** Ids and slices, shared by the candidate and the baseline so that one index means one item in both. */
-export class ItemNames {
+export class ItemIndex {
   readonly ids = new IdTable();
   readonly slices: string[] = [];
   readonly #sliceIndexes = new Map<string, number>();
@@ -82,7 +82,7 @@ export class ItemSide {
   #tally = new Uint32Array(5);
 
   constructor(
-    readonly names: ItemNames,
+    readonly names: ItemIndex,
     readonly role: string,
   ) {}
 

@@ -1,7 +1,6 @@
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
-import type { Observation } from '../../gates/metrics.js';
-import { addCounts, type Counts } from '../reading.js';
+import { addCounts, type Counts } from '../counts.js';
 
 export type TestStatus = 'passed' | 'failed' | 'errored' | 'skipped';
 
@@ -64,24 +63,6 @@ export class TestTable {
       })
       .map(([name]) => name);
   }
-}
-
-export function testObservations(
-  candidate: TestTable,
-  compared?: { n: number; missing: number; newlySkipped: number },
-): Record<string, Observation> {
-  const { total = 0, passed = 0, failed = 0, errored = 0, skipped = 0, flaky = 0 } = candidate.totals;
-  const ran = total - skipped;
-  return {
-    'tests-passed': { n: ran, events: passed },
-    'tests-failed': { n: ran, events: failed + errored },
-    'tests-flaky': { n: ran, events: Math.min(flaky, ran) },
-    'tests-skipped': { n: total, events: skipped },
-    ...(compared && {
-      'tests-missing': { n: compared.n, events: compared.missing },
-      'tests-newly-skipped': { n: compared.n, events: compared.newlySkipped },
-    }),
-  };
 }
 
 /** A test's name from its suites, class and title, without the parts that another already contains. */

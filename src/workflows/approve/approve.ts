@@ -1,22 +1,22 @@
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
+import { statOf } from '../../host/files.js';
 import { keyFromFile } from '../../host/keys.js';
-import { statOf } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import { openEnvelope } from '../../integrity/envelope.js';
-import { formatOf, recordIn, type SignedRecord, signRecord } from '../../integrity/signed-record.js';
+import { bodyOf, formatOf, recordIn, type SignedRecord, signRecord } from '../../integrity/signed-record.js';
 import { requireTrustedKey } from '../../integrity/trust-root.js';
+import { namesReviewers } from '../../policy/policy.js';
 import { qualificationSchema, reviewGrant } from '../../qualification/record.js';
 import { releaseSchema } from '../../qualification/release.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Finding, Grant } from '../../verdict/finding.js';
-import { namesReviewers } from '../../workspace/approvals.js';
+import { itemGrants } from '../../verdict/rules/evidence.js';
+import { requireSameWorkspace } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
-import { bodyOf, exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
+import { itemNamesOf } from '../../workspace/item-names.js';
+import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
-import { requireSameWorkspace } from '../check-evaluation.js';
-import { itemGrants } from '../evaluate/derive-metrics.js';
-import { itemNamesOf } from '../evaluate/publish.js';
 
 /** What a person is asked to accept. */
 export interface Request {

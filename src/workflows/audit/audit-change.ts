@@ -1,21 +1,24 @@
 import { createHash } from 'node:crypto';
-import { type AuditResult, GATE_EXITS } from '../../change-audit/audit.js';
 import { parseClaim } from '../../change-audit/claim.js';
+import { type AuditResult, GATE_EXITS, resultOf } from '../../change-audit/findings.js';
 import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
+import { matcher } from '../../core/globs.js';
 import { label, quote } from '../../core/text.js';
-import { matcher, OWN_FOLDER } from '../../host/paths.js';
+import { OWN_FOLDER } from '../../host/paths.js';
 import { describeEnding } from '../../host/process.js';
 import { hexOf } from '../../integrity/digest.js';
 import { formatOf } from '../../integrity/signed-record.js';
 import { generatedPatterns } from '../../policy/policy.js';
 import type { Call } from '../../workspace/call.js';
 import { endOfOutput, requireRunnable, runCommand } from '../../workspace/commands.js';
+import { contextOf } from '../../workspace/context.js';
 import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
 import { digestIn, exportRecord, readDocument, refuseUnknownDigest, storeRecord } from '../../workspace/records.js';
 import { type FileEntry, type Repository, Scanner, type Snapshot } from '../../workspace/scan/snapshot.js';
-import { sourceSummaryOf } from '../../workspace/scan/source-state.js';
+import { sourceStateOf } from '../../workspace/scan/source-state.js';
 import { perSession } from '../../workspace/session.js';
-import { contextOf, openGoverned, signerWarnings, type Workspace } from '../../workspace/workspace.js';
+import { signerWarnings } from '../../workspace/signers.js';
+import { openGoverned, type Workspace } from '../../workspace/workspace.js';
 import { LEFT_BEHIND, requireCommitId, runAudit } from './run-audit.js';
 
 interface StoredSnapshot {
@@ -41,12 +44,10 @@ const sha256 = (text: string) => createHash('sha256').update(text).digest('hex')
 /** The latest snapshot, which the next one and the next audit usually want. */
 const latest = perSession((): { key?: string; start?: Start } => ({}));
 
+/** Both scans of one moment. git lists the source while the snapshot is taken. */
 async function look(workspace: Workspace, scanner: Scanner, previous: Snapshot | undefined) {
-  let snapshot: Snapshot = { files: new Map(), repositories: [] };
-  const source = await sourceSummaryOf(workspace, async () => {
-    snapshot = await scanner.scan(previous);
-    return (path) => snapshot.files.get(path)?.[0];
-  });
+  const glance = scanner.cache.glance();
+  const [source, snapshot] = await Promise.all([sourceStateOf(workspace, glance), scanner.scan(previous, glance)]);
   return { snapshot, source };
 }
 
@@ -55,7 +56,11 @@ export async function beginChange({ session }: Call) {
   const {
     snapshot,
     source: { dirty },
-  } = await look(workspace, new Scanner(workspace.root, session.git), latest(session).start?.snapshot);
+  } = await look(
+    workspace,
+    new Scanner(workspace.root, session.git, session.statCache),
+    latest(session).start?.snapshot,
+  );
   const stored: StoredSnapshot = {
     format: formatOf('snapshot'),
     commit: dirty ? null : (workspace.head ?? null),
@@ -94,7 +99,7 @@ async function audit(args: AuditArguments, call: Call) {
   const workspace = await openGoverned(call.session);
   const { root, policy } = workspace;
   const { run = [], only = [], expectEdits = false } = args;
-  const scanner = new Scanner(root, call.session.git);
+  const scanner = new Scanner(root, call.session.git, call.session.statCache);
   const start = await startOf(workspace, scanner, args.base);
   const claim = await readDocument(workspace, args.claim, 'claim')
     .then(({ value }) => parseClaim(value))
@@ -120,8 +125,7 @@ async function audit(args: AuditArguments, call: Call) {
   };
   const { snapshot: before, source } = await look(workspace, scanner, start.snapshot);
   const rejected = (error: GatewrightError): AuditResult & { changes: [] } => ({
-    exitCode: GATE_EXITS.envelope,
-    findings: [{ code: 'claim-invalid', message: error.message }],
+    ...resultOf([{ code: 'claim-invalid', message: error.message }]),
     changes: [],
   });
   const { exitCode, findings, changes } =

@@ -1,11 +1,12 @@
-import { type AuditResult, GATE_EXITS } from '../../change-audit/audit.js';
 import { MAX_ENVELOPE_BYTES, parseEnvelopeBytes } from '../../change-audit/claim.js';
+import type { AuditFinding } from '../../change-audit/findings.js';
+import { type AuditResult, resultOf } from '../../change-audit/findings.js';
 import { fnmatcher } from '../../change-audit/fnmatch.js';
 import { attempt, codeOf, describeError, GatewrightError, refuse } from '../../core/errors.js';
 import { shellWord } from '../../core/text.js';
+import { createFile, readBounded, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git.js';
 import { installedPath } from '../../host/installation.js';
-import { createFile, readBounded, realPath, statOf } from '../../host/paths.js';
 import { childEnvironment, describeEnding, runProcess } from '../../host/process.js';
 import { Scanner } from '../../workspace/scan/snapshot.js';
 import { LEFT_BEHIND, requireCommitId, runAudit } from './run-audit.js';
@@ -22,10 +23,7 @@ export interface GateRequest {
   timeoutSeconds: number;
 }
 
-const failed = (exitCode: number, code: string, message: string): AuditResult => ({
-  exitCode,
-  findings: [{ code, message }],
-});
+const failed = (code: AuditFinding['code'], message: string): AuditResult => resultOf([{ code, message }]);
 
 /** The drop-in gate. A refusal that it throws is a usage error. */
 export async function runQaGate(request: GateRequest): Promise<AuditResult> {
@@ -35,9 +33,8 @@ export async function runQaGate(request: GateRequest): Promise<AuditResult> {
     (statOf(root)?.isDirectory() && (await Git.open(root))) || refuse('root-invalid', '--repo is not a git work tree.');
   await requireCommitId(git, request.base);
   const claim = attempt(() => parseEnvelopeBytes(readBounded(request.envelope, 'The envelope', MAX_ENVELOPE_BYTES)));
-  if (claim instanceof GatewrightError) return failed(GATE_EXITS.envelope, 'claim-invalid', claim.message);
-  if (git.prefix !== '')
-    return failed(GATE_EXITS.verifier, 'root-invalid', '--repo must be the root of its work tree.');
+  if (claim instanceof GatewrightError) return failed('claim-invalid', claim.message);
+  if (git.prefix !== '') return failed('root-invalid', '--repo must be the root of its work tree.');
   const verifiers = request.verifiers.map(({ argv, inRepository }, at) => ({
     name: `number ${at + 1}`,
     async run() {
@@ -64,7 +61,7 @@ export async function runQaGate(request: GateRequest): Promise<AuditResult> {
     const base = await scanner.commitSnapshot(request.base);
     return await runAudit(scanner, { base, before: await scanner.scan(base) }, claim, rules, verifiers);
   } catch (error) {
-    return failed(GATE_EXITS.verifier, 'snapshot-failed', describeError(error));
+    return failed('snapshot-failed', describeError(error));
   }
 }
 

@@ -1,16 +1,11 @@
 import { basename, dirname, isAbsolute, join, posix } from 'node:path';
-import {
-  type AuditResult,
-  type FileChange,
-  GATE_EXITS,
-  judgeClaim,
-  mutationFindings,
-  type Rules,
-} from '../../change-audit/audit.js';
+import { type FileChange, judgeClaim, mutationFindings, type Rules } from '../../change-audit/audit.js';
 import type { Claim } from '../../change-audit/claim.js';
+import { type AuditResult, GATE_EXITS, resultOf } from '../../change-audit/findings.js';
 import { refuse } from '../../core/errors.js';
+import { realPath } from '../../host/files.js';
 import type { Git } from '../../host/git.js';
-import { realPath, within } from '../../host/paths.js';
+import { within } from '../../host/paths.js';
 import { sameJson } from '../../integrity/digest.js';
 import type { Scanner, Snapshot } from '../../workspace/scan/snapshot.js';
 
@@ -59,8 +54,7 @@ export async function runAudit(
     const failure = await run();
     if (failure)
       return {
-        exitCode: GATE_EXITS.verifier,
-        findings: [{ code: 'verifier-failed', message: `The verifier ${name} ${failure}` }],
+        ...resultOf([{ code: 'verifier-failed', message: `The verifier ${name} ${failure}` }]),
         changes,
       };
   }
@@ -74,5 +68,5 @@ export async function runAudit(
     moved.map(({ prefix }) => `${prefix}.git`),
     isExempt,
   );
-  return { exitCode: findings.length > 0 ? GATE_EXITS.verifier : GATE_EXITS.accepted, findings, changes };
+  return { ...resultOf(findings), changes };
 }

@@ -6,11 +6,13 @@ import { sortBy, sortedSet } from '../../core/order.js';
 import { pageOf } from '../../core/page.js';
 import { label } from '../../core/text.js';
 import { parseText } from '../../host/documents.js';
-import { namedFiles, readBounded } from '../../host/paths.js';
+import { readBounded } from '../../host/files.js';
+import { namedFiles } from '../../host/paths.js';
 import { digestOfBytes } from '../../integrity/digest.js';
 import { type Catalog, findPack, namespaceOf, packById } from '../../packs/compose.js';
 import { metricOf } from '../../packs/pack.js';
 import { searchPacks } from '../../packs/search.js';
+import { predecessorsOf, successorOf } from '../../packs/shipped.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
 import { logAccess } from '../../workspace/ledgers.js';
@@ -46,10 +48,13 @@ async function enforcedBy(workspace: Workspace, pattern: string): Promise<string
 
 function overview(workspace: Workspace, catalog: Catalog, id: string) {
   const { pack, droppedGates } = packById(catalog, id);
+  const superseded = predecessorsOf(id);
   return {
     id,
     description: label(pack.metadata.description, 240),
     floor: workspace.floors.floors.some((floor) => floor.pack.pin.id === id) || undefined,
+    supersededBy: successorOf(id),
+    supersedes: superseded.length > 0 ? superseded : undefined,
     droppedGates: droppedGates.length > 0 ? droppedGates : undefined,
   };
 }

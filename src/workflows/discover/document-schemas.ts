@@ -15,8 +15,8 @@ import { qualificationSchema } from '../../qualification/record.js';
 import { releaseSchema } from '../../qualification/release.js';
 import { decisionBindingSchema, rulesetResultSchema, rulesetSchema } from '../../sensitivity/decision.js';
 import { sensitivityPlanSchema } from '../../sensitivity/plan.js';
+import { approvalSchema } from '../../verdict/approvals.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
-import { approvalSchema } from '../../workspace/approvals.js';
 import { manifestSchema } from '../../workspace/governance/pack-files.js';
 
 /** Each document's one schema, by the name of its file in `schemas/`. */

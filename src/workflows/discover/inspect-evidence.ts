@@ -1,11 +1,11 @@
 import { label } from '../../core/text.js';
 import { Collection } from '../../evidence/collection.js';
-import { lookalikeWarnings, sliceSizes } from '../../evidence/measure.js';
+import { lookalikeWarnings, sliceSizes } from '../../evidence/slices.js';
 import { namedFiles, streamOf } from '../../host/paths.js';
 import { packById } from '../../packs/compose.js';
 import { metricsReadBy } from '../../packs/resolve.js';
+import { policyColumns } from '../../policy/admission.js';
 import type { Columns } from '../../policy/columns.js';
-import { evidenceRules } from '../../policy/policy.js';
 import type { Call } from '../../workspace/call.js';
 import { logAccess } from '../../workspace/ledgers.js';
 import { catalogOf, openWorkspace } from '../../workspace/workspace.js';
@@ -16,7 +16,7 @@ export async function inspectEvidence(
 ) {
   const workspace = await openWorkspace(call.session);
   const collection = new Collection({
-    columns: columns ?? evidenceRules(workspace.policy).get('evals/v1')?.columns ?? {},
+    columns: columns ?? policyColumns(workspace.policy, workspace.builtIns) ?? {},
   });
   for (const file of namedFiles(workspace.root, evidence)) {
     call.progress(`Reading ${file.path}`);
@@ -29,22 +29,18 @@ export async function inspectEvidence(
     await logAccess(workspace, digest);
   }
   const { catalog } = await catalogOf(workspace);
-  const { files, candidate, records } = collection;
-  const offered = new Set([...files.map(({ provider }) => provider), ...records.keys()]);
-  const lacking = {
-    'score-difference': candidate.items.scores,
-    'p95-latency-ms': candidate.items.latencies,
-    'cost-per-item-usd': candidate.items.costs,
-  };
+  const { files, rows } = collection;
+  const offered = workspace.builtIns.filter(({ id }) => collection.has(id, 'candidate') || rows.has(id));
+  const isServed = (id: string, metrics: ReadonlySet<string>) =>
+    offered.some((provider) => provider.id === id && !provider.lacking?.(collection).some((name) => metrics.has(name)));
   const fits = (id: string) => {
-    const read = metricsReadBy([packById(catalog, id)]);
-    return (
-      read.size > 0 &&
-      [...read.keys()].every((provider) => offered.has(provider)) &&
-      !Object.entries(lacking).some(([metric, column]) => column.empty && read.get('evals/v1')?.has(metric))
-    );
+    const read = [...metricsReadBy([packById(catalog, id)])];
+    return read.length > 0 && read.every(([provider, metrics]) => isServed(provider, metrics));
   };
-  const sizes = [...sliceSizes(collection, 'candidate')];
+  const totals = offered.flatMap((provider) =>
+    provider.totals ? [[provider.id.replace(/\/v\d+$/, ''), provider.totals(collection)]] : [],
+  );
+  const sizes = [...sliceSizes(collection, offered, 'candidate')];
   return {
     files: files.map(({ path, format, provider, digest, counts }) => ({
       path: label(path, 200),
@@ -53,15 +49,7 @@ export async function inspectEvidence(
       digest,
       counts,
     })),
-    merged:
-      files.length < 2
-        ? undefined
-        : {
-            tests: offered.has('tests/v1') ? candidate.tests.totals : undefined,
-            coverage: offered.has('coverage/v1') ? candidate.coverage.counts() : undefined,
-            findings: offered.has('findings/v1') ? candidate.findings : undefined,
-            evals: offered.has('evals/v1') ? { items: candidate.items.size } : undefined,
-          },
+    merged: files.length < 2 ? undefined : Object.fromEntries(totals),
     slices: sizes.map(([slice]) => label(slice)),
     sliceItems: sizes.map(([, size]) => size),
     packs: [...catalog.packs.keys()].filter(fits).sort(),

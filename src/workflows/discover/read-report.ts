@@ -3,12 +3,13 @@ import { dig, isObject, type JsonObject, own } from '../../core/json.js';
 import { pageOf } from '../../core/page.js';
 import { label } from '../../core/text.js';
 import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
+import { bodyOf } from '../../integrity/signed-record.js';
 import { type Evaluation, evaluationSchema } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
 import type { Call } from '../../workspace/call.js';
-import { bodyOf, readRecord } from '../../workspace/records.js';
+import { itemNamesOf } from '../../workspace/item-names.js';
+import { readRecord } from '../../workspace/records.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
-import { itemNamesOf } from '../evaluate/publish.js';
 
 type Sections = Record<string, () => Promise<readonly unknown[]> | readonly unknown[]>;
 

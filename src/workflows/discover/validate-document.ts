@@ -9,6 +9,7 @@ import { gateReportSchema } from '../../gates/report.js';
 import { diskTree } from '../../host/file-tree.js';
 import { parseGateBinding } from '../../packs/binding.js';
 import { composeGatePack } from '../../packs/compose.js';
+import { anyHas } from '../../packs/provider.js';
 import { parseGatePack, requireUnshadowed } from '../../packs/registry.js';
 import { metricsReadBy, resolveAgainst } from '../../packs/resolve.js';
 import { evidenceRules, parsePolicy, policySchema } from '../../policy/policy.js';
@@ -33,8 +34,6 @@ const MARKS = {
   providers: 'metrics',
   type: 'bundle-manifest',
 };
-const PAIRED_METRICS = ['tests-missing', 'paired-pass', 'new-failures', 'score-difference'];
-
 function kindOf(document: unknown, where: string): string {
   if (/\.gatepack\.\w+$/.test(where)) return 'GatePack';
   if (!isObject(document)) return document === null ? 'policy' : 'unknown';
@@ -53,11 +52,13 @@ function kindOf(document: unknown, where: string): string {
 
 async function checkPolicy(document: unknown, where: string, { session, root }: Workspace): Promise<Checked> {
   const policy = parsePolicy(document, where);
-  const { floors, fixedPacks, providers } = await govern(session, diskTree(root), policy, null, { inEffect: false });
+  const { floors, fixedPacks, providers, builtIns } = await govern(session, diskTree(root), policy, null, {
+    inEffect: false,
+  });
   const stricter = Object.entries(floors.ceilings).filter(([, ceiling]) => ceiling !== floors.ceilings['*']);
   const unpinned = [...metricsReadBy(floors.floors.map((floor) => floor.pack))].filter(
     ([provider, metrics]) =>
-      PAIRED_METRICS.some((name) => metrics.has(name)) && !evidenceRules(policy).get(provider)?.baseline,
+      anyHas(builtIns, provider, metrics, 'needsBaseline') && !evidenceRules(policy).get(provider)?.baseline,
   );
   return {
     details: { floors: floors.floors.map((floor) => floor.pack.pin.id) },

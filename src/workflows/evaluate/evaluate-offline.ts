@@ -1,11 +1,12 @@
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
+import { GateRegistry } from '../../evidence/gate-registry.js';
 import { evaluateGates } from '../../gates/evaluate.js';
 import type { GateReport } from '../../gates/report.js';
 import { parseBytes } from '../../host/documents.js';
-import { readBounded } from '../../host/paths.js';
+import { readBounded } from '../../host/files.js';
 import { parseGateBinding } from '../../packs/binding.js';
-import { GateRegistry } from '../../packs/registry.js';
+import { findPack } from '../../packs/compose.js';
 import type { Call } from '../../workspace/call.js';
 import { descriptorsOf, explainingPacks } from '../../workspace/governance/governance.js';
 import { catalogOf, openGoverned } from '../../workspace/workspace.js';
@@ -30,6 +31,14 @@ export async function evaluateOffline(options: OfflineOptions, { session }: Call
   const bundled = binding.spec.metricProviders.find(({ codeDigest }) => codeDigest);
   if (bundled)
     refuse('metrics-invalid', `Only the output of ${bundled.id} itself is accepted. Use evaluate with its records.`);
+  const displaced = workspace.floors.floors.find(
+    ({ entry, pack }) => entry.use && findPack(loaded.catalog, entry.use).pin.id !== pack.pin.id,
+  );
+  if (displaced)
+    refuse(
+      'pack-ambiguous',
+      `A pack in the workspace has the short name of the floor ${displaced.pack.pin.id}. Rename it.`,
+    );
   return explainingPacks(loaded, () =>
     evaluateGates({
       binding,

@@ -1,31 +1,29 @@
 import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
+import { matcher } from '../../core/globs.js';
 import { LIMITS } from '../../core/limits.js';
-import { quote, quoteSome } from '../../core/text.js';
+import { quote } from '../../core/text.js';
 import { Collection, type EvidenceInput } from '../../evidence/collection.js';
-import { repositoryPaths } from '../../evidence/tables/coverage.js';
+import { repositoryPaths } from '../../evidence/tables/coverage-paths.js';
 import { commitTree } from '../../host/file-tree.js';
-import { expand, matcher, streamOf, type WorkspaceFile } from '../../host/paths.js';
-import type { EvidenceRule } from '../../policy/policy.js';
+import { expand, streamOf, type WorkspaceFile } from '../../host/paths.js';
+import { describeEnding } from '../../host/process.js';
+import type { EvidencePlan } from '../../policy/admission.js';
+import { providersOwed, requireAdmitted } from '../../policy/admission.js';
 import type { EvidenceFile } from '../../verdict/evaluation.js';
-import { type Finding, hold } from '../../verdict/finding.js';
+import { PLAIN_ROWS } from '../../verdict/evaluation.js';
+import type { RunFacts } from '../../verdict/rules/runs.js';
 import type { Call } from '../../workspace/call.js';
-import { type CommandRun, describeRun, endOfOutput, overwrittenOutputs } from '../../workspace/commands.js';
+import { type CommandRun, endOfOutput, overwrittenOutputs } from '../../workspace/commands.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { type EvidencePlan, fixesCandidate, refuseFixed } from '../evidence-plan.js';
 
 async function* inChunks(read: () => Promise<Buffer>): AsyncGenerator<Uint8Array> {
   const bytes = await read();
   for (let at = 0; at < bytes.length; at += 65_536) yield bytes.subarray(at, at + 65_536);
 }
 
-/** A scan with no findings is a result. A report with no tests, lines or items is not. */
-const hasResults = ({ counts }: EvidenceFile) =>
-  (counts.runs ?? counts.total ?? counts.linesFound ?? counts.items ?? counts.records) !== 0;
-
 /** Reads files and command outputs into one collection, admitting only what the plan allows. */
 export class EvidenceReader {
-  readonly findings: Finding[] = [];
   readonly collection: Collection;
 
   constructor(
@@ -48,7 +46,7 @@ export class EvidenceReader {
 
   /** Reads a file unless this side has read it already. Returns the providers that it fed: records may feed several. */
   async read(input: EvidenceInput): Promise<string[]> {
-    const { files, records } = this.collection;
+    const { files, rows: records } = this.collection;
     if (files.some(({ path, role }) => path === input.path && role === input.role)) return [];
     if (files.length >= LIMITS.evidenceFiles)
       refuse('too-large', `A call reads at most ${LIMITS.evidenceFiles} files.`);
@@ -67,90 +65,60 @@ export class EvidenceReader {
     return this.read({ path: file.path, role, origin, intendedFor, bytes: streamOf(file, this.call.signal) });
   }
 
-  ruleFor(provider: string | undefined): EvidenceRule | undefined {
-    return this.plan.rules.find(([id]) => id === provider)?.[1];
-  }
-
-  /** A file may feed a provider whose evidence the policy fixes only if that provider's own rule names it. */
-  requireAdmitted(fed: readonly string[], path: string, what = `the file ${quote(path)}`): void {
-    for (const provider of fed) {
-      const rule = this.ruleFor(provider);
-      if (fixesCandidate(rule) && !this.isNamedFor(provider, path)) refuseFixed(provider, what);
-    }
-  }
-
-  isNamedFor(provider: string, path: string): boolean {
-    const patterns = this.ruleFor(provider)?.files ?? [];
-    // A pattern may lead to its file through a link.
-    return (
+  /** The providers whose `files` lead to a path, through links too. */
+  namedFor(path: string): string[] {
+    const leadsTo = (patterns: readonly string[]) =>
       matcher(patterns)(path) ||
-      patterns.some((pattern) => expand(this.workspace.root, pattern).some((file) => file.path === path))
-    );
+      patterns.some((pattern) => expand(this.workspace.root, pattern).some((file) => file.path === path));
+    return [...this.plan.rules].filter(([, { files }]) => files && leadsTo(files)).map(([provider]) => provider);
+  }
+
+  /** Reads a candidate file that no command of this call wrote. */
+  async readFound(file: WorkspaceFile, intendedFor?: string): Promise<void> {
+    const fed = (await this.readFile(file, 'candidate', 'workspace', intendedFor)).filter((id) => id !== intendedFor);
+    if (fed.length > 0)
+      requireAdmitted(this.plan, fed, { kind: 'file', path: file.path, namedFor: this.namedFor(file.path) });
   }
 
   /** Whether any of these files, read already, gave the provider something to judge. */
   yields(provider: string, files: readonly WorkspaceFile[]): boolean {
     const paths = new Set(files.map(({ path }) => path));
+    const counted = this.workspace.builtIns.find(({ id }) => id === provider)?.resultCount ?? PLAIN_ROWS;
+    const feeds = (file: EvidenceFile) =>
+      file.provider === provider || (file.format === PLAIN_ROWS && this.collection.rows.has(provider));
     return this.collection.files.some(
-      (file) =>
-        file.role === 'candidate' &&
-        paths.has(file.path) &&
-        hasResults(file) &&
-        (file.provider === provider || (file.format === 'records' && this.collection.records.has(provider))),
+      (file) => file.role === 'candidate' && paths.has(file.path) && feeds(file) && file.counts[counted] !== 0,
     );
   }
 
-  async readRun(run: CommandRun): Promise<void> {
+  async readRun(run: CommandRun): Promise<RunFacts> {
     const { root, warnings } = this.workspace;
-    const owed = this.plan.rules.filter(([, rule]) => rule.run?.includes(run.name)).map(([provider]) => provider);
+    const { name, ok, unwritten, outputs } = run;
+    const owed = providersOwed(this.plan, name);
     const overwritten = overwrittenOutputs(run);
-    if (overwritten.length > 0)
-      this.findings.push(
-        hold(
-          'output-overwritten',
-          `What the command "${run.name}" wrote to ${quoteSome(overwritten.map(({ path }) => path))} was changed before it could be read.`,
-          'Do not run two commands that write the same file in one call. A person can give each its own output.',
-        ),
-      );
     let unreadable = '';
-    for (const file of run.outputs.filter((output) => !overwritten.includes(output))) {
+    for (const file of outputs.filter((output) => !overwritten.includes(output))) {
+      const { path } = file;
       const fed = await this.readFile(file, 'candidate', 'command', owed.length === 1 ? owed[0] : undefined).catch(
         asRefusal,
       );
-      if (!(fed instanceof GatewrightError)) {
-        if (owed.length === 0) this.requireAdmitted(fed, file.path, `the command ${quote(run.name)}`);
-      } else if (fed.code === 'format-unknown')
-        warnings.push(
-          `${quote(file.path)} is an output of "${run.name}" but not a result file, so it was passed over.`,
-        );
-      else if (run.ok) throw fed;
-      else unreadable = ` ${fed.message}`;
+      if (!(fed instanceof GatewrightError))
+        requireAdmitted(this.plan, fed, { kind: 'output', command: name, path, namedFor: this.namedFor(path) });
+      else if (fed.code === 'format-unknown')
+        warnings.push(`${quote(path)} is an output of "${name}" but not a result file, so it was passed over.`);
+      else if (ok) throw fed;
+      else unreadable = `${fed.message} `;
     }
-    if (overwritten.length > 0) return;
-    const yielded = this.collection.files.some(({ path }) => run.outputs.some((file) => file.path === path));
-    const lacking = [
-      ...run.unwritten.map(quote),
-      ...owed.filter((provider) => !this.yields(provider, run.outputs)).map((provider) => `results for ${provider}`),
-    ];
-    const output = () => endOfOutput(run, root);
-    if (lacking.length > 0)
-      this.findings.push(
-        hold(
-          'command-no-results',
-          `${describeRun(run)} and did not write ${lacking[0]}.${unreadable} ${output()}`,
-          'Fix the command or what it runs. An output left from before is never used.',
-        ),
-      );
-    else if (!run.ok) {
-      const detail = yielded ? '' : `${unreadable} ${output()}`;
-      this.findings.push(
-        hold(
-          'command-failed',
-          `${describeRun(run)}, which the policy does not accept.${detail}`,
-          'Fix what failed. If that exit is normal for the tool, a person adds it to okExitCodes.',
-        ),
-      );
-    }
+    return {
+      name,
+      ok,
+      unwritten,
+      ending: describeEnding(run),
+      overwritten: overwritten.map(({ path }) => path),
+      unserved: owed.filter((provider) => !this.yields(provider, outputs)),
+      yielded: this.collection.files.some(({ path }) => outputs.some((file) => file.path === path)),
+      explanation: unreadable + endOfOutput(run, root),
+    };
   }
 
   async readPinnedBaseline(provider: string, pattern: string): Promise<number> {

@@ -1,47 +1,24 @@
-import * as z from 'zod';
 import { own } from '../../core/json.js';
-import { sortedSet } from '../../core/order.js';
-import { quote, shellWord } from '../../core/text.js';
-import type { Measured } from '../../evidence/measure.js';
-import { hexOf } from '../../integrity/digest.js';
-import { formatOf, type SignedRecord } from '../../integrity/signed-record.js';
-import type { Advice } from '../../verdict/advice.js';
+import { quote } from '../../core/text.js';
+import type { SignedRecord } from '../../integrity/signed-record.js';
+import type { Advice, Judgement } from '../../verdict/advice.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
+import { failedGates } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
+import { approvalAdvice } from '../../workspace/approvals.js';
+import type { ItemNames } from '../../workspace/item-names.js';
+import { storeItemNames } from '../../workspace/item-names.js';
+import { PENDING_ADVICE } from '../../workspace/jobs.js';
+import { logFailedGates, storeBinding } from '../../workspace/ledgers.js';
+import { exportRecord, storeRecord } from '../../workspace/records.js';
+import { signerWarnings } from '../../workspace/signers.js';
 import type { Workspace } from '../../workspace/workspace.js';
+import type { Established } from './establish-facts.js';
+import type { EvaluationPlan } from './plan.js';
+import { chosenParameters } from './resolve-binding.js';
 
 const SHOWN_GATES = 20;
 const NAMED_BYTES = 2_400;
-
-/** Test names and item ids, by finding code or metric. They stay in the local store and out of the signed record. */
-export type ItemNames = Record<string, string[]>;
-const namesSchema = z.object({
-  format: z.literal(formatOf('item-names')),
-  names: z.record(z.string(), z.array(z.string())),
-});
-
-export async function storeItemNames(
-  { store }: Workspace,
-  report: string,
-  { losses, culprits }: Measured,
-): Promise<ItemNames> {
-  const names = Object.fromEntries(Object.entries({ ...culprits, ...losses }).filter(([, list]) => list.length > 0));
-  if (Object.keys(names).length > 0)
-    await store.put('item-names', hexOf(report), namesSchema, { format: formatOf('item-names'), names });
-  return names;
-}
-
-export async function itemNamesOf({ store }: Workspace, report: string): Promise<ItemNames> {
-  return (await store.get('item-names', hexOf(report), namesSchema))?.names ?? {};
-}
-
-export function failedGates({ report, floorRows }: Evaluation): string[] {
-  return sortedSet(
-    [...report.gateEvidence, ...floorRows]
-      .filter(({ status, kind }) => status === 'fail' && kind !== 'upstream-ceiling')
-      .map(({ gateId }) => gateId),
-  );
-}
 
 function listNames(names: readonly string[] = [], most: number): string {
   const shown: string[] = [];
@@ -51,18 +28,7 @@ function listNames(names: readonly string[] = [], most: number): string {
     : ` See ${shown.join(', ')}${names.length > shown.length ? ' and more (read_report with section "items")' : ''}.`;
 }
 
-/** The command for a person, with the flags that make it find the same store and policy. */
-export function approvalAdvice({ session: { settings } }: Workspace, report: string): string {
-  const flags = [
-    settings.state && '--state',
-    settings.policy && '--policy',
-    settings.trustedRef && '--trusted-ref',
-  ].filter(Boolean);
-  const command = `gatewright approve ${shellWord(report)}`;
-  return `Stop and ask a person to review this, and to run \`${command}\` in the workspace${flags.length > 0 ? ` with the server's ${flags.join(' and ')}` : ''}. Then call again.`;
-}
-
-export function summariseEvaluation(
+function summarise(
   workspace: Workspace,
   { digest, body: evaluation }: SignedRecord<Evaluation>,
   advice: readonly Advice[],
@@ -100,5 +66,34 @@ export function summariseEvaluation(
     notApplicable: evaluation.notApplicable.map(({ id }) => id),
     approvals: evaluation.approvals,
     next,
+  };
+}
+
+export const PENDING_REPLY = {
+  decision: 'HOLD',
+  pending: true,
+  needsHuman: false,
+  counts: { pass: 0, fail: 0, insufficient: 0 },
+  gates: [],
+  next: [PENDING_ADVICE],
+  warnings: [],
+};
+
+/** Signs and stores an evaluation, and words the reply. */
+export async function publish(
+  { workspace, source, args }: EvaluationPlan,
+  established: Established,
+  { evaluation, advice, warnings }: Judgement,
+) {
+  await storeBinding(workspace, evaluation.binding);
+  const record = await storeRecord(workspace, 'evaluation', evaluation);
+  const names = await storeItemNames(workspace, record.digest, established.names);
+  await logFailedGates(workspace, source.digest, record.digest, failedGates(evaluation));
+  const exportWarnings = args.export ? signerWarnings(workspace, 'evaluation') : [];
+  return {
+    ...summarise(workspace, record, advice, names),
+    chosen: chosenParameters(established.facts.resolved),
+    path: args.export ? exportRecord(workspace, record) : undefined,
+    warnings: [...warnings, ...exportWarnings, ...established.warnings, ...workspace.warnings],
   };
 }

@@ -1,20 +1,20 @@
-import { createHash } from 'node:crypto';
-import { attempt, GatewrightError, refuse } from '../../core/errors.js';
+import { refuse } from '../../core/errors.js';
 import type { Outcome } from '../../core/outcome.js';
 import { label, quote } from '../../core/text.js';
 import { barOf } from '../../gates/statistic.js';
-import { hashFile } from '../../host/content-id.js';
-import { namedFiles, type WorkspaceFile, workspaceFile } from '../../host/paths.js';
+import { fileDigest } from '../../host/content-id.js';
+import { namedFiles } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import { type GateBinding, hasSplit, parseGateBinding } from '../../packs/binding.js';
 import { type Draft, draftBinding, presetParameters } from '../../packs/draft.js';
 import type { ExpandedFloors } from '../../packs/floors.js';
 import { isStatistical } from '../../packs/pack.js';
 import { type ResolvedBinding, resolveAgainst } from '../../packs/resolve.js';
+import { isFrozenBefore } from '../../verdict/rules/preregistration.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
 import type { LoadedCatalog } from '../../workspace/governance/pack-files.js';
-import { type Freeze, firstAccess, freezeBinding, isFrozenBefore } from '../../workspace/ledgers.js';
+import { type Freeze, firstAccess, freezeBinding } from '../../workspace/ledgers.js';
 import { readDocument } from '../../workspace/records.js';
 import { catalogOf, openGoverned, type Workspace } from '../../workspace/workspace.js';
 
@@ -26,15 +26,6 @@ interface BindArguments {
   holdout?: string[] | undefined;
   id?: string | undefined;
   binding?: unknown;
-}
-
-export const fileDigest = async ({ absolute, stats }: WorkspaceFile): Promise<string> =>
-  `sha256:${await hashFile(createHash('sha256'), absolute, stats.size)}`;
-
-/** The digest of the file with exactly this name, which is no glob, if it is still a file of the workspace. */
-export async function currentDigest(root: string, path: string): Promise<string | undefined> {
-  const file = attempt(() => workspaceFile(root, path));
-  return file instanceof GatewrightError ? undefined : fileDigest(file);
 }
 
 export function resolveDraft(draft: Draft, loaded: LoadedCatalog, floors: ExpandedFloors, now: Date): ResolvedBinding {
@@ -55,10 +46,7 @@ export async function readBinding(
 }
 
 /** The parameters that the caller set to something other than the floor's value or the pack's default. */
-export function chosenParameters(
-  { packs, parameters }: ResolvedBinding,
-  floors: ExpandedFloors,
-): Record<string, number> {
+export function chosenParameters({ packs, parameters, floors }: ResolvedBinding): Record<string, number> {
   const presets = presetParameters(packs, floors);
   return Object.fromEntries(Object.entries(parameters).filter(([name, value]) => presets[name] !== value));
 }
@@ -129,7 +117,7 @@ export async function resolveBinding(
       };
     }),
     floors: floors.floors.map((floor) => floor.pack.pin.id),
-    chosen: chosenParameters(resolved, floors),
+    chosen: chosenParameters(resolved),
     slices: binding.spec.slices.map((slice) => label(slice)),
     ceiling: binding.spec.ceiling ?? 'PROMOTE',
     holdout,

@@ -21,11 +21,14 @@ import type { SignedRecord } from '../../integrity/signed-record.js';
 import { findPack } from '../../packs/compose.js';
 import { commandNamed } from '../../policy/policy.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
+import { requireSameWorkspace, shortfallIn } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
 import { exportRecord, readDocument, readRecord, storeRecord } from '../../workspace/records.js';
-import { sourceStateOf } from '../../workspace/scan/source-state.js';
-import { catalogOf, openGoverned, signerWarnings, type Workspace } from '../../workspace/workspace.js';
-import { rederivedEvaluation, requireSameWorkspace, shortfallOf } from '../check-evaluation.js';
+import { signerWarnings } from '../../workspace/signers.js';
+import { standingOf } from '../../workspace/today.js';
+import { catalogOf, type Workspace } from '../../workspace/workspace.js';
+import type { Checkout } from '../verify/genuine.js';
+import { checkedEvaluation, openCheckout } from '../verify/genuine.js';
 import { deriveBindings, readPackage } from './verify-package.js';
 
 type Earlier = OpenedPackage & { content: ExecutionPackage };
@@ -48,18 +51,14 @@ async function withKnownNames(workspace: Workspace, plan: Plan): Promise<Plan> {
   return tasks ? { ...plan, tasks } : plan;
 }
 
-async function provenNow(
-  workspace: Workspace,
-  completed: NonNullable<Plan['completed']>,
-  sourceState: string,
-  signal: AbortSignal,
-): Promise<TaskProof[]> {
+async function provenNow(checkout: Checkout, completed: NonNullable<Plan['completed']>): Promise<TaskProof[]> {
   const reports = new Map<string, SignedRecord<Evaluation>>();
   for (const { taskId, report } of completed) {
     if (reports.has(report)) continue;
-    const record = await readRecord(workspace, report, 'report');
-    const body = await rederivedEvaluation(workspace, record, signal);
-    const shortfall = body.context.sourceState === sourceState ? await shortfallOf(workspace, body) : undefined;
+    const record = await readRecord(checkout.workspace, report, 'report');
+    const { evaluation: body, shortfalls } = await checkedEvaluation(checkout, record);
+    // A report on other source is no fault of the call: its task stays pending.
+    const shortfall = shortfallIn(shortfalls, 'source') ? undefined : shortfalls[0];
     if (shortfall)
       refuse(
         'package-completion-invalid',
@@ -89,13 +88,16 @@ function rewordedIn(earlier: SealedPlan, plan: SealedPlan): { requirements: Set<
 
 /** Earlier completions carry over. One stands only if its task and requirements are unchanged and its report still counts. */
 async function provenEarlier(
-  workspace: Workspace,
+  { workspace, source }: Checkout,
   { content, reports }: Earlier,
   plan: SealedPlan,
   now: readonly TaskProof[],
 ): Promise<TaskProof[]> {
   const valid = new Map<string, SignedRecord<Evaluation>>();
-  for (const report of reports) if (!(await shortfallOf(workspace, report.body))) valid.set(report.digest, report);
+  for (const report of reports) {
+    const shortfalls = await standingOf(workspace, source, { context: report.body.context, evaluation: report.body });
+    if (shortfalls.every(({ aspect }) => aspect === 'source')) valid.set(report.digest, report);
+  }
   const reworded = rewordedIn(content, plan);
   const after = new Map(plan.tasks.map((task) => [task.taskId, task]));
   const proofs = new Map(
@@ -123,22 +125,19 @@ async function provenEarlier(
   return [...proofs.values()];
 }
 
-export async function buildPackage(
-  args: { plan: unknown; from?: unknown; export?: boolean | undefined },
-  { session, signal }: Call,
-) {
-  const workspace = await openGoverned(session);
-  const source = await sourceStateOf(workspace);
+export async function buildPackage(args: { plan: unknown; from?: unknown; export?: boolean | undefined }, call: Call) {
+  const checkout = await openCheckout(call);
+  const { workspace, source } = checkout;
   const { value, where } = await readDocument(workspace, args.plan, 'plan');
   const given = await withKnownNames(workspace, parsePlan(value, where));
   const earlier = args.from === undefined ? undefined : await readEarlier(workspace, args.from);
   const plan = normalisePlan(earlier ? continuePlan(sealedPlanSchema.strip().parse(earlier.content), given) : given);
   if (workspace.root.split('/').length > 2 && JSON.stringify(plan).includes(workspace.root))
     refuse('package-local-path', "The plan holds this workspace's absolute path. Write paths relative to it.");
-  const now = await provenNow(workspace, given.completed ?? [], source.digest, signal);
+  const now = await provenNow(checkout, given.completed ?? []);
   const content = assemblePackage({
     plan,
-    proofs: [...now, ...(earlier ? await provenEarlier(workspace, earlier, plan, now) : [])],
+    proofs: [...now, ...(earlier ? await provenEarlier(checkout, earlier, plan, now) : [])],
     workspaceId: workspace.id,
     commit: workspace.head ?? null,
     dirty: source.dirty,

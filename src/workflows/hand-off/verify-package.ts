@@ -1,17 +1,21 @@
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { pageOf } from '../../core/page.js';
-import { BINDING_NAMES, type BindingName, type Bindings, bindingDigests } from '../../execution-package/bindings.js';
+import { type Bindings, bindingDigests } from '../../execution-package/bindings.js';
 import { SOURCE_KEY } from '../../execution-package/package.js';
 import { compareWithState, type OpenedPackage, openOwnPackage, openPackage } from '../../execution-package/verify.js';
 import { findPaths } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
+import { BINDING_NAMES, type BindingName } from '../../policy/policy.js';
+import { shortfallIn } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
 import { digestIn, readDocument, readRecord } from '../../workspace/records.js';
-import { type SourceState, sourceStateOf, statesOf } from '../../workspace/scan/source-state.js';
-import { openGoverned, trustOf, type Workspace } from '../../workspace/workspace.js';
-import { rederivedEvaluation, shortfallOf } from '../check-evaluation.js';
-import { asFailure } from '../verify/verify-report.js';
+import { type SourceState, statesOf } from '../../workspace/scan/source-state.js';
+import { trustOf } from '../../workspace/signers.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import { asFailure } from '../verify/failure.js';
+import type { Checkout } from '../verify/genuine.js';
+import { checkedEvaluation, openCheckout } from '../verify/genuine.js';
 
 /** Each binding covers the files that the policy names for it and, for three of them, a part of the policy itself. */
 export async function deriveBindings(workspace: Workspace, source: SourceState): Promise<Bindings> {
@@ -68,17 +72,21 @@ function nextTasks({ content, pendingTasks }: OpenedPackage) {
   return pageOf(ready, 0, 3_500).rows;
 }
 
-export async function checkPackage(
-  workspace: Workspace,
-  opened: OpenedPackage,
-  currentState: unknown,
-  signal: AbortSignal,
-) {
+/** Why a package is stale, where that points to a step. */
+function causeOfStaleness({ content }: OpenedPackage, fields: readonly string[], head: string | undefined): string {
+  if (fields.includes('bindings.policyDigest')) return 'The policy has changed since. ';
+  if (!('format' in content) || !fields.some((field) => field.startsWith('bindings.sourceState'))) return '';
+  if (content.commit && content.commit !== head) return `Fetch and check out ${content.commit}. `;
+  return content.dirty ? 'The sender had uncommitted edits, which a package does not carry. ' : '';
+}
+
+export async function checkPackage(checkout: Checkout, opened: OpenedPackage, currentState: unknown) {
+  const { workspace, source } = checkout;
   const { content, reports } = opened;
   const asserted = currentState !== undefined;
   const state = asserted
     ? (await readDocument(workspace, currentState, 'currentState')).value
-    : { workspaceId: workspace.id, ...(await deriveBindings(workspace, await sourceStateOf(workspace))) };
+    : { workspaceId: workspace.id, ...(await deriveBindings(workspace, source)) };
   const result = compareWithState(opened, state);
   const stateSource = asserted ? 'asserted' : 'derived';
   const warnings = asserted
@@ -87,17 +95,7 @@ export async function checkPackage(
   const commit = 'format' in content ? (content.commit ?? undefined) : undefined;
   if (!result.ok) {
     if (result.invalidations?.[0]?.field === 'workspaceId') return { ...result, stateSource, warnings };
-    const sourceMoved = result.invalidations?.some(({ field }) => field.startsWith('bindings.sourceState'));
-    const ruleMoved = result.invalidations?.some(({ field }) => field === 'bindings.policyDigest');
-    const fetch = ruleMoved
-      ? 'The policy has changed since. '
-      : !sourceMoved
-        ? ''
-        : commit && commit !== workspace.head
-          ? `Fetch and check out ${commit}. `
-          : 'format' in content && content.dirty
-            ? 'The sender had uncommitted edits, which a package does not carry. '
-            : '';
+    const fetch = causeOfStaleness(opened, result.invalidations?.map(({ field }) => field) ?? [], workspace.head);
     return {
       ...result,
       stateSource,
@@ -109,7 +107,7 @@ export async function checkPackage(
     };
   }
   for (const report of asserted ? [] : reports) {
-    const shortfall = await shortfallOf(workspace, await rederivedEvaluation(workspace, report, signal));
+    const shortfall = shortfallIn((await checkedEvaluation(checkout, report)).shortfalls, 'floors', 'rules');
     if (shortfall)
       refuse('package-completion-invalid', `The report ${report.digest} completes no task. ${shortfall.message}`);
   }
@@ -126,9 +124,9 @@ export async function checkPackage(
   };
 }
 
-export async function verifyPackage(args: { package: unknown; currentState?: unknown }, { session, signal }: Call) {
-  const workspace = await openGoverned(session);
-  return readPackage(workspace, args.package)
-    .then((opened) => checkPackage(workspace, opened, args.currentState, signal))
+export async function verifyPackage(args: { package: unknown; currentState?: unknown }, call: Call) {
+  const checkout = await openCheckout(call);
+  return readPackage(checkout.workspace, args.package)
+    .then((opened) => checkPackage(checkout, opened, args.currentState))
     .catch(asFailure);
 }

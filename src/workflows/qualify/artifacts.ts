@@ -3,7 +3,7 @@ import { attempt, GatewrightError } from '../../core/errors.js';
 import { dig, isObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { parseBytes } from '../../host/documents.js';
-import { readBounded, realPath, statOf } from '../../host/paths.js';
+import { readBounded, realPath, statOf } from '../../host/files.js';
 import { digestOfBytes, sameJson } from '../../integrity/digest.js';
 import { type ArtifactLimits, checkGateArtifacts } from '../../qualification/gate-artifacts.js';
 import { ARTIFACT_FLAGS, evaluateQualification, type RunManifest } from '../../qualification/gates.js';

@@ -3,7 +3,9 @@ import { asRefusal, attempt, GatewrightError } from '../../core/errors.js';
 import { mapValues } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { Collection } from '../../evidence/collection.js';
-import { expand, readBounded, streamOf, type WorkspaceFile } from '../../host/paths.js';
+import { testTables } from '../../evidence/providers/tests.js';
+import { readBounded } from '../../host/files.js';
+import { expand, streamOf, type WorkspaceFile } from '../../host/paths.js';
 import { describeEnding } from '../../host/process.js';
 import { commandNamed } from '../../policy/policy.js';
 import type { QualificationPlan } from '../../policy/qualification.js';
@@ -58,7 +60,7 @@ export class PlanCommands {
   async #selectedPass(run: CommandRun, patterns: readonly string[]): Promise<boolean> {
     const reading = this.#tests.get(run.name) ?? this.#readTests(run);
     this.#tests.set(run.name, reading);
-    const tests = [...((await reading)?.candidate.tests.named ?? [])];
+    const tests = [...((await reading)?.tables(testTables).candidate.named ?? [])];
     // A failed exit that no failed test explains means that the run itself went wrong.
     return (
       run.ending === 'exit' &&

@@ -38,7 +38,7 @@ export async function readSamples(workspace: Workspace, path: string): Promise<J
       })
     ).digest,
   );
-  return collection.records.get('samples') ?? [];
+  return collection.rows.get('samples') ?? [];
 }
 
 /** One file serves a benchmark: every row has a label, and those of the test split have predictions. */

@@ -1,7 +1,9 @@
 import { asRefusal, GatewrightError } from '../../core/errors.js';
 import { dig, mapValues } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
-import { findPaths, readBounded, workspaceFile } from '../../host/paths.js';
+import { fileDigest } from '../../host/content-id.js';
+import { readBounded } from '../../host/files.js';
+import { findPaths, workspaceFile } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { QualificationPlan } from '../../policy/qualification.js';
 import { evaluatePreregisteredBinaryBenchmark } from '../../qualification/benchmark.js';
@@ -11,7 +13,6 @@ import { measureLabelStability } from '../../stats/heldout.js';
 import { readDocument } from '../../workspace/records.js';
 import { type SourceState, statesOf } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { fileDigest } from '../evaluate/resolve-binding.js';
 import { predicted, readSamples } from './measure-heldout.js';
 
 /** What the release record will bind, measured at the time of the run. A part that cannot be measured is left out, with the reason in `problems`. */

@@ -1,48 +1,41 @@
 import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
-import { refuse } from '../../core/errors.js';
-import { own } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { worst } from '../../core/outcome.js';
-import { quote, quoteSome } from '../../core/text.js';
-import { realPath, within } from '../../host/paths.js';
+import { realPath } from '../../host/files.js';
+import { within } from '../../host/paths.js';
 import { digestOf, hexOf, sameJson } from '../../integrity/digest.js';
 import { openEnvelope } from '../../integrity/envelope.js';
-import { formatOf, recordIn } from '../../integrity/signed-record.js';
-import { commandNamed, POLICY_FILE } from '../../policy/policy.js';
-import { commandsOfPlan, profileOf, type QualificationPlan } from '../../policy/qualification.js';
+import { bodyOf, formatOf, recordIn } from '../../integrity/signed-record.js';
+import { POLICY_FILE, planNamed } from '../../policy/policy.js';
+import { commandsOfPlan, type QualificationPlan } from '../../policy/qualification.js';
 import { qualificationOutcomesDigest, type RunManifest } from '../../qualification/gates.js';
 import { canaryFinder } from '../../qualification/privacy.js';
+import { profileOf } from '../../qualification/profile.js';
 import { type Qualification, reviewGrant } from '../../qualification/record.js';
-import { hold } from '../../verdict/finding.js';
-import { Approvals, approvalSchema } from '../../workspace/approvals.js';
+import { type Approvals, approvalSchema } from '../../verdict/approvals.js';
+import type { Finding } from '../../verdict/finding.js';
+import { finding } from '../../verdict/finding.js';
+import { guardedFindings } from '../../verdict/rules/guarded-paths.js';
+import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { requireRunnable } from '../../workspace/commands.js';
+import { contextOf } from '../../workspace/context.js';
+import { guardedRun } from '../../workspace/guarded-run.js';
 import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
-import { bodyOf, exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
+import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
-import { contextOf, openGoverned, signerWarnings, type Workspace } from '../../workspace/workspace.js';
-import { sourceChangeFinding } from '../evaluate/evaluate-gates.js';
-import { approvalAdvice } from '../evaluate/publish.js';
-import { guardedPathFindings } from '../workspace-findings.js';
+import { signerWarnings } from '../../workspace/signers.js';
+import { openGoverned, type Workspace } from '../../workspace/workspace.js';
 import { PlanCommands } from './cases.js';
 import { releaseFacts } from './release-facts.js';
+import type { QualificationInput } from './runner.js';
 import { executeAndEvaluateQualification } from './runner.js';
 
 interface QualifyArguments {
   plan: string;
   review?: unknown;
   export?: boolean | undefined;
-}
-
-export function planNamed({ policy }: Workspace, name: string): { plan: QualificationPlan; digest: string } {
-  const plan =
-    own(policy.qualification, name) ??
-    refuse(
-      'plan-unknown',
-      `The policy has no qualification plan ${quote(name)}. It has ${quoteSome(Object.keys(policy.qualification ?? {})) || 'none'}.`,
-    );
-  return { plan, digest: digestOf([plan, commandsOfPlan(plan).map((command) => commandNamed(policy, command))]) };
 }
 
 /** Where a run's artifacts lie, and what the policy requires of them. */
@@ -88,19 +81,27 @@ async function reviewSource(
   };
 }
 
+const withoutDetail = ({ code, outcome, remedy }: Finding): Finding => ({
+  code,
+  outcome,
+  remedy,
+  message: 'The detail held a canary and was dropped.',
+  needsHuman: false,
+});
+
 async function qualify(args: QualifyArguments, call: Call) {
   const workspace = await openGoverned(call.session);
   const { root, head } = workspace;
-  const { plan, digest } = planNamed(workspace, args.plan);
-  const [source, approvals] = await Promise.all([sourceStateOf(workspace), Approvals.of(workspace)]);
-  const guarded = await guardedPathFindings(workspace, source, approvals);
+  const { plan, digest } = planNamed(workspace.policy, args.plan);
+  const [source, approvals] = await Promise.all([sourceStateOf(workspace), approvalsOf(workspace)]);
+
   const artifacts = randomUUID();
   const commands = new PlanCommands(workspace, plan, call);
   const began = call.session.now();
   const sourceCommit = head ?? source.digest;
   const inside = (part?: { file: string }) =>
     part && within(root, realPath(join(root, part.file))) !== undefined ? join(root, part.file) : undefined;
-  const { manifest, report, problems } = await executeAndEvaluateQualification({
+  const input: QualificationInput = {
     manifest: {
       mode: plan.mode ?? 'offline',
       runId: `${args.plan}-${hexOf(digestOf([digest, sourceCommit])).slice(0, 24)}`,
@@ -121,9 +122,12 @@ async function qualify(args: QualifyArguments, call: Call) {
     sourceGoldens: [{ path: POLICY_FILE, digest: workspace.digest ?? digest }],
     concurrency: plan.concurrency,
     timeoutMs: plan.timeoutSeconds && Math.ceil(plan.timeoutSeconds * 1000),
-  });
-  if (call.signal.aborted) refuse('cancelled', 'The call was cancelled.');
-  const after = await sourceStateOf(workspace);
+  };
+  const { result, watched } = await guardedRun(workspace, source, call.signal, () =>
+    executeAndEvaluateQualification(input),
+  );
+  const { manifest, report, problems } = result;
+
   const reviewer = manifest.gateArtifacts?.['review-decision-recorded']
     ? (approvals.approverOf(reviewGrant(manifest)) ?? null)
     : null;
@@ -132,22 +136,9 @@ async function qualify(args: QualifyArguments, call: Call) {
   const leaks = canaryFinder(plan.canaries ?? []);
   const unlessLeaking = <T>(fact: T) => (leaks(JSON.stringify(fact)) ? null : fact);
   const findings = [
-    ...guarded,
-    ...(source.dirty
-      ? [
-          hold(
-            'dirty-tree',
-            'The tree has uncommitted edits, and a qualification is of a commit.',
-            'Commit them, then run again.',
-          ),
-        ]
-      : []),
-    ...(after.digest === source.digest ? [] : [sourceChangeFinding(source, after)]),
-  ].map((finding) =>
-    leaks(JSON.stringify(finding))
-      ? { ...hold(finding.code, 'The detail held a canary and was dropped.', finding.remedy), outcome: finding.outcome }
-      : finding,
-  );
+    ...guardedFindings(watched, approvals),
+    ...(source.dirty ? [finding('dirty-tree', 'qualification')] : []),
+  ].map((found) => (leaks(JSON.stringify(found)) ? withoutDetail(found) : found));
   const decision = worst([report.decision, ...findings.map(({ outcome }) => outcome)]);
   const body: Qualification = {
     format: formatOf('qualification'),
@@ -184,7 +175,7 @@ async function qualify(args: QualifyArguments, call: Call) {
 
 export async function runQualification(args: QualifyArguments, call: Call) {
   const workspace = await openGoverned(call.session);
-  const { plan } = planNamed(workspace, args.plan);
+  const { plan } = planNamed(workspace.policy, args.plan);
   if (plan.mode !== 'live') requireRunnable(workspace, commandsOfPlan(plan));
   return (
     (await asJob(call, ['qualify', args], (job) => qualify(args, job))) ?? {

@@ -7,8 +7,9 @@ import { LIMITS } from '../../core/limits.js';
 import { firstRepeat } from '../../core/order.js';
 import { parseAs } from '../../core/schema.js';
 import { parseBytes } from '../../host/documents.js';
-import { readBounded, realPath, writeAtomically } from '../../host/paths.js';
+import { readBounded, realPath, writeAtomically } from '../../host/files.js';
 import { digestOfBytes } from '../../integrity/digest.js';
+import { BLOCKING_FINDINGS } from '../../policy/qualification.js';
 import { type ArtifactLimits, checkGateArtifacts } from '../../qualification/gate-artifacts.js';
 import {
   ARTIFACT_FLAGS,
@@ -18,7 +19,7 @@ import {
   runManifestSchema,
 } from '../../qualification/gates.js';
 import { type Capture, canaryFinder, scanQualificationPrivacy } from '../../qualification/privacy.js';
-import { AIWG_DECISION_PROFILE, BLOCKING_FINDINGS, type Profile } from '../../qualification/profile.js';
+import { AIWG_DECISION_PROFILE, type Profile } from '../../qualification/profile.js';
 import {
   ARTIFACT_VERSION,
   artifactText,

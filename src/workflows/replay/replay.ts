@@ -5,7 +5,7 @@ import { LIMITS } from '../../core/limits.js';
 import { pageOf } from '../../core/page.js';
 import { isHeavy } from '../../host/heavy-tasks.js';
 import { compute } from '../../host/thread.js';
-import { formatOf } from '../../integrity/signed-record.js';
+import { bodyOf, formatOf } from '../../integrity/signed-record.js';
 import { commandNamed } from '../../policy/policy.js';
 import { nameSchema } from '../../policy/sensitivity.js';
 import { analyzeDecisionSensitivity, parseDecided, type SensitivityInput } from '../../sensitivity/analyze.js';
@@ -20,7 +20,7 @@ import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
 import { requireRunnable, runCommand } from '../../workspace/commands.js';
 import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
-import { bodyOf, readDocument, readRecord, storeRecord } from '../../workspace/records.js';
+import { readDocument, readRecord, storeRecord } from '../../workspace/records.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
 
 const DOCUMENTS = ['plan', 'ruleset', 'binding', 'result', 'input'] as const;

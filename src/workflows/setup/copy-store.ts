@@ -1,5 +1,6 @@
 import { refuse } from '../../core/errors.js';
-import { realPath, within } from '../../host/paths.js';
+import { realPath } from '../../host/files.js';
+import { within } from '../../host/paths.js';
 import type { Call } from '../../workspace/call.js';
 import { openStore } from '../../workspace/session.js';
 import { openGoverned } from '../../workspace/workspace.js';

@@ -3,8 +3,10 @@ import { codeOf, refuse } from '../../core/errors.js';
 import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { parseBytes } from '../../host/documents.js';
+import { createFile, readBounded, realPath, statOf } from '../../host/files.js';
 import { installedPath } from '../../host/installation.js';
-import { createFile, findPaths, readBounded, realPath, statOf, within } from '../../host/paths.js';
+import { findPaths, within } from '../../host/paths.js';
+import { newestOf } from '../../packs/shipped.js';
 import { POLICY_FILE } from '../../policy/policy.js';
 
 interface Runner {
@@ -138,9 +140,9 @@ function starterPolicy(runners: readonly Runner[]): string {
 
 gates:
   floors: # Every evaluation must meet these. A caller can only tighten them.
-    - use: core:tests/passing
-    # - use: core:tests/no-regression # needs evidence.tests.baseline
-    # - use: core:evals/pass-rate
+    - use: ${newestOf('core:tests/passing')}
+    # - use: ${newestOf('core:tests/no-regression')} # needs evidence.tests.baseline
+    # - use: ${newestOf('core:evals/pass-rate')}
     #   parameters: { minPassRateBps: 9000 }
 
 # Changing one of these rolls back until a person approves. Add graders and gold labels.

@@ -2,13 +2,17 @@ import { basename, dirname, posix, resolve } from 'node:path';
 import { asRefusal, attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { quote } from '../../core/text.js';
+import type { EvidenceProvider } from '../../evidence/provider.js';
+import { PROVIDERS } from '../../evidence/providers/index.js';
 import { parseBytes } from '../../host/documents.js';
 import { diskTree, type FileTree } from '../../host/file-tree.js';
-import { realPath, within } from '../../host/paths.js';
+import { realPath } from '../../host/files.js';
+import { within } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import { namespaceOf, restPathOf } from '../../packs/compose.js';
 import { type ExpandedFloors, expandFloorPacks } from '../../packs/floors.js';
-import { BUILT_IN_PROVIDERS, type Provider } from '../../packs/provider.js';
+import type { Provider } from '../../packs/provider.js';
+import { FIRST_RELEASE, releaseOf } from '../../packs/shipped.js';
 import { evidenceRules, POLICY_FILE, type Policy, parsePolicy } from '../../policy/policy.js';
 import type { Session } from '../session.js';
 import { type BundleProvider, loadBundleProvider } from './bundle-providers.js';
@@ -39,7 +43,9 @@ export interface Governance {
   /** Workspace files that hold a floor pack or an ancestor of one. */
   floorFiles: string[];
   providers: Map<string, BundleProvider>;
-  /** Bundle ids with their folders. Shipped bundles have none. */
+  /** Our own providers, less any whose id a bundle of the policy uses. */
+  builtIns: readonly EvidenceProvider[];
+  /** Bundle ids with their folders. Those of the first release, whose ids are reserved, have none. */
   bundles: Map<string, string | undefined>;
 }
 
@@ -67,7 +73,9 @@ async function loadBundles(tree: FileTree, policy: Policy) {
   const manifests: { folder: string; manifest: Manifest }[] = [];
   const bundles: Governance['bundles'] = new Map(
     packs.flatMap(({ pack }) =>
-      pack instanceof GatewrightError ? [] : [[restPathOf(pack.metadata.id).split('/')[0] ?? '', undefined]],
+      pack instanceof GatewrightError || releaseOf(pack.metadata.id) > FIRST_RELEASE
+        ? []
+        : [[restPathOf(pack.metadata.id).split('/')[0] ?? '', undefined]],
     ),
   );
   for (const folder of (policy.bundles ?? []).map((path) => posix.join(path, '.').replace(/\/$/, ''))) {
@@ -113,7 +121,7 @@ async function loadProviders(
   };
   for (const { folder, manifest } of manifests) {
     for (const entry of manifest.gateProviders ?? []) {
-      if (providers.has(entry.id) || BUILT_IN_PROVIDERS.some(({ id }) => id === entry.id))
+      if (providers.has(entry.id) || PROVIDERS.some(({ id, since }) => id === entry.id && since === FIRST_RELEASE))
         refuse('provider-duplicate', `There is already a provider ${entry.id}.`);
       const assumed = assumeFrom && declaredMetrics(assumeFrom, entry.id);
       const provider = await loadBundleProvider({ tree, folder, id: manifest.id }, entry, trust, assumed).catch(
@@ -167,7 +175,9 @@ export async function govern(
   const assumeFrom = inEffect ? undefined : [...packs, ...inline, ...project];
   const { providers, failures } = await loadProviders(session, tree, policy, manifests, assumeFrom);
   packs.unshift(...failures);
-  const loaded = buildCatalog([...packs, ...inline, ...project], descriptorsOf(providers));
+  const declared = manifests.flatMap(({ manifest }) => manifest.gateProviders ?? []);
+  const builtIns = PROVIDERS.filter(({ id }) => !declared.some((entry) => entry.id === id));
+  const loaded = buildCatalog([...packs, ...inline, ...project], builtIns, descriptorsOf(providers));
   const floors = explainingPacks(loaded, () => expandFloorPacks(policy.gates ?? {}, loaded.catalog));
   const known = [
     ...loaded.catalog.providers.keys(),
@@ -192,6 +202,7 @@ export async function govern(
     fixedPacks: [...packs, ...lineages],
     floorFiles,
     providers,
+    builtIns,
     bundles,
   };
 }

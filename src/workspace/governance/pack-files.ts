@@ -10,8 +10,8 @@ import { installedPath } from '../../host/installation.js';
 import type { Catalog } from '../../packs/compose.js';
 import { providerReviewSchema } from '../../packs/floors.js';
 import type { GatePack } from '../../packs/pack.js';
-import type { Provider } from '../../packs/provider.js';
-import { GateRegistry, parentsFirst, parseGatePack } from '../../packs/registry.js';
+import type { BuiltIns, Provider } from '../../packs/provider.js';
+import { parentsFirst, parseGatePack, Registry } from '../../packs/registry.js';
 
 export const PACK_FOLDER = 'gate-packs';
 export const PACK_SUFFIX = /\.gatepack\.(ya?ml|json)$/;
@@ -151,8 +151,12 @@ export interface LoadedCatalog {
 }
 
 /** One bad pack is reported with its file, and hides no other. Of two packs with one id, the earlier stands. */
-export function buildCatalog(packFiles: readonly PackFile[], providers: readonly Provider[]): LoadedCatalog {
-  const registry = new GateRegistry([], providers);
+export function buildCatalog(
+  packFiles: readonly PackFile[],
+  builtIns: BuiltIns,
+  providers: readonly Provider[],
+): LoadedCatalog {
+  const registry = new Registry(builtIns, [], providers);
   const files = new Map<string, string>();
   const problems: LoadedCatalog['problems'] = [];
   const report = (file: string, { code, message }: GatewrightError, id?: string) =>
@@ -167,5 +171,5 @@ export function buildCatalog(packFiles: readonly PackFile[], providers: readonly
     if (result instanceof GatewrightError) report(path, result, pack.metadata.id);
     else if (!files.has(pack.metadata.id)) files.set(pack.metadata.id, path);
   }
-  return { catalog: GateRegistry.snapshot(registry), files, problems };
+  return { catalog: Registry.catalogOf(registry), files, problems };
 }

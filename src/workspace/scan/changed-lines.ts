@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { diffArrays } from 'diff';
-import type { ChangedFile } from '../../evidence/tables/coverage.js';
+import type { Change } from '../../core/change.js';
+import type { ChangedFile } from '../../evidence/provider.js';
 import type { Git } from '../../host/git.js';
-import type { Change } from './source-state.js';
 
 const isBlob = (id: string | undefined): id is string => id !== undefined && !id.includes(':') && id !== 'special';
 const linesOf = (bytes: Buffer | undefined) => (bytes === undefined ? [] : bytes.toString().split(/\r?\n/));

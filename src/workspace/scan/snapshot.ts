@@ -1,12 +1,15 @@
-import { lstatSync, readlinkSync, type Stats } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { readlinkSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { FileChange, WorkspaceDiff } from '../../change-audit/audit.js';
 import { refuse } from '../../core/errors.js';
 import { quote } from '../../core/text.js';
 import { contentId, convertedIds, idOfEntry } from '../../host/content-id.js';
-import { Git, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git.js';
-import { isSettled, realPath, stampOf, statOf, walk, within } from '../../host/paths.js';
+import { isSettled, realPath, stampOf, statOf, walk } from '../../host/files.js';
+import { Git, LINK_MODE, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git.js';
+import { within } from '../../host/paths.js';
+import type { FileState } from '../../store/stat-cache.js';
+import { StatCache } from '../../store/stat-cache.js';
 
 /** Content and permissions, then what shows without reading that neither has changed. A time of 0 shows nothing. */
 export type FileEntry = [id: string, mode: number, changedAt: number, inode: number];
@@ -33,6 +36,23 @@ const POINTER = '/(pointer)';
 const isMetadata = (path: string) => path.startsWith('.git/') || path.includes('/.git/');
 const describe = (entry: TreeEntry | undefined) => (entry ? `${entry.mode} ${entry.id}` : null);
 
+function kindOfChange(before: string | undefined, after: string | undefined): FileChange['change'] {
+  if (before === undefined) return 'created';
+  return after === undefined ? 'deleted' : 'modified';
+}
+
+/** The permission bits that the earlier snapshot knows. */
+function modeMaskOf({ fromCommit }: Snapshot): number {
+  if (!fromCommit) return 0o7777;
+  return fromCommit.ignoresModes ? 0 : 0o100;
+}
+
+/** A file as `describe` would give its entry. */
+function asEntry([id, mode]: FileEntry): string {
+  if (id.startsWith('link:')) return `${LINK_MODE} ${id.slice('link:'.length)}`;
+  return `${mode & 0o100 ? 100755 : 100644} ${id}`;
+}
+
 async function stagedIn(git: Git, head: string | undefined): Promise<Repository['staged']> {
   const [{ index }, tree] = await Promise.all([git.files(false), git.tree(head)]);
   return [...new Set([...index.keys(), ...tree.keys()])]
@@ -47,6 +67,7 @@ export class Scanner {
   constructor(
     readonly root: string,
     git: Git | undefined,
+    readonly cache = new StatCache(root),
   ) {
     this.#gits.set('', git);
   }
@@ -87,43 +108,40 @@ export class Scanner {
   }
 
   /** A file is read only if its change time, which cannot be set back, differs from the previous snapshot's. */
-  async scan(previous?: Snapshot): Promise<Snapshot> {
+  async scan(previous?: Snapshot, glance = this.cache.glance()): Promise<Snapshot> {
     const { root } = this;
     const files = new Map<string, FileEntry>();
-    const unread = [] as [string, string, Stats][];
+    const unread: { path: string; place: string; state: FileState }[] = [];
     const prefixes = new Set(['']);
-    const started = Date.now();
-    const look = (path: string, absolute: string) => {
-      const stats =
-        lstatSync(absolute, { throwIfNoEntry: false }) ??
+    const look = (path: string, place: string) => {
+      const state =
+        glance(place) ??
         refuse('snapshot-failed', `${quote(path)} vanished while it was being read, or its name is not UTF-8.`);
       const known = previous?.files.get(path);
-      if (known && known[2] === stats.ctimeMs && known[3] === stats.ino) files.set(path, known);
-      else unread.push([path, absolute, stats]);
+      if (known && known[2] === state.ctimeMs && known[3] === state.ino) {
+        state.id ||= known[0];
+        files.set(path, known);
+      } else unread.push({ path, place, state });
     };
     const isGit = (path: string) =>
       (path === '.git' || path.endsWith('/.git')) && prefixes.add(path.slice(0, -'.git'.length)).size > 0;
     walk(
       root,
       '',
-      (path) => look(isGit(path) ? `${path}${POINTER}` : path, `${root}/${path}`),
+      (path) => look(isGit(path) ? `${path}${POINTER}` : path, path),
       (path) => !isGit(path),
     );
     const repositories = (await Promise.all([...prefixes].map((prefix) => this.#repository(prefix, previous)))).filter(
       (one) => one !== undefined,
     );
-    for (const [path, absolute] of repositories.flatMap(({ watched }) => watched)) look(path, absolute);
+    for (const [path, absolute] of repositories.flatMap(({ watched }) => watched)) look(path, relative(root, absolute));
     for (const prefix of prefixes)
       if (prefix !== '' && statOf(join(root, prefix, '.git'))?.isDirectory())
         files.set(`${prefix}.git${POINTER}`, ['folder', 0, 0, 0]);
-    for (const [at, [path, absolute, stats]] of unread.entries()) {
+    for (const [at, { path, place, state }] of unread.entries()) {
       if (at % 1024 === 1023) await breathe();
-      files.set(path, [
-        await contentId(this.#gits.get('')?.objectFormat ?? 'sha1', absolute, stats),
-        stats.mode & 0o7777,
-        isSettled(stats, started) ? stats.ctimeMs : 0,
-        stats.ino,
-      ]);
+      state.id ||= await contentId(this.#gits.get('')?.objectFormat ?? 'sha1', `${root}/${place}`, state);
+      files.set(path, [state.id, state.mode & 0o7777, state.settled ? state.ctimeMs : 0, state.ino]);
     }
     return { files, repositories: repositories.map(({ state }) => state) };
   }
@@ -149,7 +167,7 @@ export class Scanner {
         if (before !== now)
           moved.push({
             path: prefix + path,
-            change: before === undefined ? 'created' : now === undefined ? 'deleted' : 'modified',
+            change: kindOfChange(before, now),
           });
         if (inner && checkedOut) await add(`${prefix}${path}/`, inner, checkedOut);
       }
@@ -187,11 +205,7 @@ export class Scanner {
         if (changed.has(path) || entry === describe(oldTree.get(name))) continue;
         const file = after.files.get(path);
         const inner = after.repositories.find(({ prefix }) => prefix === `${path}/`);
-        const asFile =
-          file &&
-          (file[0].startsWith('link:')
-            ? `120000 ${file[0].slice(5)}`
-            : `${file[1] & 0o100 ? 100755 : 100644} ${file[0]}`);
+        const asFile = file && asEntry(file);
         const stagedBefore = then.head === now.head && stagedThen.get(name) === entry;
         if (entry !== (inner ? `${SUBMODULE_MODE} ${inner.head}` : (asFile ?? null)) && !stagedBefore) hidden.add(path);
         else if (file && !oldTree.has(name) && !stagedThen.has(name)) adopted.add(path);
@@ -208,7 +222,7 @@ export class Scanner {
 
   async compare(before: Snapshot, after: Snapshot): Promise<WorkspaceDiff> {
     const { fromCommit } = before;
-    const modeMask = !fromCommit ? 0o7777 : fromCommit.ignoresModes ? 0 : 0o100;
+    const modeMask = modeMaskOf(before);
     const sameMode = (a: FileEntry, b: FileEntry) =>
       a[0].startsWith('link:') || (a[1] & modeMask) === (b[1] & modeMask);
     const all: FileChange[] = [...(fromCommit?.moved ?? [])];

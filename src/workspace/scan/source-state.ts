@@ -1,107 +1,88 @@
 import { createHash } from 'node:crypto';
-import type { Stats } from 'node:fs';
 import { setImmediate as breathe } from 'node:timers/promises';
+import type { Change } from '../../core/change.js';
+import { matcher } from '../../core/globs.js';
 import { contentId, convertedIds, idOfEntry } from '../../host/content-id.js';
+import { isFolder, statOf, walk } from '../../host/files.js';
 import { Git, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git.js';
-import { isSettled, matcher, OWN_FOLDER, statOf, walk } from '../../host/paths.js';
+import { OWN_FOLDER } from '../../host/paths.js';
 import { generatedPatterns } from '../../policy/policy.js';
-import { perSession } from '../session.js';
+import type { FileState, Glance } from '../../store/stat-cache.js';
+import { StatCache } from '../../store/stat-cache.js';
 import type { Workspace } from '../workspace.js';
 
-export interface FileState {
-  id: string;
-  stats: Stats;
-}
-
-export interface Change {
-  path: string;
-  before: string | undefined;
-  after: string | undefined;
-}
-
-type Identified = ReadonlyMap<string, { id: string }>;
-
-export interface SourceSummary {
+export interface SourceState {
   /** The same in every clone that has the same content. */
   digest: string;
   dirty: boolean;
-}
-
-export interface SourceState extends SourceSummary {
   files: ReadonlyMap<string, FileState>;
   tracked: Tree;
   isGenerated(path: string): boolean;
 }
 
-/** The place that is scanned, with the ids already computed for it. */
+/** The place that is scanned, at one moment. */
 interface Site {
   root: string;
   git: Git | undefined;
-  known: Map<string, FileState>;
+  look: Glance;
 }
 
-const knownIds = perSession(() => new Map<string, FileState>());
-const siteOf = ({ root, session }: Workspace): Site => ({ root, git: session.git, known: knownIds(session) });
-const isSameFile = (a: Stats, b: Stats) =>
-  a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino;
+const siteOf = ({ root, session }: Workspace, look = session.statCache.glance()): Site => ({
+  root,
+  git: session.git,
+  look,
+});
 
 /** A submodule stands for its commit, or for its content once that differs. */
 async function submoduleId(root: string, recorded: string | undefined): Promise<string | undefined> {
   const git = statOf(`${root}/.git`) ? await Git.open(root) : undefined;
   if (!git) return recorded;
   const head = await git.commit('HEAD');
-  const inner = await scan({ root, git, known: new Map() }, head, () => false);
+  const inner = await scan({ root, git, look: new StatCache(root).glance() }, head, () => false);
   return inner.dirty ? `content:${inner.digest}` : `commit:${head}`;
 }
 
+/** Each file with the id that a commit would give it. */
 async function identify(
-  { root, git, known }: Site,
+  { root, git, look }: Site,
   paths: Iterable<string>,
   index: Tree,
 ): Promise<Map<string, FileState>> {
   const files = new Map<string, FileState>();
-  const fresh: (FileState & { path: string })[] = [];
+  const differing: { path: string; stats: FileState }[] = [];
   const realFolders = new Map([['', true]]);
-  const isRealFolder = (folder: string): boolean => {
-    const real =
-      realFolders.get(folder) ??
-      (isRealFolder(folder.slice(0, Math.max(0, folder.lastIndexOf('/')))) &&
-        statOf(`${root}/${folder}`)?.isDirectory() === true);
-    realFolders.set(folder, real);
+  const isInRealFolder = (path: string): boolean => {
+    const folder = path.slice(0, Math.max(0, path.lastIndexOf('/')));
+    let real = realFolders.get(folder);
+    if (real === undefined) {
+      real = isInRealFolder(folder) && statOf(`${root}/${folder}`)?.isDirectory() === true;
+      realFolders.set(folder, real);
+    }
     return real;
   };
-  const started = Date.now();
   let seen = 0;
   for (const path of paths) {
-    const absolute = `${root}/${path}`;
-    // What lies behind a linked folder is not in the repository, and may be outside the workspace.
-    const stats = isRealFolder(path.slice(0, Math.max(0, path.lastIndexOf('/')))) ? statOf(absolute) : undefined;
-    const earlier = known.get(path);
     if (++seen % 2048 === 0) await breathe();
-    if (!stats) continue;
-    if (earlier && isSameFile(earlier.stats, stats)) files.set(path, earlier);
-    else if (stats.isDirectory()) {
-      const entry = index.get(path);
-      const id = await submoduleId(absolute, entry?.mode === SUBMODULE_MODE ? idOfEntry(entry) : undefined);
-      if (id) files.set(path, { id, stats });
-    } else fresh.push({ path, stats, id: await contentId(git?.objectFormat ?? 'sha1', absolute, stats) });
-  }
-  const converted =
-    git &&
-    (await convertedIds(
-      git,
-      fresh.filter(({ path, id }) => id !== index.get(path)?.id),
-    ));
-  for (const { path, stats, id } of fresh) {
-    const state = { id: converted?.get(path) ?? id, stats };
+    // What lies behind a linked folder is not in the repository, and may be outside the workspace.
+    const state = isInRealFolder(path) ? look(path) : undefined;
+    if (!state) continue;
+    const entry = index.get(path);
+    if (isFolder(state)) {
+      const id = await submoduleId(`${root}/${path}`, entry?.mode === SUBMODULE_MODE ? idOfEntry(entry) : undefined);
+      if (id) files.set(path, { ...state, id });
+      continue;
+    }
+    state.id ||= await contentId(git?.objectFormat ?? 'sha1', `${root}/${path}`, state);
     files.set(path, state);
-    if (isSettled(stats, started)) known.set(path, state);
+    if (state.id !== entry?.id) differing.push({ path, stats: state });
   }
+  const converted = git && (await convertedIds(git, differing));
+  for (const { path, stats } of differing) files.set(path, { ...stats, id: converted?.get(path) ?? stats.id });
   return files;
 }
 
 /** How `files` differ from a commit's tree, among the paths that `counts` admits. */
-export function changesBetween(tree: Tree, files: Identified, counts: (path: string) => boolean): Change[] {
+export function changesBetween(tree: Tree, files: SourceState['files'], counts: (path: string) => boolean): Change[] {
   const changes: Change[] = [];
   for (const [path, { id }] of files) {
     const entry = tree.get(path);
@@ -113,8 +94,12 @@ export function changesBetween(tree: Tree, files: Identified, counts: (path: str
   return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-/** The paths that are source, in order, with the index and HEAD's tree. */
-async function listSource({ git, root }: Site, head: string | undefined, isGenerated: (path: string) => boolean) {
+async function scan(
+  site: Site,
+  head: string | undefined,
+  isGenerated: (path: string) => boolean,
+): Promise<SourceState> {
+  const { git, root } = site;
   const [{ index, untracked }, headTree] = await Promise.all([
     git?.files(true) ?? { index: new Map<string, TreeEntry>(), untracked: [] as string[] },
     git?.tree(head) ?? new Map<string, TreeEntry>(),
@@ -127,22 +112,11 @@ async function listSource({ git, root }: Site, head: string | undefined, isGener
       (path, name) => !['.git', 'node_modules', '.venv', '__pycache__'].includes(name) && !isGenerated(path),
     );
   const paths = [...index.keys(), ...untracked].filter((path) => !isGenerated(path)).sort();
-  const summarise = (files: Identified): SourceSummary => {
-    const listing = paths.map((path) => (files.has(path) ? `${files.get(path)?.id} ${path}\0` : ''));
-    const digest = `sha256:${createHash('sha256').update(listing.join('')).digest('hex')}`;
-    return { digest, dirty: changesBetween(headTree, files, (path) => !isGenerated(path)).length > 0 };
-  };
-  return { paths, index, summarise };
-}
-
-async function scan(
-  site: Site,
-  head: string | undefined,
-  isGenerated: (path: string) => boolean,
-): Promise<SourceState> {
-  const { paths, index, summarise } = await listSource(site, head, isGenerated);
   const files = await identify(site, paths, index);
-  return { ...summarise(files), files, tracked: index, isGenerated };
+  const listing = paths.map((path) => (files.has(path) ? `${files.get(path)?.id} ${path}\0` : ''));
+  const digest = `sha256:${createHash('sha256').update(listing.join('')).digest('hex')}`;
+  const dirty = changesBetween(headTree, files, (path) => !isGenerated(path)).length > 0;
+  return { digest, dirty, files, tracked: index, isGenerated };
 }
 
 function generatedIn({ policy }: Workspace): (path: string) => boolean {
@@ -152,30 +126,8 @@ function generatedIn({ policy }: Workspace): (path: string) => boolean {
 }
 
 /** Tracked and unignored files, less our own folder, the outputs of commands and `audit.allow`. */
-export function sourceStateOf(workspace: Workspace): Promise<SourceState> {
-  return scan(siteOf(workspace), workspace.head, generatedIn(workspace));
-}
-
-/** The same digest for a workspace that is being scanned anyway. A file found to be as the index has it is not read again. */
-export async function sourceSummaryOf(
-  workspace: Workspace,
-  scan: () => Promise<(path: string) => string | undefined>,
-): Promise<SourceSummary> {
-  const site = siteOf(workspace);
-  // git lists the files while the scan runs.
-  const [{ paths, index, summarise }, scannedId] = await Promise.all([
-    listSource(site, workspace.head, generatedIn(workspace)),
-    scan(),
-  ]);
-  const files = new Map<string, { id: string }>();
-  const others: string[] = [];
-  for (const path of paths) {
-    const entry = index.get(path);
-    if (entry && entry.id === scannedId(path)) files.set(path, entry);
-    else others.push(path);
-  }
-  for (const [path, state] of await identify(site, others, index)) files.set(path, state);
-  return summarise(files);
+export function sourceStateOf(workspace: Workspace, look?: Glance): Promise<SourceState> {
+  return scan(siteOf(workspace, look), workspace.head, generatedIn(workspace));
 }
 
 /** The ids of any files, ignored ones too. */

@@ -4,9 +4,10 @@ import { setTimeout as pause } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { severity } from '../../../src/core/outcome.js';
+import { PROVIDERS } from '../../../src/evidence/providers/index.js';
 import { sealGateHoldout } from '../../../src/gates/holdout.js';
 import { digestOf } from '../../../src/integrity/digest.js';
-import { deriveEvaluation } from '../../../src/verdict/evaluation.js';
+import { deriveEvaluation } from '../../../src/verdict/derive.js';
 import { GATES, packOf } from '../../support/engine.js';
 import { evalRows, Project } from '../../support/project.js';
 
@@ -244,7 +245,7 @@ describe('the policy', () => {
         'core:evals/pass-rate.levelBps': levelBps,
       };
       observed.holdout = sealGateHoldout({ frozenDigest: digestOf(observed.binding), firstAccessedAt: null });
-      return deriveEvaluation(observed).evaluation;
+      return deriveEvaluation(observed, PROVIDERS).evaluation;
     };
     const counts = fc.tuple(fc.integer({ min: 40, max: 200 }), fc.nat(40));
     fc.assert(

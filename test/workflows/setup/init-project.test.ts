@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { matcher } from '../../../src/host/paths.js';
+import { matcher } from '../../../src/core/globs.js';
 import { MAIN, Project, scratch } from '../../support/project.js';
 
 const init = (project, ...flags) => project.cli(['init', ...flags], { shared: ['--root', project.root, '--json'] });

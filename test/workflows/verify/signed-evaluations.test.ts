@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import { dsse } from '@sigstore/core';
 import { describe, expect, test, vi } from 'vitest';
 import { attempt, GatewrightError } from '../../../src/core/errors.js';
+import { PROVIDERS } from '../../../src/evidence/providers/index.js';
 import { keyFromFile } from '../../../src/host/keys.js';
 import { authenticateRecord, sealGateHoldout, signerFromSeed, trustEntry } from '../../../src/index.js';
 import { signRecord } from '../../../src/integrity/signed-record.js';
-import { deriveEvaluation } from '../../../src/verdict/evaluation.js';
+import { deriveEvaluation } from '../../../src/verdict/derive.js';
 import { digest, noFailures, packOf, pinOf, sha256, sortedJson } from '../../support/packs.js';
 import { evalRows, junit, Project, scratch } from '../../support/project.js';
 
@@ -141,7 +142,7 @@ test('a key from the environment signs, and no command inherits it; one inside t
 describe('sign', () => {
   const rederived = (body) => {
     const holdout = sealGateHoldout({ frozenDigest: digest(body.binding), firstAccessedAt: null });
-    return deriveEvaluation({ ...body, holdout }).evaluation;
+    return deriveEvaluation({ ...body, holdout }, PROVIDERS).evaluation;
   };
   const signIn = (project, body, ...flags) =>
     project

@@ -1,0 +1,25 @@
+import type { EvidenceProvider } from '../provider.js';
+import { attestationsProvider } from './attestations.js';
+import { coverageProvider } from './coverage.js';
+import { evalsProvider } from './evals.js';
+import { findingsProvider } from './findings.js';
+import { heldoutProvider } from './heldout.js';
+import { pairedProvider } from './paired.js';
+import { proportionProvider } from './proportion.js';
+import { scalarProvider } from './scalar.js';
+import { screeningProvider } from './screening.js';
+import { testsProvider } from './tests.js';
+
+/** Every built-in provider. */
+export const PROVIDERS: readonly EvidenceProvider[] = [
+  testsProvider,
+  coverageProvider,
+  findingsProvider,
+  evalsProvider,
+  heldoutProvider,
+  proportionProvider,
+  pairedProvider,
+  scalarProvider,
+  attestationsProvider,
+  screeningProvider,
+];

@@ -1,0 +1,126 @@
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
+import { dig, isObject, type JsonObject } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import type { Counts } from './counts.js';
+import type { Dialect, Format, RowReader } from './format.js';
+import { FORMATS } from './formats.js';
+import { findTable, readCsv } from './readers/csv.js';
+import type { Reading } from './reading.js';
+import { malformed, parseJson, type Source } from './source.js';
+
+export interface FileSummary {
+  format: string;
+  provider: string;
+  counts: Counts;
+}
+
+const isOwnRecord = (row: JsonObject) =>
+  row.actionAuthorization !== undefined ||
+  row.payloadType !== undefined ||
+  String(row.format).startsWith('gatewright.');
+
+/** The formats of one shape, less those whose provider has yielded its id to a bundle's. */
+function formatsOf<Shape extends Format['shape']>(shape: Shape, { bundleProviders }: Reading) {
+  return FORMATS.filter(
+    (format): format is Extract<Format, { shape: Shape }> =>
+      format.shape === shape && !('provider' in format && bundleProviders.includes(format.provider)),
+  );
+}
+
+function openRows(first: JsonObject | undefined, reading: Reading, csv: Dialect | undefined): RowReader {
+  for (const format of formatsOf('rows', reading)) {
+    const reader = format.open(first, reading, csv);
+    if (reader) return reader;
+  }
+  return refuse('format-unknown', 'these rows are of no known format.');
+}
+
+async function readRows(
+  reading: Reading,
+  container: 'jsonl' | 'json' | 'csv',
+  each: (visit: (row: unknown, place: number) => void) => Promise<void> | void,
+  csv?: Dialect,
+): Promise<FileSummary> {
+  let reader: RowReader | undefined;
+  await each((row, place) => {
+    try {
+      if (!isObject(row)) refuse('evidence-invalid', 'a row must be a JSON object.');
+      if (!reader && isOwnRecord(row))
+        refuse('not-evidence', 'this is a report, not a result file. A report is never evidence.');
+      reader ??= openRows(row, reading, csv);
+      reader.add(row);
+    } catch (error) {
+      if (!(error instanceof GatewrightError)) throw error;
+      refuse(error.code, `${reading.name} ${container === 'json' ? 'row' : 'line'} ${place}: ${error.message}`);
+    }
+  });
+  reader ??= openRows(undefined, reading, csv);
+  return { format: reader.format ?? container, provider: reader.provider, counts: reader.end() };
+}
+
+/** JSON Lines has a whole object on its first line, and more after it. */
+async function isJsonLines(source: Source): Promise<boolean> {
+  const twoLines = /^\s*(\{[^\n]*)\n\s*\S/;
+  if (!/^\s*\{/.test(source.head)) return false;
+  let checked = 0;
+  await source.extendHead(() => {
+    if (source.head.length < checked * 2) return false;
+    checked = source.head.length;
+    return checked > LIMITS.lineBytes || twoLines.test(source.head);
+  });
+  const first = twoLines.exec(source.head)?.[1];
+  return (
+    first !== undefined &&
+    (/\n\s*\{.*\}\s*(\n|$)/y.test(source.head.slice(source.head.indexOf(first) + first.length)) ||
+      !(attempt(() => parseJson(first, '', 1)) instanceof GatewrightError))
+  );
+}
+
+async function readJson(source: Source, reading: Reading): Promise<FileSummary> {
+  if (await isJsonLines(source)) {
+    return readRows(reading, 'jsonl', (visit) =>
+      source.lines((line, number) => {
+        if (line.charCodeAt(0) === 0x7b || line.trim() !== '') visit(parseJson(line, source.name, number), number);
+      }),
+    );
+  }
+  const document = await source.json();
+  const known = formatsOf('document', reading).find(({ recognises }) => recognises(document));
+  if (known) return { format: known.name, provider: known.provider, counts: known.read(document, reading) };
+  const wrapped =
+    isObject(document) && !isOwnRecord(document)
+      ? ['results', 'rows', 'items', 'samples', 'records', 'data'].map((key) => dig(document, key))
+      : [];
+  const rows: unknown[] = [document, ...wrapped].find(Array.isArray) ?? [document];
+  return readRows(reading, 'json', (visit) => {
+    for (const [at, row] of rows.entries()) visit(row, at + 1);
+  });
+}
+
+/** Recognises a file's format from its content, and reads it to the end. */
+export async function readResultFile(source: Source, reading: Reading): Promise<FileSummary> {
+  const { head, name } = source;
+  const streamed = formatsOf('stream', reading).find(({ recognises }) => recognises(head));
+  if (streamed)
+    return {
+      format: streamed.name,
+      provider: streamed.provider,
+      counts: await streamed.read(source, reading),
+    };
+  if (/^\s*(\{|\[\s*[[{\]])/.test(head)) return readJson(source, reading);
+  if (head.trim() === '') {
+    reading.partial('it is empty');
+    return readRows(reading, 'jsonl', (visit) =>
+      source.lines((line, number) => line.trim() && visit(parseJson(line, name, number), number)),
+    );
+  }
+  if (/^\s*</.test(head)) malformed(name, 'this XML is neither JUnit nor Cobertura.');
+  const table = findTable(head, (names) =>
+    formatsOf('rows', reading).some((format) => format.isHeader?.(names, reading)),
+  );
+  if (table) return readRows(reading, 'csv', (visit) => readCsv(source, table, visit), table);
+  return refuse(
+    'format-unknown',
+    `${name} is not JUnit, CTRF, LCOV, Cobertura, SARIF or eval results. For CSV, no header in its first lines has a verdict or score column; name one in columns.passed or columns.score.`,
+  );
+}

@@ -1,0 +1,102 @@
+import type { Outcome } from '../../core/outcome.js';
+import { plural, quoteSome } from '../../core/text.js';
+import { entry } from './entry.js';
+
+interface Unpromoted {
+  decision: Exclude<Outcome, 'PROMOTE'>;
+  causes: string[];
+}
+
+const short = (digest: string) => digest.slice(0, 19);
+
+/** A part's shortfall blocks a release under the shortfall's own code. */
+const outdated = (cause: string, remedy = "Make it again under today's policy.") =>
+  entry<{ kind: string; reason: string }>({
+    outcome: 'HOLD',
+    cause,
+    remedy,
+    message: ({ kind, reason }) => `The ${kind} does not count. ${reason}`,
+  });
+
+export const PART_SHORTFALLS = {
+  'policy-differs': outdated("A part was made under other rules, or against another baseline or plan, than today's."),
+  'base-untrusted': outdated('A part measured its changes from a commit that is not the trusted base.'),
+  'pin-mismatch': outdated('An evaluation used another pack than the one of that id which the policy trusts.'),
+  'artifact-altered': outdated(
+    'An artifact of the qualification has changed since its run.',
+    'Run the qualification again.',
+  ),
+  'evidence-expired': outdated("The qualification's calibration has expired.", 'Run the qualification again.'),
+};
+
+export const RELEASE_FINDINGS = {
+  'not-verified': entry<{ part: string; code: string; reason: string }>({
+    outcome: 'HOLD',
+    cause: 'A part is not genuine, or its signer is not trusted.',
+    remedy: 'Make it again here, or have its key trusted.',
+    message: ({ part, code, reason }) => `The ${part} does not verify (${code}). ${reason}`,
+  }),
+  'other-source': entry<{ kind: string; digest: string }>({
+    outcome: 'HOLD',
+    cause: 'A part is for another state of the source.',
+    remedy: 'Make it again on this commit.',
+    message: ({ kind, digest }) =>
+      kind === 'execution-package'
+        ? 'The package is for another state of the workspace.'
+        : `The ${kind} ${short(digest)} is for another source state.`,
+    remedyFor: ({ kind }) => (kind === 'execution-package' ? 'Build it again with "from".' : undefined),
+  }),
+  ...PART_SHORTFALLS,
+  'floors-not-covered': entry<string>({
+    outcome: 'HOLD',
+    cause: "No evaluation of this source meets all of today's floors.",
+    remedy: 'Call evaluate_gates, and pass its report.',
+    message: (reason) => `No evaluation of this source covers every floor. ${reason}`.trim(),
+  }),
+  'evaluation-not-promoted': entry<Unpromoted & { digest: string; remedy: string | undefined }>({
+    outcome: ({ decision }) => decision,
+    cause: 'An evaluation is not a PROMOTE.',
+    remedy: 'Fix what failed or supply the missing evidence, then evaluate again.',
+    message: ({ digest, decision, causes }) =>
+      `The evaluation ${short(digest)} is ${decision}${causes.length > 0 ? ` on ${quoteSome(causes)}` : ''}.`,
+    remedyFor: ({ remedy }) => remedy,
+  }),
+  'failure-left-out': entry<string[]>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'The same gates failed on this source in an evaluation that the release does not hold.',
+    remedy: 'Fix the cause, or ask a person to approve leaving them out.',
+    message: (reports) =>
+      `The same gates failed on this source in ${plural(reports.length, 'other evaluation')}: ${reports.slice(0, 3).join(', ')}.`,
+  }),
+  'audit-not-from-base': entry({
+    outcome: 'HOLD',
+    cause: 'The audit covers only part of the change.',
+    remedy: 'Audit from the base commit, or from a snapshot taken on it with a clean tree.',
+    message: () => 'The audit does not start from the base, so it covers only part of the change.',
+  }),
+  'audit-rejected': entry<number>({
+    outcome: 'HOLD',
+    cause: 'The audit did not accept the claim.',
+    remedy: 'Resolve its findings and audit again.',
+    message: (exitCode) => `The audit was rejected with exit code ${exitCode}.`,
+  }),
+  'tasks-pending': entry<string[]>({
+    outcome: 'HOLD',
+    cause: 'The package has unfinished tasks.',
+    remedy: 'Finish them, and build it again.',
+    message: (tasks) => `The package has ${plural(tasks.length, 'pending task')}: ${quoteSome(tasks)}.`,
+  }),
+  'qualification-not-promoted': entry<Unpromoted>({
+    outcome: ({ decision }) => decision,
+    cause: 'The qualification is not a PROMOTE.',
+    remedy: 'Supply what those gates lack, and run it again.',
+    message: ({ decision, causes }) => `The qualification is ${decision} on ${causes.join(', ')}.`,
+  }),
+  'release-record-incomplete': entry<string[]>({
+    outcome: 'HOLD',
+    cause: "The qualification's release record lacks a pin, a budget or a benchmark.",
+    remedy: 'Complete the plan in the policy, and qualify again.',
+    message: (reasons) => `The release record cannot promote: ${reasons.join('; ')}.`,
+  }),
+};

@@ -1,0 +1,17 @@
+import { z } from 'zod';
+import { digestSchema } from '../core/schema.js';
+
+/** The workspace, source and policy that a record speaks of. */
+export const contextSchema = z.strictObject({
+  workspaceId: z.string(),
+  sourceState: digestSchema,
+  dirty: z.boolean(),
+  head: z.string().nullable(),
+  trusted: z.string().nullable(),
+  base: z.string().nullable(),
+  policyDigest: digestSchema.nullable(),
+  /** Covers the parts of the policy, other than floors, that decide a verdict. */
+  rulesDigest: digestSchema,
+});
+
+export type RecordContext = z.infer<typeof contextSchema>;

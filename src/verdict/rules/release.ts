@@ -1,0 +1,129 @@
+import { own } from '../../core/json.js';
+import type { Outcome } from '../../core/outcome.js';
+import type { Approvals } from '../approvals.js';
+import { PART_SHORTFALLS } from '../catalogue/release.js';
+import type { Evaluation } from '../evaluation.js';
+import { failedGates } from '../evaluation.js';
+import type { Finding, Grant } from '../finding.js';
+import { finding } from '../finding.js';
+import type { Shortfall } from '../standing.js';
+import { shortfallIn } from '../standing.js';
+import type { GuardedChanges } from './guarded-paths.js';
+import { guardedFindings } from './guarded-paths.js';
+
+interface Verified {
+  digest: string;
+  decision: Outcome;
+  shortfalls: readonly Shortfall[];
+}
+
+/** One part of a release, as it was found. */
+export type Part =
+  | { kind: 'unverified'; name: string; code: string; reason: string }
+  | (Verified & { kind: 'evaluation'; evaluation: Evaluation })
+  | (Verified & { kind: 'audit'; exitCode: number; fromBase: boolean })
+  | (Verified & { kind: 'qualification'; causes: string[] })
+  | { kind: 'execution-package'; digest: string; decision: Outcome; stale: boolean; pending: string[] };
+
+/** An evaluation of the same source in which gates failed. */
+export interface Failure {
+  report: string;
+  gates: string[];
+  /** For each failed gate, the approvals that would settle it. One that no approval settles has none. */
+  settledBy: Record<string, Grant[]>;
+}
+
+export interface ReleaseFacts {
+  parts: readonly Part[];
+  dirty: boolean;
+  guarded: GuardedChanges;
+  failures: readonly Failure[];
+}
+
+const isPartCode = (code: string): code is keyof typeof PART_SHORTFALLS => Object.hasOwn(PART_SHORTFALLS, code);
+
+/** The first shortfall of each aspect. Those of an evaluation are left to the rule on floors, until another covers them. */
+function shortfallBlockers({ kind, digest, shortfalls }: Verified & { kind: string }, covered: boolean): Finding[] {
+  const blockers = shortfallIn(shortfalls, 'source') ? [finding('other-source', { kind, digest })] : [];
+  if (kind === 'evaluation' && (blockers.length > 0 || !covered)) return blockers;
+  const floors = shortfalls.find(({ aspect, code }) => aspect === 'floors' && isPartCode(code));
+  for (const shortfall of [shortfallIn(shortfalls, 'rules'), floors])
+    if (shortfall && isPartCode(shortfall.code))
+      blockers.push(finding(shortfall.code, { kind, reason: shortfall.message }));
+  return blockers;
+}
+
+function partBlockers(part: Part, covered: boolean): Finding[] {
+  if (part.kind === 'unverified') return [finding('not-verified', { ...part, part: part.name })];
+  if (part.kind === 'execution-package') {
+    if (part.stale) return [finding('other-source', part)];
+    return part.pending.length > 0 ? [finding('tasks-pending', part.pending)] : [];
+  }
+  const { digest, decision } = part;
+  const blockers = shortfallBlockers(part, covered);
+  if (part.kind === 'audit' && !part.fromBase) blockers.push(finding('audit-not-from-base', undefined));
+  if (decision === 'PROMOTE') return blockers;
+  if (part.kind === 'audit') return [...blockers, finding('audit-rejected', part.exitCode)];
+  if (part.kind === 'qualification')
+    return [...blockers, finding('qualification-not-promoted', { decision, causes: part.causes })];
+  const { findings } = part.evaluation;
+  const causes = [...failedGates(part.evaluation), ...findings.map(({ code }) => code)];
+  return [...blockers, finding('evaluation-not-promoted', { digest, decision, causes, remedy: findings[0]?.remedy })];
+}
+
+/** Running until a gate passes and showing only the pass is a way to cheat. */
+function leftOutBlockers({ parts, failures }: ReleaseFacts, approvals: Approvals): Finding[] {
+  const given = parts.filter((part) => part.kind === 'evaluation');
+  const judged = new Set(given.flatMap(({ evaluation }) => evaluation.report.gateEvidence.map(({ gateId }) => gateId)));
+  const grants = failures.flatMap(({ report, gates, settledBy }) => {
+    const same = gates.filter((gate) => judged.has(gate));
+    const grant = { code: 'failure-left-out', name: report, version: gates.join(', ') };
+    if (given.some(({ digest }) => digest === report) || same.length === 0 || approvals.cover(grant)) return [];
+    const isSettled = (gate: string) => {
+      const needed = own(settledBy, gate) ?? [];
+      return needed.length > 0 && needed.every((one) => approvals.cover(one));
+    };
+    return same.every(isSettled) ? [] : [grant];
+  });
+  return grants.length > 0
+    ? [
+        finding(
+          'failure-left-out',
+          grants.map(({ name }) => name),
+          { grants },
+        ),
+      ]
+    : [];
+}
+
+/** All that stands in the way of a release. */
+export function releaseBlockers(facts: ReleaseFacts, approvals: Approvals): Finding[] {
+  const current = facts.parts
+    .filter((part) => part.kind === 'evaluation')
+    .filter(({ shortfalls }) => !shortfallIn(shortfalls, 'source'));
+  const covered = current.some(({ shortfalls }) => shortfalls.length === 0);
+  return [
+    ...facts.parts.flatMap((part) => partBlockers(part, covered)),
+    ...(covered ? [] : [finding('floors-not-covered', current[0]?.shortfalls[0]?.message ?? '')]),
+    ...(facts.dirty ? [finding('dirty-tree', 'release')] : []),
+    ...guardedFindings({ before: facts.guarded }, approvals),
+    ...leftOutBlockers(facts, approvals),
+  ];
+}
+
+/** What the parts of a stored release add to its own standing. One evaluation that meets the floors is enough. */
+export function partShortfalls(
+  decision: Outcome,
+  parts: readonly { kind: string; shortfalls: readonly Shortfall[] }[],
+): Shortfall[] {
+  const outdated = parts
+    .filter(({ kind }) => kind === 'evaluation')
+    .flatMap(({ shortfalls }) => shortfalls.filter(({ aspect }) => aspect === 'rules'));
+  if (decision !== 'PROMOTE') return outdated;
+  const unmetBy = (kind: string) =>
+    parts.filter((part) => part.kind === kind).map(({ shortfalls }) => shortfallIn(shortfalls, 'floors'));
+  const evaluations = unmetBy('evaluation');
+  const none: Shortfall = { aspect: 'floors', code: 'floors-not-met', message: 'It holds no evaluation.' };
+  const uncovered = evaluations.includes(undefined) ? [] : [evaluations[0] ?? none];
+  return [...unmetBy('qualification').filter((shortfall) => shortfall !== undefined), ...uncovered, ...outdated];
+}

@@ -1,0 +1,99 @@
+import type { Change } from '../../core/change.js';
+import { refuse } from '../../core/errors.js';
+import { quoteSome } from '../../core/text.js';
+import { findPack } from '../../packs/compose.js';
+import type { ExpandedFloors, Floor, ProjectFloors } from '../../packs/floors.js';
+import { expandFloorPacks } from '../../packs/floors.js';
+import type { ResolvedBinding } from '../../packs/resolve.js';
+import { metricsReadBy, resolveAgainst } from '../../packs/resolve.js';
+import type { EvidenceArguments, EvidencePlan } from '../../policy/admission.js';
+import { planEvidence } from '../../policy/admission.js';
+import { excusedFloors } from '../../policy/excuses.js';
+import type { Approvals } from '../../verdict/approvals.js';
+import { approvalsOf } from '../../workspace/approvals.js';
+import type { Call } from '../../workspace/call.js';
+import { requireRunnable } from '../../workspace/commands.js';
+import { explainingPacks } from '../../workspace/governance/governance.js';
+import type { SourceState } from '../../workspace/scan/source-state.js';
+import { sourceChanges, sourceStateOf } from '../../workspace/scan/source-state.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import { catalogOf, openGoverned } from '../../workspace/workspace.js';
+import type { AssertedMetrics } from './asserted-metrics.js';
+import { readAssertedMetrics } from './asserted-metrics.js';
+import { readBinding, resolveDraft } from './resolve-binding.js';
+
+export interface EvaluateArguments extends EvidenceArguments {
+  binding?: unknown;
+  packs?: string[] | undefined;
+  parameters?: Record<string, number> | undefined;
+  metrics?: unknown;
+  export?: boolean | undefined;
+}
+
+/** What one evaluation will run, read and judge. */
+export interface EvaluationPlan {
+  args: EvaluateArguments;
+  workspace: Workspace;
+  source: SourceState;
+  /** Undefined where there is no commit to compare with. */
+  changes: Change[] | undefined;
+  excused: Floor[];
+  /** The floors that apply, as the record names them. */
+  floors: ProjectFloors;
+  /** The binding before the data has shown its slices. */
+  provisional: ResolvedBinding;
+  resolve(slices: readonly string[]): ResolvedBinding;
+  asserted: AssertedMetrics | undefined;
+  evidence: EvidencePlan;
+  /** Read before any command runs, so that none can add one. */
+  approvals: Approvals;
+}
+
+/** Only pinned providers are read, and a floor's predicate could be true of metrics that are absent. */
+function pinnedProviders({ binding }: ResolvedBinding, { floors }: ExpandedFloors): string[] {
+  const providers = binding.spec.metricProviders.map(({ id }) => id);
+  const unpinned = [...metricsReadBy(floors.map(({ pack }) => pack)).keys()].filter((id) => !providers.includes(id));
+  if (unpinned.length > 0)
+    refuse('binding-invalid', `metricProviders must pin ${quoteSome(unpinned)}, which a floor reads.`);
+  return providers;
+}
+
+/** All that can be refused without running anything is refused here. */
+export async function planEvaluation(args: EvaluateArguments, { session }: Call): Promise<EvaluationPlan> {
+  const workspace = await openGoverned(session);
+  const { packs, parameters } = args;
+  const [source, loaded] = await Promise.all([sourceStateOf(workspace), catalogOf(workspace)]);
+  const changes = await sourceChanges(workspace, source);
+
+  const whole =
+    args.binding === undefined ? undefined : await readBinding(workspace, args.binding, { packs, parameters });
+  const named =
+    whole?.spec.packs.map(({ id }) => id) ??
+    explainingPacks(loaded, () => (packs ?? []).map((name) => findPack(loaded.catalog, name).pin.id));
+  const excused = excusedFloors(workspace.floors.floors, workspace.base, changes).filter(
+    (floor) => !named.includes(floor.pack.pin.id),
+  );
+  const floors = floorsApplying(workspace, excused);
+  const expanded = expandFloorPacks(floors, loaded.catalog);
+  const resolve = (slices: readonly string[]) =>
+    whole
+      ? explainingPacks(loaded, () => resolveAgainst(whole, loaded.catalog, expanded))
+      : resolveDraft({ packs, parameters, slices }, loaded, expanded, session.now());
+
+  const provisional = resolve([]);
+  const evidence = planEvidence(workspace.policy, workspace.builtIns, pinnedProviders(provisional, expanded), args);
+  const asserted =
+    args.metrics === undefined ? undefined : await readAssertedMetrics(workspace, args.metrics, evidence);
+  requireRunnable(workspace, evidence.commands);
+  const approvals = await approvalsOf(workspace);
+  return { args, approvals, workspace, source, changes, excused, floors, provisional, resolve, asserted, evidence };
+}
+
+/** Floors are recorded by full id, so that they resolve the same way among any other packs. */
+function floorsApplying({ floors, policy }: Workspace, excused: readonly Floor[]): ProjectFloors {
+  const entries = floors.floors
+    .slice(0, policy.gates?.floors?.length ?? 0)
+    .filter((floor) => !excused.includes(floor))
+    .map(({ entry, pack }) => (entry.use ? { ...entry, use: pack.pin.id } : entry));
+  return { floors: entries, ceilings: floors.ceilings };
+}

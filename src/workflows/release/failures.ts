@@ -1,0 +1,40 @@
+import { own } from '../../core/json.js';
+import { groupBy } from '../../core/order.js';
+import { bodyOf } from '../../integrity/signed-record.js';
+import type { Gate } from '../../packs/pack.js';
+import { metricOf } from '../../packs/pack.js';
+import { traitsOf } from '../../packs/provider.js';
+import { evaluationSchema } from '../../verdict/evaluation.js';
+import { itemGrants } from '../../verdict/rules/evidence.js';
+import type { Failure } from '../../verdict/rules/release.js';
+import { itemNamesOf } from '../../workspace/item-names.js';
+import { failuresOn } from '../../workspace/ledgers.js';
+import { storedRecord } from '../../workspace/records.js';
+import type { Workspace } from '../../workspace/workspace.js';
+
+/** A gate that counts lost tests is settled once a person has approved each of them. */
+async function settlingGrants(workspace: Workspace, report: string): Promise<Failure['settledBy']> {
+  const record = await storedRecord(workspace, report, ['evaluation']);
+  if (!record) return {};
+  const names = await itemNamesOf(workspace, report);
+  const gates = bodyOf(record, 'evaluation', evaluationSchema).packs.flatMap(({ spec }) => spec.gates);
+  const grantsFor = (gate: Gate) => {
+    const metric = metricOf(gate);
+    const code = metric && traitsOf(workspace.builtIns, metric)?.loss;
+    return code ? itemGrants(code, own(names, code) ?? []) : [];
+  };
+  // Two packs may have a gate of one id, and then both must be settled.
+  const byId = [...groupBy(gates, ({ id }) => id)].map(([id, namesakes]) => {
+    const needed = namesakes.map(grantsFor);
+    return [id, needed.every((grants) => grants.length > 0) ? needed.flat() : []];
+  });
+  return Object.fromEntries(byId);
+}
+
+/** The evaluations of this source in which a gate failed. */
+export async function failuresOf(workspace: Workspace, sourceState: string): Promise<Failure[]> {
+  const failures: Failure[] = [];
+  for (const failure of await failuresOn(workspace, sourceState))
+    failures.push({ ...failure, settledBy: await settlingGrants(workspace, failure.report) });
+  return failures;
+}

@@ -1,0 +1,84 @@
+import type { ErrorCode } from '../../core/error-codes/index.js';
+import { asRefusal } from '../../core/errors.js';
+import { openOwnPackage } from '../../execution-package/verify.js';
+import type { SignedRecord } from '../../integrity/signed-record.js';
+import type { Part } from '../../verdict/rules/release.js';
+import { readRecord } from '../../workspace/records.js';
+import { checkPackage } from '../hand-off/verify-package.js';
+import { asFailure } from '../verify/failure.js';
+import type { Checkout } from '../verify/genuine.js';
+import { checkedAudit, checkedEvaluation, checkedQualification } from '../verify/genuine.js';
+
+export interface PartArguments {
+  reports?: string[] | undefined;
+  qualification?: unknown;
+  audit?: unknown;
+  package?: unknown;
+}
+
+export type CheckedQualification = Awaited<ReturnType<typeof checkedQualification>>;
+
+export interface PartsRead {
+  parts: Part[];
+  /** The records of the parts that verified, by digest. */
+  records: Map<string, SignedRecord>;
+  qualification?: CheckedQualification;
+}
+
+/** A part of the wrong kind is the caller's mistake, and is refused. */
+const MISTAKES: readonly ErrorCode[] = ['not-evidence', 'not-a-record', 'record-kind-mismatch'];
+
+async function auditPart(checkout: Checkout, record: SignedRecord): Promise<Part> {
+  const { context, start, decision, exitCode, shortfalls } = await checkedAudit(checkout, record);
+  const fromBase = start.commit !== null && [checkout.workspace.base, context.base].includes(start.commit);
+  return { kind: 'audit', digest: record.digest, decision, shortfalls, exitCode, fromBase };
+}
+
+async function packagePart(checkout: Checkout, record: SignedRecord): Promise<Part> {
+  const opened = openOwnPackage(record, undefined, checkout.workspace.session.now());
+  const { ok } = await checkPackage(checkout, opened, undefined);
+  const pending = opened.pendingTasks.map(({ taskId }) => taskId);
+  const decision = ok && pending.length === 0 ? 'PROMOTE' : 'HOLD';
+  return { kind: 'execution-package', digest: record.digest, decision, stale: !ok, pending };
+}
+
+/** Reads and verifies each part. One that does not verify is a part too, which blocks the release. */
+export async function readParts(checkout: Checkout, args: PartArguments): Promise<PartsRead> {
+  const read: PartsRead = { parts: [], records: new Map() };
+  async function add(
+    argument: unknown,
+    name: string,
+    check: (checkout: Checkout, record: SignedRecord) => Promise<Part>,
+  ) {
+    if (argument === undefined) return;
+    try {
+      const record = await readRecord(checkout.workspace, argument, name);
+      if (name === 'report' && read.records.has(record.digest)) return;
+      read.parts.push(await check(checkout, record));
+      read.records.set(record.digest, record);
+    } catch (error) {
+      if (MISTAKES.includes(asRefusal(error).code)) throw error;
+      const { code, message } = asFailure(error);
+      read.parts.push({ kind: 'unverified', name, code, reason: message });
+    }
+  }
+
+  for (const report of args.reports ?? [])
+    await add(report, 'report', async (_, record) => ({
+      kind: 'evaluation',
+      digest: record.digest,
+      ...(await checkedEvaluation(checkout, record)),
+    }));
+  await add(args.audit, 'audit', auditPart);
+  await add(args.package, 'package', packagePart);
+  await add(args.qualification, 'qualification', async (_, record) => {
+    read.qualification = await checkedQualification(checkout, record);
+    const { decision, shortfalls, report, findings } = read.qualification;
+    const causes = [
+      ...report.gates.filter(({ status }) => status === 'fail').map(({ id }) => id),
+      ...findings.map(({ code }) => code),
+    ];
+    return { kind: 'qualification', digest: record.digest, decision, shortfalls, causes };
+  });
+  return read;
+}
