@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { cold, large } from './cli.mjs';
 import { errorRates } from './error-rates.mjs';
 import { http, records } from './service.mjs';
 import { audit, discovery, evaluation, packages, qualification, replay, startup } from './tools.mjs';
@@ -11,6 +12,8 @@ import { cleanUp } from './workbench.mjs';
 const PARTS = {
   startup,
   evaluation,
+  cold,
+  large,
   rows,
   junit,
   discovery,

@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import pLimit from 'p-limit';
@@ -15,6 +14,7 @@ import {
   race,
   range,
   runNode,
+  settle,
   sourceFiles,
   workspace,
 } from './workbench.mjs';
@@ -48,12 +48,6 @@ export async function startup() {
   const [ours, echo] = await race(11, list([MAIN, 'serve', ...flags]), list([outfile]));
   await Promise.all(clients.map((client) => client.close()));
   printRatio('Start to first `tools/list`, against a bundled echo server', ours, echo, 1.5);
-}
-
-/** Lets git's index settle, so that its baseline does not re-read files that look too new. */
-async function settle({ git }) {
-  await sleep(1_100);
-  git('status');
 }
 
 export async function evaluation() {

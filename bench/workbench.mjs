@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 
@@ -103,3 +104,9 @@ export function print(measure, value, limit, unit, detail = '') {
 
 export const printRatio = (measure, ours, baseline, limit) =>
   print(measure, ours / baseline, limit, 'x', `${ours.toFixed(1)} ms against ${baseline.toFixed(1)} ms`);
+
+/** Lets git's index settle, so that its baseline does not re-read files that look too new. */
+export async function settle({ git }) {
+  await sleep(1_100);
+  git('status');
+}

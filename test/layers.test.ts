@@ -92,7 +92,7 @@ test('no folder but the readers holds more than 16 files', () => {
 test.each([
   ['the MCP SDK', /^@modelcontextprotocol\//, 'part', ['mcp']],
   ['the tools', /\/tools\//, 'path', ['src/main.ts']],
-  ['child processes', /^(node:)?child_process$/, 'path', ['src/host/process.ts']],
+  ['child processes', /^(node:)?child_process$/, 'path', ['src/host/processes/process.ts']],
   ['the database driver', /^pg$/, 'path', ['src/store/postgres-store.ts']],
 ])('%s are imported in one place', (_, pattern, key, places) => {
   expect(distinct(importersOf(pattern), key)).toEqual(places);

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { byFlag } from '../src/core/exits.js';
-import { defineTool, document, exportFlag, name, names, rows } from './definition/define.js';
+import { defineWorkspaceTool, document, exportFlag, name, names, rows } from './definition/define.js';
 
-export const auditChange = defineTool({
+export const auditChange = defineWorkspaceTool({
   name: 'audit_change',
   title: 'Audit a change',
   description:

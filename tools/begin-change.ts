@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { alwaysOk } from '../src/core/exits.js';
-import { defineTool } from './definition/define.js';
+import { defineWorkspaceTool } from './definition/define.js';
 
-export const beginChange = defineTool({
+export const beginChange = defineWorkspaceTool({
   name: 'begin_change',
   title: 'Begin a change',
   description: 'Snapshot the workspace, ignored files too, before you edit. Pass the returned base to audit_change.',

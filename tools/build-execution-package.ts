@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { alwaysOk } from '../src/core/exits.js';
-import { defineTool, document, exportFlag, rows, texts } from './definition/define.js';
+import { defineWorkspaceTool, document, exportFlag, rows, texts } from './definition/define.js';
 
-export const buildExecutionPackage = defineTool({
+export const buildExecutionPackage = defineWorkspaceTool({
   name: 'build_execution_package',
   title: 'Hand work on',
   description:

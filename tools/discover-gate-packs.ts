@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { alwaysOk } from '../src/core/exits.js';
-import { defineTool, name, rows, texts } from './definition/define.js';
+import { defineWorkspaceTool, name, rows, texts } from './definition/define.js';
 
-export const discoverGatePacks = defineTool({
+export const discoverGatePacks = defineWorkspaceTool({
   name: 'discover_gate_packs',
   title: 'Find gate packs',
   description:

@@ -3,7 +3,7 @@ import { byDecision } from '../src/core/exits.js';
 import {
   columns,
   decision,
-  defineTool,
+  defineWorkspaceTool,
   document,
   exportFlag,
   names,
@@ -12,7 +12,7 @@ import {
   texts,
 } from './definition/define.js';
 
-export const evaluateGates = defineTool({
+export const evaluateGates = defineWorkspaceTool({
   name: 'evaluate_gates',
   title: 'Get a verdict',
   description:

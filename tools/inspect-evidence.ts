@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { alwaysOk } from '../src/core/exits.js';
-import { columns, defineTool, names, rows, texts } from './definition/define.js';
+import { columns, defineWorkspaceTool, names, rows, texts } from './definition/define.js';
 
-export const inspectEvidence = defineTool({
+export const inspectEvidence = defineWorkspaceTool({
   name: 'inspect_evidence',
   title: 'Inspect result files',
   description:

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { alwaysOk } from '../src/core/exits.js';
-import { defineTool, document, name, rows } from './definition/define.js';
+import { defineWorkspaceTool, document, name, rows } from './definition/define.js';
 
-export const readReport = defineTool({
+export const readReport = defineWorkspaceTool({
   name: 'read_report',
   title: 'Read a report',
   description:

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { alwaysOk } from '../src/core/exits.js';
-import { decision, defineTool, document, names, parameters, rows, texts } from './definition/define.js';
+import { decision, defineWorkspaceTool, document, names, parameters, rows, texts } from './definition/define.js';
 
-export const resolveBinding = defineTool({
+export const resolveBinding = defineWorkspaceTool({
   name: 'resolve_binding',
   title: 'Freeze a binding',
   description:

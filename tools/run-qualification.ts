@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { byDecision } from '../src/core/exits.js';
-import { decision, defineTool, document, exportFlag, name, rows, texts } from './definition/define.js';
+import { decision, defineWorkspaceTool, document, exportFlag, name, rows, texts } from './definition/define.js';
 
-export const runQualification = defineTool({
+export const runQualification = defineWorkspaceTool({
   name: 'run_qualification',
   title: 'Run a qualification',
   description:

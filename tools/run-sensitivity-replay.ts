@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { EXITS } from '../src/core/exits.js';
 import { own } from '../src/core/json.js';
-import { defineTool, document, names, parameters, rows } from './definition/define.js';
+import { defineWorkspaceTool, document, names, parameters, rows } from './definition/define.js';
 
 const STATUS_EXITS = { completed: EXITS.ok, rejected: EXITS.refused };
 
-export const runSensitivityReplay = defineTool({
+export const runSensitivityReplay = defineWorkspaceTool({
   name: 'run_sensitivity_replay',
   title: 'Replay a decision',
   description:

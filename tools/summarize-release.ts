@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { byDecision } from '../src/core/exits.js';
-import { decision, defineTool, document, exportFlag, names, rows } from './definition/define.js';
+import { decision, defineWorkspaceTool, document, exportFlag, names, rows } from './definition/define.js';
 
-export const summarizeRelease = defineTool({
+export const summarizeRelease = defineWorkspaceTool({
   name: 'summarize_release',
   title: 'Summarise a release',
   description:

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { byFlag, EXITS } from '../src/core/exits.js';
-import { defineTool, document, texts } from './definition/define.js';
+import { defineWorkspaceTool, document, texts } from './definition/define.js';
 
-export const validateDocument = defineTool({
+export const validateDocument = defineWorkspaceTool({
   name: 'validate_document',
   title: 'Validate a document',
   description: 'Check a policy, gate pack, binding, report or plan, and list its problems. Use it after editing one.',

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { byFlag } from '../src/core/exits.js';
-import { defineTool, document, rows } from './definition/define.js';
+import { defineWorkspaceTool, document, rows } from './definition/define.js';
 
-export const verifyExecutionPackage = defineTool({
+export const verifyExecutionPackage = defineWorkspaceTool({
   name: 'verify_execution_package',
   title: 'Take work over',
   description:

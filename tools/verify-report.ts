@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { byDecision, EXITS } from '../src/core/exits.js';
-import { decision, defineTool, document } from './definition/define.js';
+import { decision, defineWorkspaceTool, document } from './definition/define.js';
 
-export const verifyReport = defineTool({
+export const verifyReport = defineWorkspaceTool({
   name: 'verify_report',
   title: 'Verify a record',
   description:

@@ -5,6 +5,7 @@ import { alwaysOk, byDecision, byFlag, EXITS } from '../core/exits.js';
 import { label } from '../core/text.js';
 import type { Request } from '../workflows/approve/approve.js';
 import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
+import { addStoreCommands } from './store-commands.js';
 import { addCommand, printResult, type SharedFlags, type Terminal, withCall, withSharedFlags } from './terminal.js';
 
 // Commands for people and CI. None of them is a tool.
@@ -157,20 +158,5 @@ export function addOperatorCommands(program: Command, terminal: Terminal): void 
     const ok = !('decision' in result) || result.decision === 'pass' || result.decision === 'stable';
     terminal.exitCode = ok ? EXITS.ok : EXITS.held;
   });
-  withSharedFlags(
-    addCommand(
-      program,
-      'copy-store',
-      "Copy this workspace's store, whole, into another.",
-      'GATEWRIGHT_COPY_TO=postgres://db/gatewright gatewright copy-store',
-    ).addOption(new Option('--to <dir|url>', 'the destination').env('GATEWRIGHT_COPY_TO').makeOptionMandatory()),
-  ).action(async (flags: SharedFlags & { to: string }) => {
-    const { copyStore } = await import('../workflows/setup/copy-store.js');
-    printResult(
-      terminal,
-      await withCall(terminal, flags, (call) => copyStore(flags.to, call)),
-      flags.json,
-      byFlag('ok'),
-    );
-  });
+  addStoreCommands(program, terminal);
 }

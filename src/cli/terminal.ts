@@ -62,6 +62,7 @@ export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Setti
   } = flags;
   return {
     root,
+    findRoot: flags.root === undefined,
     state,
     policy,
     trustedRef,
@@ -82,7 +83,7 @@ export async function withCall<T>(
   showProgress = true,
 ): Promise<T> {
   const { Session } = await import('../workspace/session.js');
-  const session = await Session.open({ ...settingsFrom(flags), allowCommands: true });
+  const session = await Session.open({ ...settingsFrom(flags), allowCommands: true, oneCall: true });
   const started = Date.now();
   let message = 'Working';
   let shown = false;

@@ -11,6 +11,8 @@ export interface EvidenceInput extends Pick<EvidenceFile, 'path' | 'role' | 'ori
   bytes: AsyncIterable<Uint8Array>;
   /** The provider that the policy names the file for. */
   intendedFor?: string | undefined;
+  /** Whether the file may feed a provider. One that may not is refused before any of it is taken in. */
+  mayFeed?: ((provider: string) => boolean) | undefined;
 }
 
 export interface CollectionOptions {
@@ -60,7 +62,7 @@ export class Collection implements Gathered {
     return file;
   }
 
-  #readingOf(name: string, { path: report, role, intendedFor }: EvidenceInput): Reading {
+  #readingOf(name: string, { path: report, role, intendedFor, mayFeed = () => true }: EvidenceInput): Reading {
     const { columns, wanted, bundleProviders = [], repositoryPath } = this.options;
     const begun = new Set<Table>();
     return {
@@ -69,6 +71,7 @@ export class Collection implements Gathered {
       columns,
       wanted,
       intendedFor,
+      mayFeed,
       bundleProviders,
       table: (kind) => {
         const table = this.tables(kind)[role];

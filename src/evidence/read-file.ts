@@ -27,10 +27,17 @@ function formatsOf<Shape extends Format['shape']>(shape: Shape, { bundleProvider
   );
 }
 
+/** Gives back a format or a reader whose provider the file may feed. */
+function admitted<T extends { provider: string }>(format: T, { mayFeed }: Reading): T {
+  return mayFeed(format.provider)
+    ? format
+    : refuse('evidence-fixed', `it holds results for ${format.provider}, which does not name its command.`);
+}
+
 function openRows(first: JsonObject | undefined, reading: Reading, csv: Dialect | undefined): RowReader {
   for (const format of formatsOf('rows', reading)) {
     const reader = format.open(first, reading, csv);
-    if (reader) return reader;
+    if (reader) return first ? admitted(reader, reading) : reader;
   }
   return refuse('format-unknown', 'these rows are of no known format.');
 }
@@ -86,7 +93,8 @@ async function readJson(source: Source, reading: Reading): Promise<FileSummary> 
   }
   const document = await source.json();
   const known = formatsOf('document', reading).find(({ recognises }) => recognises(document));
-  if (known) return { format: known.name, provider: known.provider, counts: known.read(document, reading) };
+  if (known)
+    return { format: known.name, provider: known.provider, counts: admitted(known, reading).read(document, reading) };
   const wrapped =
     isObject(document) && !isOwnRecord(document)
       ? ['results', 'rows', 'items', 'samples', 'records', 'data'].map((key) => dig(document, key))
@@ -105,7 +113,7 @@ export async function readResultFile(source: Source, reading: Reading): Promise<
     return {
       format: streamed.name,
       provider: streamed.provider,
-      counts: await streamed.read(source, reading),
+      counts: await admitted(streamed, reading).read(source, reading),
     };
   if (/^\s*(\{|\[\s*[[{\]])/.test(head)) return readJson(source, reading);
   if (head.trim() === '') {

@@ -16,6 +16,7 @@ export interface Reading {
   wanted: readonly string[] | undefined;
   /** The provider that the policy names the file for. */
   intendedFor: string | undefined;
+  mayFeed(provider: string): boolean;
   /** The providers of bundles, which take rows of any shape. */
   bundleProviders: readonly string[];
   /** The plain rows that a provider has been given so far. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import {
+  accessSync,
   closeSync,
   constants,
   fdatasyncSync,
@@ -13,6 +14,7 @@ import {
   readlinkSync,
   realpathSync,
   renameSync,
+  rmSync,
   statSync,
   unlinkSync,
   writeFileSync,
@@ -20,22 +22,53 @@ import {
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, refuse } from '../core/errors.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
+import { quote } from '../core/text.js';
+import { isDoubtful, namesFrom, osPath } from './file-names.js';
+
+const isAbsent = (error: unknown) =>
+  ['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'].includes(codeOf(error) ?? '');
+
+export const isDenied = (error: unknown): boolean => ['EACCES', 'EPERM'].includes(codeOf(error) ?? '');
+
+export const refuseUnreadable = (path: string): never =>
+  refuse(
+    'path-unreadable',
+    `${quote(path)} cannot be read with this user's permissions. Make it readable, or remove it.`,
+  );
 
 /** Runs a file operation, with undefined for a path that is not there. */
 export function ifPresent<T>(operation: () => T): T | undefined {
   try {
     return operation();
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'].includes(codeOf(error) ?? ''))
-      return undefined;
+    if (isAbsent(error)) return undefined;
     throw error;
   }
 }
 
-export const statOf = (absolute: string): Stats | undefined =>
-  ifPresent(() => lstatSync(absolute, { throwIfNoEntry: false }));
+export function statOf(absolute: string): Stats | undefined {
+  try {
+    return lstatSync(osPath(absolute), { throwIfNoEntry: false });
+  } catch (error) {
+    if (isAbsent(error)) return undefined;
+    throw error;
+  }
+}
 
-export const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
+interface FolderEntry {
+  name: string;
+  isDirectory(): boolean;
+}
+
+export function entriesIn(folder: string): FolderEntry[] {
+  const entries = ifPresent(() => readdirSync(osPath(folder), { withFileTypes: true })) ?? [];
+  if (!entries.some(({ name }) => isDoubtful(name))) return entries;
+  return readdirSync(osPath(folder), 'buffer')
+    .map(namesFrom)
+    .map((name) => ({ name, isDirectory: () => statOf(`${folder}/${name}`)?.isDirectory() === true }));
+}
+
+export const namesIn = (folder: string): string[] => entriesIn(folder).map(({ name }) => name);
 
 /** Changes whenever a file does: unlike the modification time, the change time cannot be set back. */
 export const stampOf = (stats: Stats): string =>
@@ -56,18 +89,29 @@ export function realPath(path: string, budget = { links: 40 }): string {
     : last;
 }
 
-/** Visits everything but folders, without following links. `enter` chooses the folders. */
-export function walk(
-  root: string,
-  folder: string,
-  visit: (path: string) => void,
-  enter: (path: string, name: string) => boolean = (_, name) => name !== '.git',
-): void {
+export interface WalkOptions {
+  /** Chooses the folders. By default, all but `.git`. */
+  enter?(path: string, name: string): boolean;
+  /** Told of a folder that may not be listed. By default that is refused. */
+  denied?(path: string): void;
+}
+
+/** Visits everything but folders, without following links. */
+export function walk(root: string, folder: string, visit: (path: string) => void, options: WalkOptions = {}): void {
+  const { enter = (_, name) => name !== '.git', denied = refuseUnreadable } = options;
+  const list = (path: string) => {
+    try {
+      return entriesIn(path === '' ? root : `${root}/${path}`);
+    } catch (error) {
+      if (!isDenied(error)) throw error;
+      denied(path);
+      return [];
+    }
+  };
   const pending = [folder];
   let seen = 0;
   for (let current = pending.pop(); current !== undefined; current = pending.pop()) {
-    const absolute = current === '' ? root : `${root}/${current}`;
-    for (const entry of ifPresent(() => readdirSync(absolute, { withFileTypes: true })) ?? []) {
+    for (const entry of list(current)) {
       const path = current === '' ? entry.name : `${current}/${entry.name}`;
       if (++seen > LIMITS.workspaceFiles)
         refuse(
@@ -81,10 +125,10 @@ export function walk(
 }
 
 export function readBounded(absolute: string, name: string, most: number): Buffer {
-  const stats = ifPresent(() => statSync(absolute));
+  const stats = ifPresent(() => statSync(osPath(absolute)));
   if (!stats?.isFile()) return refuse('file-not-found', `There is no file ${name}.`);
   if (stats.size > most) refuse('too-large', `${name} is larger than ${formatBytes(most)}.`);
-  return readFileSync(absolute);
+  return readFileSync(osPath(absolute));
 }
 
 /** Throws EEXIST rather than replace a file. */
@@ -107,7 +151,7 @@ export function publishOnce(path: string, text: string): boolean {
   const descriptor = openSync(temporary, 'wx', 0o600);
   try {
     writeFileSync(descriptor, text);
-    fdatasyncSync(descriptor);
+    if (text !== '') fdatasyncSync(descriptor);
     linkSync(temporary, path);
     return true;
   } catch (error) {
@@ -127,3 +171,21 @@ const hasType =
 export const isFile = hasType(constants.S_IFREG);
 export const isFolder = hasType(constants.S_IFDIR);
 export const isLink = hasType(constants.S_IFLNK);
+
+export function isWritable(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const removeFolder = (folder: string): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+
+/** Removes the files below a folder that were last written before a time. */
+export function removeOlder(folder: string, time: number): void {
+  walk(folder, '', (path) => {
+    if ((statOf(join(folder, path))?.mtimeMs ?? time) < time) rmSync(join(folder, path), { force: true });
+  });
+}

@@ -1,13 +1,17 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer as createHttpServer, type Server, type ServerResponse } from 'node:http';
 import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
+import type { McpServerFactory } from '@modelcontextprotocol/server';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import type { ErrorCode } from '../core/error-codes/index.js';
 import { codeOf, refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
+import { Cancellations } from './cancellations.js';
 import { createServer, type Serving } from './server.js';
 
 const LOOPBACK = '127.0.0.1';
+const SESSION_HEADER = 'mcp-session-id';
 
 function reject(response: ServerResponse, status: number, code: ErrorCode, message: string, headers = {}): void {
   response
@@ -18,10 +22,13 @@ function reject(response: ServerResponse, status: number, code: ErrorCode, messa
 /** Streamable HTTP on loopback only. The Host and Origin checks keep web pages out. */
 export async function serveOverHttp(serving: Serving, port: number): Promise<{ url: string; server: Server }> {
   const limit = { maxRequestBodySize: LIMITS.httpBodyBytes };
-  const handle = toNodeHandler(
-    createMcpHandler(() => createServer(serving), limit),
-    limit,
-  );
+  const cancellations = new Cancellations();
+  const serverFor: McpServerFactory = ({ era, requestInfo }) =>
+    createServer(
+      serving,
+      era === 'legacy' ? { client: requestInfo?.headers.get(SESSION_HEADER) ?? '', cancellations } : undefined,
+    );
+  const handle = toNodeHandler(createMcpHandler(serverFor, limit), limit);
   const guards = [localhostHostValidation(), localhostOriginValidation()];
   let active = 0;
   const server = createHttpServer(
@@ -33,6 +40,9 @@ export async function serveOverHttp(serving: Serving, port: number): Promise<{ u
         return reject(response, 503, 'busy', `${LIMITS.httpRequests} requests are in progress. Try again.`, {
           'retry-after': '1',
         });
+      // We keep no session. The id that a 2025 client gets with `initialize` only tells its requests from another's.
+      if (!request.headers[SESSION_HEADER] && !request.headers['mcp-protocol-version'])
+        response.setHeader(SESSION_HEADER, randomUUID());
       active++;
       response.once('close', () => active--);
       handle(request, response).catch(() => response.destroy());

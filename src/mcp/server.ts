@@ -15,6 +15,7 @@ import type { Tool } from '../core/tool.js';
 import { fitRefusal, fitReply } from '../render/reply.js';
 import type { Call } from '../workspace/call.js';
 import type { Session } from '../workspace/session.js';
+import type { Cancellations } from './cancellations.js';
 import { PROMPTS } from './prompts.js';
 
 const INSTRUCTIONS = `Gatewright judges work from real result files: PROMOTE (shown good), HOLD (not shown) or ROLLBACK (shown bad).
@@ -67,6 +68,7 @@ async function callTool(
   args: JsonObject | undefined,
   { session, patienceMs }: Serving,
   { mcpReq }: ServerContext,
+  signal = mcpReq.signal,
 ): Promise<CallToolResult> {
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
@@ -87,11 +89,11 @@ async function callTool(
   };
   try {
     const { structured, text } = fitReply(
-      await tool.run(parseArguments(tool, args), { session, patienceMs, signal: mcpReq.signal, progress: report }),
+      await tool.run(parseArguments(tool, args), { session, patienceMs, signal, progress: report }),
     );
     return { content: [{ type: 'text', text }], structuredContent: structured };
   } catch (error) {
-    return { isError: true, content: [{ type: 'text', text: refusalText(error, mcpReq.signal) }] };
+    return { isError: true, content: [{ type: 'text', text: refusalText(error, signal) }] };
   } finally {
     clearInterval(heartbeat);
   }
@@ -157,7 +159,7 @@ function servePrompts(server: Server): void {
 }
 
 /** The low-level server, so that arguments are checked and errors worded in our one place for each. */
-export function createServer(serving: Serving): Server {
+export function createServer(serving: Serving, stateless?: { client: string; cancellations: Cancellations }): Server {
   const capabilities = { tools: {}, resources: {}, prompts: {}, completions: {}, logging: {} };
   const server = new Server(
     { name: 'gatewright', version: manifest.version },
@@ -167,8 +169,15 @@ export function createServer(serving: Serving): Server {
   server.setRequestHandler('tools/call', ({ params }, context) => {
     const tool = serving.tools.find(({ name }) => name === params.name);
     if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${label(params.name)}.`);
-    return callTool(tool, params.arguments, serving, context);
+    if (!stateless) return callTool(tool, params.arguments, serving, context);
+    return stateless.cancellations.during(`${stateless.client} ${context.mcpReq.id}`, (cancelled) =>
+      callTool(tool, params.arguments, serving, context, AbortSignal.any([cancelled, context.mcpReq.signal])),
+    );
   });
+  if (stateless)
+    server.setNotificationHandler('notifications/cancelled', ({ params }) =>
+      stateless.cancellations.cancel(`${stateless.client} ${params.requestId}`),
+    );
   serveResources(server, serving.session);
   servePrompts(server);
   return server;

@@ -148,3 +148,7 @@ export type MetricKind = z.infer<typeof metricKindSchema>;
 export const isStatistical = (gate: Gate): gate is StatisticalGate => 'statistic' in gate;
 export const metricOf = (gate: Gate) => ('metric' in gate ? gate.metric : undefined);
 export const slicesNamedBy = (scope: Scope): string[] => ('slices' in scope ? scope.slices : []);
+
+export const PACK_FOLDER = 'gate-packs';
+
+export const PACK_SUFFIX = /\.gatepack\.(ya?ml|json)$/;

@@ -21,6 +21,8 @@ export interface EvidencePlan {
   /** The policy's rules for the providers that the gates read. */
   rules: ReadonlyMap<string, EvidenceRule>;
   commands: string[];
+  /** The providers of samples, where every added row moves a bound. */
+  sampled: string[];
   columns: Columns;
   /** The caller chose how rows are read. */
   mapped: boolean;
@@ -39,16 +41,36 @@ const fixesCandidate = (rule: EvidenceRule | undefined) => Boolean(rule?.files ?
 export const providersOwed = ({ rules }: EvidencePlan, command: string): string[] =>
   [...rules].filter(([, rule]) => rule.run?.includes(command)).map(([provider]) => provider);
 
+/**
+ * A command's outputs count for the providers that name the command or the file. Where the policy says nothing of a
+ * provider, coverage and findings may come along with another provider's run, but samples may not.
+ */
+function mayFeed(
+  plan: EvidencePlan,
+  provider: string,
+  { command, namedFor }: Extract<Offer, { kind: 'output' }>,
+): boolean {
+  const rule = plan.rules.get(provider);
+  const owed = providersOwed(plan, command);
+  if (owed.includes(provider)) return true;
+  const strayRows = owed.length > 0 && plan.sampled.includes(provider);
+  if (namedFor.includes(provider)) return !(strayRows && rule?.run);
+  return !fixesCandidate(rule) && !strayRows;
+}
+
 /** The offer as a refusal names it, or undefined if it may feed the provider. */
 function refusedAs(plan: EvidencePlan, provider: string, offer: Offer): string | undefined {
   const rule = plan.rules.get(provider);
   if (offer.kind === 'baseline') return rule?.baseline ? `the baseline ${quote(offer.path)}` : undefined;
+  if (offer.kind === 'output')
+    return mayFeed(plan, provider, offer) ? undefined : `the command ${quote(offer.command)}`;
   if (!fixesCandidate(rule)) return undefined;
   if (offer.kind === 'metrics') return '"metrics"';
-  if (offer.namedFor.includes(provider)) return undefined;
-  if (offer.kind === 'file') return `the file ${quote(offer.path)}`;
-  return providersOwed(plan, offer.command).length > 0 ? undefined : `the command ${quote(offer.command)}`;
+  return offer.namedFor.includes(provider) ? undefined : `the file ${quote(offer.path)}`;
 }
+
+export const admits = (plan: EvidencePlan, provider: string, offer: Offer): boolean =>
+  refusedAs(plan, provider, offer) === undefined;
 
 /** The one rule that admits evidence. */
 export function requireAdmitted(plan: EvidencePlan, providers: readonly string[], offer: Offer): void {
@@ -87,5 +109,6 @@ export function planEvidence(
       `The policy fixes the evidence for ${rowProvider}, so columns.${chosen} cannot be used. Leave it out; a person sets evidence.evals.columns in the policy.`,
     );
   const commands = [...new Set([...[...rules.values()].flatMap((rule) => rule.run ?? []), ...(args.run ?? [])])];
-  return { providers, rules, commands, columns: fixed ?? args.columns ?? {}, mapped: chosen !== undefined };
+  const sampled = providers.filter((id) => !builtIns.find((builtIn) => builtIn.id === id)?.pooledOnly);
+  return { providers, rules, commands, sampled, columns: fixed ?? args.columns ?? {}, mapped: chosen !== undefined };
 }

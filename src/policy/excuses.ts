@@ -1,7 +1,8 @@
 import type { Change } from '../core/change.js';
+import type { MatchOptions } from '../core/globs.js';
 import { matcher } from '../core/globs.js';
 import { digestOf } from '../integrity/digest.js';
-import type { Floor } from '../packs/floors.js';
+import type { ExpandedFloors, Floor } from '../packs/floors.js';
 
 /** How a record names a floor that its own `skipWhenOnlyChanged` excused. */
 export const excuseOf = ({ pack, entry }: Floor): { id: string; digest: string } => ({
@@ -14,11 +15,12 @@ export const excuseOf = ({ pack, entry }: Floor): { id: string; digest: string }
  * true of any pattern.
  */
 export function excusedFloors(
-  floors: readonly Floor[],
-  base: string | undefined,
+  { floors, base, ignoreCase }: { floors: ExpandedFloors; base: string | undefined } & MatchOptions,
   changes: readonly Change[] = [],
 ): Floor[] {
   if (!base || changes.length === 0) return [];
   const paths = changes.map(({ path }) => path);
-  return floors.filter(({ entry }) => entry.skipWhenOnlyChanged && paths.every(matcher(entry.skipWhenOnlyChanged)));
+  return floors.floors.filter(
+    ({ entry }) => entry.skipWhenOnlyChanged && paths.every(matcher(entry.skipWhenOnlyChanged, { ignoreCase })),
+  );
 }

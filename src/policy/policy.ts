@@ -139,13 +139,8 @@ export function rulesDigestOf(policy: Policy): string {
   );
 }
 
-/** Paths that are not source. */
-export function generatedPatterns(policy: Policy): string[] {
-  return [
-    ...Object.values(policy.commands ?? {}).flatMap((command) => command.outputs ?? []),
-    ...(policy.audit?.allow ?? []),
-  ];
-}
+export const outputPatterns = (policy: Policy): string[] =>
+  Object.values(policy.commands ?? {}).flatMap((command) => command.outputs ?? []);
 
 export const baselinePatterns = (policy: Policy): string[] =>
   [...evidenceRules(policy).values()].flatMap((rule) => rule.baseline ?? []);

@@ -65,3 +65,27 @@ export type QualificationPlan = z.infer<typeof qualificationPlanSchema>;
 export const commandsOfPlan = ({ cases, checks = {} }: QualificationPlan): string[] => [
   ...new Set([...cases.flatMap(({ run }) => run ?? []), ...Object.values(checks)]),
 ];
+
+export function filesOfPlan(plan: QualificationPlan): string[] {
+  const {
+    splitPlan,
+    calibration,
+    load,
+    stability,
+    injectionSensitivity,
+    captures = {},
+    pins = {},
+    cacheLayers = {},
+  } = plan;
+  const single = [
+    splitPlan?.file,
+    splitPlan?.samples,
+    calibration?.file,
+    load?.file,
+    stability?.samples,
+    injectionSensitivity?.samples,
+  ];
+  return [...single, ...[captures, pins, cacheLayers].flatMap(Object.values).flat()].filter(
+    (path) => path !== undefined,
+  );
+}

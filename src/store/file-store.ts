@@ -1,14 +1,17 @@
-import { existsSync, opendirSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync, opendirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { codeOf, refuse } from '../core/errors.js';
 import { ifPresent, publishOnce, statOf } from '../host/files.js';
-import type { Backend } from './store.js';
+import type { Backend } from './backend.js';
+import { ASIDE, asideKey, refuseDamaged } from './backend.js';
+
+/** Other names are no entries: our own temporary files, and what an editor or a file manager leaves. */
+const KEY = /^[\w-]*$/;
 
 /** One file for each entry, in a folder for each space. */
 export function fileBackend(folder: string): Backend {
   function pathOf(space: string, key = ''): string {
-    if (!/^\w[\w.-]*$/.test(space) || !/^[\w-]*$/.test(key))
-      refuse('store-key-invalid', 'That is not a key of the store.');
+    if (!/^\w[\w.-]*$/.test(space) || !KEY.test(key)) refuse('store-key-invalid', 'That is not a key of the store.');
     return join(folder, space, key);
   }
 
@@ -25,27 +28,34 @@ export function fileBackend(folder: string): Backend {
     }
   }
 
-  function read(path: string): string | undefined {
-    const stats = statOf(path);
-    if (stats && !stats.isFile()) refuse('store-corrupt', 'An entry in the store is a link or a folder. Remove it.');
-    return stats && readFileSync(path, 'utf8');
+  function read(space: string, key: string): string | undefined {
+    const stats = statOf(pathOf(space, key));
+    if (stats && !stats.isFile()) refuseDamaged(backend, space, key);
+    return stats && readFileSync(pathOf(space, key), 'utf8');
   }
 
-  return {
-    get: (space, key) => guarded(() => read(pathOf(space, key))),
+  const backend: Backend = {
+    get: (space, key) => guarded(() => read(space, key)),
     put: (space, key, text) =>
       guarded(() => {
         const path = pathOf(space, key);
         if ([folder, dirname(path)].some((parent) => statOf(parent)?.isSymbolicLink()))
           refuse('store-corrupt', 'A folder in the store is a link. Remove it.');
-        return !existsSync(path) && publishOnce(path, text) ? text : (read(path) ?? text);
+        return !existsSync(path) && publishOnce(path, text) ? text : (read(space, key) ?? text);
       }),
+    remove: (space, key) => guarded(() => rmSync(pathOf(space, key), { force: true })),
+    setAside: (space, key) =>
+      guarded(() => {
+        mkdirSync(pathOf(ASIDE + space), { recursive: true, mode: 0o700 });
+        renameSync(pathOf(space, key), pathOf(ASIDE + space, asideKey(key)));
+      }),
+    nameOf: (space, key) => `${basename(dirname(folder))}/${basename(folder)}/${space}/${key} under the state folder`,
     keys: (space, { prefix = '', most = Infinity } = {}) =>
       guarded(() => {
         const keys: string[] = [];
         const listing = ifPresent(() => opendirSync(pathOf(space)));
         for (let entry = listing?.readSync(); entry && keys.length < most; entry = listing?.readSync()) {
-          if (!entry.name.startsWith('.') && entry.name.startsWith(prefix)) keys.push(entry.name);
+          if (KEY.test(entry.name) && entry.name.startsWith(prefix)) keys.push(entry.name);
         }
         listing?.closeSync();
         return keys.sort();
@@ -61,4 +71,5 @@ export function fileBackend(folder: string): Backend {
       ),
     close: async () => undefined,
   };
+  return backend;
 }

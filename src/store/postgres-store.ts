@@ -1,7 +1,8 @@
 import pg from 'pg';
 import { codeOf, GatewrightError, refuse } from '../core/errors.js';
 import { own } from '../core/json.js';
-import type { Backend } from './store.js';
+import type { Backend } from './backend.js';
+import { ASIDE, asideKey } from './backend.js';
 
 /** Applied in order and never edited. A database's version is the number that it has had. */
 const MIGRATIONS = [
@@ -11,15 +12,37 @@ const MIGRATIONS = [
 ];
 const MIGRATION_LOCK = 0x67617465;
 
-const LOGIN_REFUSED = 'refused the login. Check the user and password in the connection string';
 /** By the driver's code: the failures that waiting will not cure. */
 const LASTING_FAILURES = {
-  '28000': LOGIN_REFUSED,
-  '28P01': LOGIN_REFUSED,
+  '28P01': 'refused the login. Check the user and password in the connection string',
   '3D000': 'has no database of that name. Create it, or correct the connection string',
-  '42501': 'denied access. The user needs CREATE on first use, and SELECT and INSERT after that',
+  '42501':
+    'denied access. The user needs CREATE on first use, and SELECT and INSERT after that, and DELETE to repair or prune',
+  '28000': 'refused the login. Check the user, and whether the server requires TLS (sslmode=verify-full)',
+  ENOENT: 'needs a certificate file that is not there. Correct sslrootcert, sslcert or sslkey',
+  ERR_TLS_CERT_ALTNAME_INVALID: 'has a TLS certificate for another host name. Use the name that the certificate has',
+  CERT_HAS_EXPIRED: 'has a TLS certificate that has expired. Renew it',
   ERR_INVALID_URL: 'has a malformed connection string. Percent-encode the password',
 };
+
+function failureOf(error: unknown, code: string): string {
+  const lasting = own(LASTING_FAILURES, code);
+  if (lasting) return lasting;
+  if (/CERT|UNABLE_TO_VERIFY/.test(code))
+    return 'has a TLS certificate that is not trusted here. Add sslrootcert=FILE with its authority, or sslmode=no-verify to encrypt without checking';
+  if (/^ERR_(SSL|TLS|OSSL)|^EPROTO$/.test(code))
+    return 'could not agree on TLS. Check sslmode and the certificate files in the connection string';
+  if (String(error).includes('does not support SSL'))
+    return 'does not offer TLS. Turn it on there, or use sslmode=disable';
+  if (String(error).includes('sslrootcert')) return 'needs sslrootcert=FILE for this sslmode';
+  return 'did not answer. Try again when it is back';
+}
+
+/** The driver takes these modes for `verify-full`, and prints a warning that a later version will not. We fix that meaning. */
+const withStrictTls = (url: string) =>
+  url.includes('uselibpqcompat=true')
+    ? url
+    : url.replace(/([?&]sslmode=)(prefer|require|verify-ca)(?=&|$)/g, '$1verify-full');
 
 async function migrate(pool: pg.Pool): Promise<void> {
   const client = await pool.connect();
@@ -55,7 +78,7 @@ async function migrate(pool: pg.Pool): Promise<void> {
 
 export function postgresBackend(connectionString: string, workspace: string): Backend {
   const pool = new pg.Pool({
-    connectionString,
+    connectionString: withStrictTls(connectionString),
     max: 4,
     connectionTimeoutMillis: 5_000,
     query_timeout: 15_000,
@@ -77,7 +100,7 @@ export function postgresBackend(connectionString: string, workspace: string): Ba
       if (error instanceof GatewrightError) throw error;
       // The driver's message can hold the host or the user, so only its code is shown.
       const code = codeOf(error) ?? 'connection lost';
-      const failure = own(LASTING_FAILURES, code) ?? 'did not answer. Try again when it is back';
+      const failure = failureOf(error, code);
       return refuse('store-unavailable', `There is no verdict: the PostgreSQL store ${failure} (${code}).`);
     }
   }
@@ -108,6 +131,20 @@ export function postgresBackend(connectionString: string, workspace: string): Ba
         most ?? null,
       ),
     spaces: () => column('SELECT DISTINCT space COLLATE "C" FROM gatewright_entries WHERE workspace = $1 ORDER BY 1'),
+    async remove(space, key) {
+      await column('DELETE FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND key = $3', space, key);
+    },
+    async setAside(space, key) {
+      await column(
+        'INSERT INTO gatewright_entries SELECT workspace, $4, $5, body FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND key = $3',
+        space,
+        key,
+        ASIDE + space,
+        asideKey(key),
+      );
+      await this.remove(space, key);
+    },
+    nameOf: (space, key) => `${space}/${key} in the table gatewright_entries`,
     close: () => pool.end(),
   };
 }

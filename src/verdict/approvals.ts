@@ -1,4 +1,5 @@
-import { z } from 'zod';
+import * as z from 'zod';
+import { sortedSet } from '../core/order.js';
 import { digestSchema, instantSchema } from '../core/schema.js';
 import { formatOf } from '../integrity/signed-record.js';
 import type { TrustRoot } from '../integrity/trust-root.js';
@@ -6,6 +7,7 @@ import type { Policy } from '../policy/policy.js';
 import { namesReviewers } from '../policy/policy.js';
 import type { Grant } from './finding.js';
 import { grantKey, grantSchema } from './finding.js';
+import { isLossCode } from './rules/evidence.js';
 
 export const approvalSchema = z.strictObject({
   format: z.literal(formatOf('approval')),
@@ -22,6 +24,11 @@ export interface SignedApproval {
   digest: string;
   keyId: string;
   body: Pick<Approval, 'workspaceId' | 'grants'>;
+  /**
+   * The first release approved a lost test by its name alone. Such a grant holds against the baselines that its report
+   * used or, where that report is not at hand, until the approval has been merged.
+   */
+  unversioned?: string[] | typeof ANY;
 }
 
 /** The keys whose approvals count, where the policy names reviewers. The server's own is never among them. */
@@ -31,6 +38,13 @@ export function reviewersOf(policy: Policy, serverPublicKey: string): TrustRoot 
   return { ...trustRoot, keys: trustRoot.keys.filter(({ publicKey }) => publicKey !== serverPublicKey) };
 }
 
+const ANY = 'any';
+
+export const lacksVersion = ({ code, version }: Grant): boolean => version === undefined && isLossCode(code);
+
+const versioned = (grant: Grant, { unversioned = [] }: SignedApproval): Grant[] =>
+  lacksVersion(grant) ? [unversioned].flat().map((version) => ({ ...grant, version })) : [grant];
+
 /** What people have approved for one workspace, and which of those approvals a call relied on. */
 export class Approvals {
   readonly #byGrant = new Map<string, SignedApproval>();
@@ -38,18 +52,24 @@ export class Approvals {
 
   constructor(workspaceId: string, approvals: readonly SignedApproval[]) {
     for (const approval of approvals.filter(({ body }) => body.workspaceId === workspaceId))
-      for (const grant of approval.body.grants) this.#byGrant.set(grantKey(grant), approval);
+      for (const grant of approval.body.grants.flatMap((one) => versioned(one, approval)))
+        this.#byGrant.set(grantKey(grant), approval);
   }
 
   /** The key that approved this, if any did. */
   approverOf(grant: Grant): string | undefined {
-    const approval = this.#byGrant.size > 0 ? this.#byGrant.get(grantKey(grant)) : undefined;
+    if (this.#byGrant.size === 0) return undefined;
+    const approval = this.#byGrant.get(grantKey(grant)) ?? this.#byGrant.get(grantKey({ ...grant, version: ANY }));
     if (approval) this.#used.add(approval);
     return approval?.keyId;
   }
 
   cover(grant: Grant): boolean {
     return this.approverOf(grant) !== undefined;
+  }
+
+  all(): string[] {
+    return sortedSet([...this.#byGrant.values()].map(({ digest }) => digest));
   }
 
   used(): { digest: string; keyId: string }[] {

@@ -11,7 +11,7 @@ import { projectFloorsSchema } from '../packs/floors.js';
 import { gatePackSchema } from '../packs/pack.js';
 import { providerSchema } from '../packs/provider.js';
 import { findingSchema } from './finding.js';
-import { contextSchema } from './record-context.js';
+import { contextSchema, judgedChangeSchema } from './record-context.js';
 
 /** From weakest to strongest. */
 export const PROVENANCES = ['asserted', 'file', 'executed'] as const;
@@ -33,6 +33,8 @@ const evidenceFileSchema = z.strictObject({
 const inputsSchema = z.strictObject({
   format: z.literal(formatOf('evaluation')),
   context: contextSchema,
+  /** Records of the first release lack it. */
+  change: judgedChangeSchema.optional(),
   evaluatedAt: instantSchema,
   provenance: z.enum(PROVENANCES),
   preregistered: z.boolean(),

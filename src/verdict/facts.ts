@@ -9,9 +9,11 @@ import type { Policy } from '../policy/policy.js';
 import type { Approvals } from './approvals.js';
 import type { RecordedInputs } from './evaluation.js';
 import type { Finding } from './finding.js';
-import type { RecordContext } from './record-context.js';
+import type { JudgedChange, RecordContext } from './record-context.js';
 import type { CountedTry } from './rules/attempts.js';
 import { attemptFindings, recordedAttempts } from './rules/attempts.js';
+import type { CheckoutFacts } from './rules/checkout.js';
+import { checkoutFindings } from './rules/checkout.js';
 import type { EvidenceFacts } from './rules/evidence.js';
 import { fileFindings, lossFindings, provenanceFindings, provenanceOf } from './rules/evidence.js';
 import type { Watched } from './rules/guarded-paths.js';
@@ -35,6 +37,8 @@ export interface Facts {
   excused: readonly Floor[];
   /** The providers of the policy's bundles. */
   bundleProviders: readonly Provider[];
+  checkout: CheckoutFacts;
+  change: JudgedChange;
   watched: Watched;
   runs: RunFacts[];
   evidence: EvidenceFacts;
@@ -49,9 +53,10 @@ export function findingsIn(facts: Facts, approvals: Approvals): Finding[] {
   const { policy, resolved, evidence } = facts;
   const nothingToRead = facts.excused.length > 0 && resolved.binding.spec.metricProviders.length === 0;
   return [
+    ...checkoutFindings(facts.checkout),
     ...guardedFindings(facts.watched, approvals),
     ...studyFindings(facts.study, policy.preregistration === 'required' && !nothingToRead),
-    ...lossFindings(evidence.losses),
+    ...lossFindings(evidence),
     ...(policy.retries === 'spend-alpha' ? attemptFindings(facts.tries, approvals) : []),
     ...facts.runs.flatMap(runFindings),
     ...fileFindings(evidence),
@@ -77,6 +82,7 @@ export function recordedInputs(facts: Facts, approvals: Approvals): RecordedInpu
   return {
     format: formatOf('evaluation'),
     context: facts.context,
+    change: facts.change,
     evaluatedAt: now,
     provenance: provenanceOf(evidence),
     preregistered: isPreregistered(study),

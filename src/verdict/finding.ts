@@ -23,6 +23,8 @@ export const findingSchema = z.strictObject({
   grants: z.array(grantSchema).optional(),
   /** Item ids stay out of signed records. This is the digest of their grants, which the local store keeps. */
   itemsDigest: digestSchema.optional(),
+  /** The version in each of those grants. */
+  itemsVersion: z.string().optional(),
 });
 
 export type Finding = z.infer<typeof findingSchema>;
@@ -45,7 +47,7 @@ const ENTRIES: { [Code in FindingCode]: Entry<Details[Code]> } = FINDINGS;
 export function finding<Code extends FindingCode>(
   code: Code,
   detail: Details[Code],
-  scope: Pick<Finding, 'grants' | 'itemsDigest'> = {},
+  scope: Pick<Finding, 'grants' | 'itemsDigest' | 'itemsVersion'> = {},
 ): Finding {
   const { outcome, approvable, message, remedy, remedyFor }: Entry<Details[Code]> = ENTRIES[code];
   return {

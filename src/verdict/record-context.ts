@@ -1,5 +1,5 @@
-import { z } from 'zod';
-import { digestSchema } from '../core/schema.js';
+import * as z from 'zod';
+import { countSchema, digestSchema } from '../core/schema.js';
 
 /** The workspace, source and policy that a record speaks of. */
 export const contextSchema = z.strictObject({
@@ -15,3 +15,12 @@ export const contextSchema = z.strictObject({
 });
 
 export type RecordContext = z.infer<typeof contextSchema>;
+
+export const judgedChangeSchema = z.strictObject({
+  branch: z.string().nullable(),
+  /** How many paths differ from the base, and the first of them. */
+  count: countSchema,
+  paths: z.array(z.string()),
+});
+
+export type JudgedChange = z.infer<typeof judgedChangeSchema>;

@@ -1,42 +1,78 @@
-import { attempt, GatewrightError } from '../core/errors.js';
+import { asRefusal, attempt, GatewrightError } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 import { label, shellWord } from '../core/text.js';
 import { parseBytes } from '../host/documents.js';
 import { readBounded } from '../host/files.js';
-import { expand, OWN_FOLDER } from '../host/paths.js';
+import { expand } from '../host/find-files.js';
+import { OWN_FOLDER } from '../host/paths.js';
 import { authenticateRecord, bodyOf, type SignedRecord } from '../integrity/signed-record.js';
+import type { TrustRoot } from '../integrity/trust-root.js';
 import { namesReviewers } from '../policy/policy.js';
-import { Approvals, approvalSchema, reviewersOf } from '../verdict/approvals.js';
+import type { SignedApproval } from '../verdict/approvals.js';
+import { Approvals, approvalSchema, lacksVersion, reviewersOf } from '../verdict/approvals.js';
+import { evaluationSchema } from '../verdict/evaluation.js';
+import { baselineVersion } from '../verdict/rules/evidence.js';
 import { storedRecord } from './records.js';
+import { baseTreeOf } from './scan/source-state.js';
 import type { Workspace } from './workspace.js';
 
-async function approvalRecords(workspace: Workspace): Promise<SignedRecord[]> {
-  const { policy, root, session, store, warnings } = workspace;
-  const reviewers = namesReviewers(policy) ? reviewersOf(policy, session.key().publicKey) : undefined;
-  if (!reviewers) {
-    const records = await Promise.all(
-      (await store.backend.keys('approval')).map((key) => storedRecord(workspace, `sha256:${key}`, ['approval'])),
-    );
-    return records.filter((record) => record !== undefined);
+interface Found {
+  record: SignedRecord;
+  /** Where it lies in the workspace, if it travels as a file. */
+  path?: string;
+}
+
+/** An approval that cannot be read approves nothing, and stops nothing. */
+async function storedApprovals(workspace: Workspace): Promise<Found[]> {
+  const found: Found[] = [];
+  for (const key of await workspace.store.backend.keys('approval')) {
+    const record = await storedRecord(workspace, `sha256:${key}`, ['approval']).catch(asRefusal);
+    if (!(record instanceof GatewrightError)) found.push(...(record ? [{ record }] : []));
+    else if (record.code === 'store-corrupt') workspace.warnings.push(`An approval is ignored. ${record.message}`);
+    else throw record;
   }
-  return expand(root, `${OWN_FOLDER}/approvals/*.json`).flatMap(({ path, absolute }) => {
+  return found;
+}
+
+function approvalFiles(workspace: Workspace, reviewers: TrustRoot): Found[] {
+  return expand(workspace, `${OWN_FOLDER}/approvals/*.json`).flatMap(({ path, absolute }) => {
     const record = attempt(() =>
-      authenticateRecord(parseBytes(readBounded(absolute, path, LIMITS.recordBytes), path), reviewers, session.now()),
+      authenticateRecord(
+        parseBytes(readBounded(absolute, path, LIMITS.recordBytes), path),
+        reviewers,
+        workspace.session.now(),
+      ),
     );
-    if (!(record instanceof GatewrightError)) return record.kind === 'approval' ? [record] : [];
-    warnings.push(
+    if (!(record instanceof GatewrightError)) return record.kind === 'approval' ? [{ record, path }] : [];
+    workspace.warnings.push(
       `The approval ${label(path)} is ignored (${record.code}): it needs the key of a reviewer, which the server's own is not.`,
     );
     return [];
   });
 }
 
+async function unversionedScope(
+  workspace: Workspace,
+  report: string,
+  path: string | undefined,
+): Promise<SignedApproval['unversioned']> {
+  const record = await storedRecord(workspace, report, ['evaluation']);
+  if (!record) return path && (await baseTreeOf(workspace))?.has(path) ? [] : 'any';
+  const { evidence } = bodyOf(record, 'evaluation', evaluationSchema);
+  return evidence.map(({ provider }) => baselineVersion(evidence, provider));
+}
+
 export async function approvalsOf(workspace: Workspace): Promise<Approvals> {
-  const signed = (await approvalRecords(workspace)).map((record) => ({
-    digest: record.digest,
-    keyId: record.envelope.signatures[0].keyid,
-    body: bodyOf(record, 'approval', approvalSchema),
-  }));
+  const { policy, session } = workspace;
+  const reviewers = namesReviewers(policy) ? reviewersOf(policy, session.key().publicKey) : undefined;
+  const signed: SignedApproval[] = [];
+  for (const { record, path } of reviewers ? approvalFiles(workspace, reviewers) : await storedApprovals(workspace)) {
+    const body = bodyOf(record, 'approval', approvalSchema);
+    const unversioned = body.grants.some(lacksVersion)
+      ? await unversionedScope(workspace, body.report, path)
+      : undefined;
+    signed.push({ digest: record.digest, keyId: record.envelope.signatures[0].keyid, body, unversioned });
+  }
   return new Approvals(workspace.id, signed);
 }
 

@@ -1,6 +1,9 @@
+import type { Change } from '../core/change.js';
+import { label } from '../core/text.js';
 import { rulesDigestOf } from '../policy/policy.js';
-import type { RecordContext } from '../verdict/record-context.js';
+import type { JudgedChange, RecordContext } from '../verdict/record-context.js';
 import type { SourceState } from './scan/source-state.js';
+import { sourceChanges } from './scan/source-state.js';
 import type { Workspace } from './workspace.js';
 
 export function contextOf(workspace: Workspace, source: SourceState): RecordContext {
@@ -16,3 +19,26 @@ export function contextOf(workspace: Workspace, source: SourceState): RecordCont
     rulesDigest: rulesDigestOf(policy),
   };
 }
+
+const RECORDED_PATHS = 500;
+const SHOWN_PATHS = 20;
+
+export const judgedChange = ({ branch }: Workspace, changes: readonly Change[] = []): JudgedChange => ({
+  branch: branch ?? null,
+  count: changes.length,
+  paths: changes.slice(0, RECORDED_PATHS).map(({ path }) => path),
+});
+
+/** The fields by which a verdict says what it judged. */
+export function describeChange({ base, trusted }: Workspace, { branch, count, paths }: JudgedChange) {
+  return {
+    branch: branch === null ? undefined : label(branch),
+    trusted,
+    base,
+    changedCount: count,
+    changedFiles: paths.slice(0, SHOWN_PATHS).map((path) => label(path)),
+  };
+}
+
+export const describeSource = async (workspace: Workspace, source: SourceState) =>
+  describeChange(workspace, judgedChange(workspace, await sourceChanges(workspace, source)));

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { hexOf } from '../integrity/digest.js';
 import { formatOf } from '../integrity/signed-record.js';
 import type { Workspace } from './workspace.js';
@@ -6,7 +6,7 @@ import type { Workspace } from './workspace.js';
 /** Test names and item ids, by finding code or metric. They stay in the local store and out of the signed record. */
 export type ItemNames = Record<string, string[]>;
 
-const namesSchema = z.object({
+export const namesSchema = z.object({
   format: z.literal(formatOf('item-names')),
   names: z.record(z.string(), z.array(z.string())),
 });

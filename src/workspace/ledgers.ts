@@ -1,18 +1,20 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { digestSchema } from '../core/schema.js';
 import { digestOf, hexOf } from '../integrity/digest.js';
 import { formatOf } from '../integrity/signed-record.js';
 import { type GateBinding, gateBindingSchema } from '../packs/binding.js';
 import { keyOf } from '../store/store.js';
+import type { Session } from './session.js';
 import type { Workspace } from './workspace.js';
 
 type Ledgers = Pick<Workspace, 'store' | 'session'>;
 
 const FREEZES = 'freezes';
-const accessSchema = z.object({ format: z.literal(formatOf('access')), at: z.string(), freezesBefore: z.int() });
-const bindingSchema = z.object({ format: z.literal(formatOf('binding')), binding: gateBindingSchema });
-const freezeSchema = z.object({
+export const accessSchema = z.object({ format: z.literal(formatOf('access')), at: z.string(), freezesBefore: z.int() });
+export const storedBindingSchema = z.object({ format: z.literal(formatOf('binding')), binding: gateBindingSchema });
+export const freezeSchema = z.object({
   format: z.literal(formatOf('freeze')),
   at: z.string(),
   holdout: z.array(z.object({ path: z.string(), digest: digestSchema })),
@@ -39,7 +41,7 @@ export async function logAccess(ledgers: Ledgers, digest: string): Promise<Acces
 
 export async function storeBinding({ store }: Ledgers, binding: GateBinding): Promise<string> {
   const digest = digestOf(binding);
-  await store.put('binding', hexOf(digest), bindingSchema, { format: formatOf('binding'), binding });
+  await store.put('binding', hexOf(digest), storedBindingSchema, { format: formatOf('binding'), binding });
   return digest;
 }
 
@@ -64,7 +66,7 @@ export async function freezeBinding(
   return { ...freeze, digest, ordinal: await store.reserve(FREEZES, digest) };
 }
 
-const markSchema = z.object({ format: z.literal(formatOf('mark')), value: z.string() });
+export const markSchema = z.object({ format: z.literal(formatOf('mark')), value: z.string() });
 const mark = (value: string) => ({ format: formatOf('mark'), value });
 
 /** Counts tries at the statistical gates of one change. */
@@ -107,7 +109,7 @@ export class Attempts {
   }
 }
 
-const failureSchema = z.object({ format: z.literal(formatOf('failure')), gates: z.array(z.string()) });
+export const failureSchema = z.object({ format: z.literal(formatOf('failure')), gates: z.array(z.string()) });
 const failureSpace = (sourceState: string) => `failure.${hexOf(sourceState)}`;
 
 /** Indexes an evaluation by its source, so that a release cannot leave it out. */
@@ -134,3 +136,15 @@ export async function failuresOn(
     })),
   );
 }
+
+/** Notes when an entry that holds no time of its own was stored, for pruning. */
+export async function logStoredAt({ store, session }: Ledgers, key: string): Promise<void> {
+  await store.put(
+    'stored-at',
+    `${key}-${session.now().toISOString().slice(0, 10)}`,
+    markSchema,
+    mark(session.now().toISOString()),
+  );
+}
+
+export const artifactFolder = ({ localState }: Session, run: string): string => join(localState, 'qualification', run);

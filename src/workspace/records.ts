@@ -1,4 +1,3 @@
-import * as z from 'zod';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { checkShape, dig, type JsonObject } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
@@ -6,6 +5,7 @@ import { DIGEST_PATTERN } from '../core/schema.js';
 import { label } from '../core/text.js';
 import { parseBytes, parseText } from '../host/documents.js';
 import { readBounded } from '../host/files.js';
+import { fromCaller } from '../host/find-files.js';
 import { workspaceFile, writeOwnFile } from '../host/paths.js';
 import { canonicalJson, digestOfBytes, hexOf } from '../integrity/digest.js';
 import { envelopeSchema, openEnvelope } from '../integrity/envelope.js';
@@ -17,7 +17,8 @@ import {
   type SignedRecord,
   signRecord,
 } from '../integrity/signed-record.js';
-import { logAccess } from './ledgers.js';
+import { refuseDamaged } from '../store/backend.js';
+import { logAccess, storedBindingSchema } from './ledgers.js';
 import { trustOf } from './signers.js';
 import type { Workspace } from './workspace.js';
 
@@ -44,10 +45,9 @@ export async function storedRecord(
   for (const kind of kinds) {
     const envelope = await store.get(kind, hexOf(digest), envelopeSchema);
     if (!envelope) continue;
-    const record = recordIn(openEnvelope(envelope));
-    return record.digest === digest && record.kind === kind
-      ? record
-      : refuse('store-corrupt', `The stored record ${digest} does not match its digest.`);
+    const record = attempt(() => recordIn(openEnvelope(envelope)));
+    const whole = !(record instanceof GatewrightError) && record.digest === digest && record.kind === kind;
+    return whole ? record : refuseDamaged(store.backend, kind, hexOf(digest));
   }
   return undefined;
 }
@@ -62,8 +62,6 @@ export function digestIn(argument: unknown): string | undefined {
   const text = typeof argument === 'string' ? argument.trim().replace(/^gatewright:\/\/\w+\//, '') : '';
   return DIGEST_PATTERN.test(text) ? text : undefined;
 }
-
-const storedBindingSchema = z.object({ binding: z.unknown() });
 
 export function refuseUnknownDigest(digest: string): never {
   return refuse(
@@ -92,7 +90,7 @@ export async function readDocument(
     return { value: argument, where: name };
   }
   if (/^\s*\{|\n/.test(argument)) return { value: parseText(argument, name), where: name };
-  const file = workspaceFile(workspace.root, argument);
+  const file = workspaceFile(workspace.root, fromCaller(workspace, argument));
   const where = label(file.path, 200);
   const bytes = readBounded(file.absolute, where, most);
   const value = attempt(() => parseBytes(bytes, where));

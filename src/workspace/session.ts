@@ -1,96 +1,133 @@
 import { join, resolve } from 'node:path';
-import envPaths from 'env-paths';
 import { refuse } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
-import { readBounded, realPath, statOf } from '../host/files.js';
-import { Git } from '../host/git.js';
+import { realPath, statOf } from '../host/files.js';
+import { Git } from '../host/git/git.js';
 import { keyFromFile, keyFromPem, type LocalKey } from '../host/keys.js';
 import { within } from '../host/paths.js';
-import { childEnvironment } from '../host/process.js';
-import { fileBackend } from '../store/file-store.js';
+import { childEnvironment } from '../host/processes/process.js';
+import { userStateFolder } from '../host/state-folder.js';
+import { isPostgres, openStore } from '../store/open-store.js';
 import { StatCache } from '../store/stat-cache.js';
-import { keyOf, Store } from '../store/store.js';
+import { keyOf, type Store } from '../store/store.js';
+import type { Commits } from './repository/commits.js';
+import { findCommits } from './repository/commits.js';
+import { findRoot } from './repository/find-root.js';
+import type { GivenPolicy } from './repository/given-policy.js';
+import { readGivenPolicy } from './repository/given-policy.js';
 import type { Settings } from './settings.js';
 
-const isPostgres = (state: string) => /^postgres(ql)?:\/\//.test(state);
-
-/** Opens one workspace's part of a state folder or a database. */
-export async function openStore(state: string, workspaceId: string): Promise<Store> {
-  const workspace = keyOf(workspaceId).slice(0, 32);
-  if (isPostgres(state))
-    return new Store((await import('../store/postgres-store.js')).postgresBackend(state, workspace));
-  return new Store(fileBackend(join(state, 'v1', workspace)));
+/** What the sessions on the worktrees of one repository have in common. */
+interface Shared {
+  /** HEAD of the operator's root when the process started. */
+  headAtStart: string | undefined;
+  stores: Map<string, Promise<Store>>;
+  worktrees: Map<string, Session>;
+  key?: LocalKey;
 }
 
-/** What the operator fixed at start, and what the process keeps between calls. */
+/** What the operator fixed at start, and what the process keeps between calls, for one worktree. */
 export class Session {
-  readonly root: string;
   /** A folder, or a PostgreSQL connection string. */
   readonly state: string;
+  /** The folder on this machine for the key, caches and artifacts. */
+  readonly localState: string;
   readonly defaultKeyFile: string;
-  /** The content of `--policy`, read once. */
-  readonly givenPolicy: { bytes: Buffer; pathInRoot: string | undefined } | undefined;
   readonly statCache: StatCache;
-  git: Git | undefined;
-  readonly #stores = new Map<string, Promise<Store>>();
-  #key: LocalKey | undefined;
+  /** The folder within the root that the CLI was started in. */
+  cwd: string | undefined;
+  #unused = true;
 
-  private constructor(readonly settings: Settings) {
-    this.root = realPath(settings.root);
-    if (!statOf(this.root)?.isDirectory()) refuse('root-invalid', '--root is not a folder.');
-    this.statCache = new StatCache(this.root);
-    const userState = envPaths('gatewright', { suffix: '' }).log;
-    const { state = userState, key, policy } = settings;
+  private constructor(
+    readonly settings: Settings,
+    readonly root: string,
+    readonly git: Git | undefined,
+    readonly givenPolicy: GivenPolicy | undefined,
+    private readonly shared: Shared,
+  ) {
+    const { state = userStateFolder(), key } = settings;
     if (!isPostgres(state) && /^\w+:\/\//.test(state))
       refuse('state-invalid', '--state must be a folder or a postgres:// URL.');
     this.state = isPostgres(state) ? state : realPath(state);
-    this.defaultKeyFile = join(isPostgres(state) ? userState : this.state, 'signing-key.pem');
-    for (const [flag, path] of [
-      ['--state', this.state],
-      ['--key', key],
-    ] as const) {
-      if (path && !isPostgres(path) && within(this.root, realPath(path)) !== undefined) {
+    this.localState = isPostgres(state) ? userStateFolder() : this.state;
+    this.defaultKeyFile = join(this.localState, 'signing-key.pem');
+    this.statCache = new StatCache(root, this.cachePath(`files/${keyOf(`${git?.objectFormat} ${root}`)}`));
+    for (const [flag, path] of Object.entries({ '--state': this.state, '--key': key })) {
+      if (path && !isPostgres(path) && within(root, realPath(path)) !== undefined)
         refuse(
           'state-inside-root',
           `${flag} is inside the workspace, where an agent could change it. Give a ${flag} outside --root.`,
         );
-      }
-    }
-    if (policy !== undefined) {
-      const [path = this.root, other] = [...new Set([realPath(policy), realPath(resolve(this.root, policy))])].filter(
-        statOf,
-      );
-      if (other)
-        refuse(
-          'policy-ambiguous',
-          '--policy names one file from the current folder and another from --root. Give an absolute path.',
-        );
-      this.givenPolicy = {
-        bytes: readBounded(path, 'at --policy', LIMITS.documentBytes),
-        pathInRoot: within(this.root, path),
-      };
     }
   }
 
   static async open(settings: Settings): Promise<Session> {
-    const session = new Session(settings);
-    session.git = await Git.open(session.root);
+    const start = realPath(settings.root);
+    if (!statOf(start)?.isDirectory()) refuse('root-invalid', '--root is not a folder.');
+    const here = await Git.open(start);
+    const root = settings.findRoot && here?.prefix ? await findRoot(here, settings) : start;
+    const git = root === start ? here : await Git.open(root);
+    const shared: Shared = { headAtStart: git?.refs.head, stores: new Map(), worktrees: new Map() };
+    const session = new Session(settings, root, git, readGivenPolicy(root, settings), shared);
+    session.cwd = within(root, start) || undefined;
+    shared.worktrees.set(root, session);
     return session;
+  }
+
+  /** The same place as the root, in each worktree of its repository. */
+  async worktreeRoots(): Promise<string[]> {
+    const { git } = this;
+    return git ? (await git.worktrees()).map((top) => resolve(top, git.prefix)) : [this.root];
+  }
+
+  /** The session on another worktree, under the same trust. Any other folder is refused, whether or not it exists. */
+  async on(folder: string): Promise<Session> {
+    const wanted = realPath(resolve(this.root, this.cwd ?? '', folder));
+    if (wanted === this.root || wanted === resolve(this.root, this.cwd ?? '')) return this;
+    const prefix = this.git?.prefix ?? '';
+    const root = (await this.worktreeRoots()).find((one) => one === wanted || one === resolve(wanted, prefix));
+    const git = root && statOf(root)?.isDirectory() ? await Git.open(root) : undefined;
+    if (!root || !git || git.prefix !== prefix || realPath(git.commonFolder) !== realPath(this.git?.commonFolder ?? ''))
+      return refuse(
+        'workspace-unknown',
+        '"workspace" must be a worktree of the root\'s own repository, as `git worktree list` shows them.',
+      );
+    const known = this.shared.worktrees.get(root);
+    if (known?.git?.ownFolder === git.ownFolder) return known;
+    // Packs inside the root are the workspace's, and so are read from the same place in the worktree.
+    const packDirs = this.settings.packDirs?.map((given) =>
+      resolve(root, within(this.root, realPath(given)) ?? resolve(given)),
+    );
+    const given = this.givenPolicy && { ...this.givenPolicy, pathInRoot: undefined };
+    const session = new Session({ ...this.settings, packDirs }, root, git, given, this.shared);
+    this.shared.worktrees.set(root, session);
+    return session;
+  }
+
+  /** Looks the commits up afresh, so that a long-lived server follows a pull. A CLI command has only just looked. */
+  async commits(warnings: string[]): Promise<Commits> {
+    const { trustedRef, oneCall } = this.settings;
+    if (!(oneCall && this.#unused)) await this.git?.refresh();
+    this.#unused = false;
+    return findCommits(this.git, { trustedRef, headAtStart: this.shared.headAtStart }, this.now(), warnings);
   }
 
   now(): Date {
     return new Date();
   }
 
+  cachePath(name: string): string {
+    return join(this.localState, 'cache', name);
+  }
+
   key(): LocalKey {
     const { key, keyPem } = this.settings;
-    this.#key ??= keyPem && !key ? keyFromPem(keyPem) : keyFromFile(key ?? this.defaultKeyFile);
-    return this.#key;
+    this.shared.key ??= keyPem && !key ? keyFromPem(keyPem) : keyFromFile(key ?? this.defaultKeyFile);
+    return this.shared.key;
   }
 
   store(workspaceId: string): Promise<Store> {
-    const store = this.#stores.get(workspaceId) ?? openStore(this.state, workspaceId);
-    this.#stores.set(workspaceId, store);
+    const store = this.shared.stores.get(workspaceId) ?? openStore(this.state, workspaceId);
+    this.shared.stores.set(workspaceId, store);
     return store;
   }
 
@@ -101,8 +138,8 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    for (const store of this.#stores.values()) await (await store).backend.close();
-    this.#stores.clear();
+    for (const store of this.shared.stores.values()) await (await store).backend.close();
+    this.shared.stores.clear();
   }
 }
 

@@ -1,6 +1,10 @@
 /** The operator's flags. No tool argument reaches these. */
 export interface Settings {
   root: string;
+  /** The root is only where the CLI was started, and the workspace is the repository around it. */
+  findRoot?: boolean | undefined;
+  /** The process makes one call, straight away. */
+  oneCall?: boolean | undefined;
   state?: string | undefined;
   policy?: string | undefined;
   trustedRef?: string | undefined;

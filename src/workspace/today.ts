@@ -18,7 +18,7 @@ async function baselineMoved(
 ): Promise<boolean> {
   const patterns = binding.spec.metricProviders.flatMap(({ id }) => evidenceRules(policy).get(id)?.baseline ?? []);
   if (!git || !trusted || context.trusted === trusted || patterns.length === 0) return false;
-  const matchers = patterns.map((pattern) => matcher([pattern]));
+  const matchers = patterns.map((pattern) => matcher([pattern], { ignoreCase: git.config.ignoreCase }));
   const pinnedAt = async (commit: string) =>
     digestOf([...(await git.tree(commit))].filter(([path]) => matchers.some((matches) => matches(path))));
   const then = context.trusted && (await git.commit(context.trusted));

@@ -1,54 +1,24 @@
 import { join } from 'node:path';
 import { refuse } from '../core/errors.js';
-import { commitTree, diskTree } from '../host/file-tree.js';
+import { quoteSome } from '../core/text.js';
 import { statOf } from '../host/files.js';
+import type { Place } from '../host/find-files.js';
+import { commitTree, diskTree } from '../host/git/file-tree.js';
+import { PACK_FOLDER } from '../packs/pack.js';
 import { POLICY_FILE } from '../policy/policy.js';
 import { keyOf, type Store } from '../store/store.js';
+import { finding } from '../verdict/finding.js';
 import { descriptorsOf, type Governance, loadGovernance, operatorPacks } from './governance/governance.js';
-import { buildCatalog, type LoadedCatalog, PACK_FOLDER, type PackFile, packsIn } from './governance/pack-files.js';
+import { buildCatalog, type LoadedCatalog, type PackFile, packsIn } from './governance/pack-files.js';
+import type { Commits } from './repository/commits.js';
 import { perSession, type Session } from './session.js';
 
-interface Commits {
-  head: string | undefined;
-  trusted: string | undefined;
-  /** The merge base of the two. */
-  base: string | undefined;
-}
-
 /** The workspace as one call sees it. */
-export interface Workspace extends Commits, Governance {
+export interface Workspace extends Commits, Governance, Place {
   session: Session;
-  root: string;
   id: string;
   store: Store;
   warnings: string[];
-}
-
-async function findCommits({ git, settings }: Session, warnings: string[]): Promise<Commits> {
-  if (!git) {
-    if (settings.trustedRef)
-      refuse('trusted-ref-invalid', '--trusted-ref needs a git repository, and --root is not in one.');
-    warnings.push(
-      'This folder is not a git repository, so protected paths, stale results and changed lines are not checked.',
-    );
-    return { head: undefined, trusted: undefined, base: undefined };
-  }
-  const [{ head, remote }, given] = await Promise.all([
-    git.headAndRemoteDefault(),
-    settings.trustedRef && git.trustedCommit(settings.trustedRef),
-  ]);
-  const trusted = given || (remote?.id ?? git.headWhenOpened);
-  if (!given && !remote && head !== git.headWhenOpened) {
-    warnings.push(
-      'HEAD has moved since the server started. With no remote default branch and no --trusted-ref, the commit at start stays the trusted one.',
-    );
-  }
-  const base = head && trusted && (await git.mergeBase(head, trusted));
-  if (head && trusted && !base)
-    warnings.push(
-      'HEAD and the trusted commit have no common ancestor here, so files are compared with the trusted commit itself. Fetch the full history.',
-    );
-  return { head, trusted, base };
 }
 
 const kept = perSession(
@@ -65,15 +35,14 @@ async function governanceAt(session: Session, trusted: string | undefined): Prom
   const tree = git && trusted ? commitTree(git, await git.tree(trusted)) : diskTree(root);
   const [governance, rootCommit] = await Promise.all([
     loadGovernance(session, tree, trusted !== undefined),
-    trusted && git?.rootCommit(trusted),
+    (trusted ?? git?.refs.head) && git?.rootCommit(trusted ?? 'HEAD'),
   ]);
   return [governance, governance.policy.workspaceId ?? (rootCommit || `folder:${keyOf(root).slice(0, 32)}`)];
 }
 
-/** Looks the trusted commit up afresh, so that a long-lived server follows a pull. */
 export async function openWorkspace(session: Session): Promise<Workspace> {
   const warnings: string[] = [];
-  const commits = await findCommits(session, warnings);
+  const commits = await session.commits(warnings);
   const cache = kept(session);
   if (!cache.loading || cache.trusted !== commits.trusted)
     Object.assign(cache, { trusted: commits.trusted, loading: governanceAt(session, commits.trusted) });
@@ -81,20 +50,38 @@ export async function openWorkspace(session: Session): Promise<Workspace> {
     cache.loading = undefined;
     throw error;
   });
-  if (governance.digest === null && !governance.problem) {
+  if (governance.uncommittedFloors.length > 0)
+    warnings.push(
+      `${quoteSome(governance.uncommittedFloors)} is not in the trusted commit, and was read at start for --policy.`,
+    );
+  if (governance.digest === null && !governance.problem && !commits.toFetch) {
     warnings.push(
       statOf(join(session.root, POLICY_FILE))
         ? `${POLICY_FILE} is not in the trusted commit, so only the default floor applies. Commit it to the default branch (with no remote, restart the server after), or start with --policy ${POLICY_FILE}.`
         : `There is no policy, so only the default floor applies. \`gatewright init\` writes ${POLICY_FILE}, which takes effect once committed to the default branch, or with --policy.`,
     );
   }
-  return { ...commits, ...governance, session, root: session.root, id, store: await session.store(id), warnings };
+  const place = { root: session.root, cwd: session.cwd, ignoreCase: session.git?.config.ignoreCase };
+  return { ...commits, ...governance, ...place, session, id, store: await session.store(id), warnings };
 }
 
-/** A workspace whose policy loaded. Nothing is judged under one that did not. */
-export async function openGoverned(session: Session): Promise<Workspace> {
+/** A workspace whose policy loaded. Nothing is judged under one that did not. The caller must heed `toFetch`. */
+export async function openJudged(session: Session): Promise<Workspace> {
   const workspace = await openWorkspace(session);
   if (workspace.problem) throw workspace.problem;
+  return workspace;
+}
+
+export function requireTrustedBranch({ toFetch }: Workspace): void {
+  if (!toFetch) return;
+  const { message, remedy } = finding('trusted-branch-missing', toFetch);
+  refuse('trusted-branch-missing', `${message} ${remedy}`);
+}
+
+/** The same for a call that has no HOLD to give. */
+export async function openGoverned(session: Session): Promise<Workspace> {
+  const workspace = await openJudged(session);
+  requireTrustedBranch(workspace);
   return workspace;
 }
 

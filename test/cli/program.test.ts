@@ -1,7 +1,9 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { buildProgram } from '../../src/cli/program.js';
 import { TOOLS } from '../../tools/index.js';
-import { evalRows, junit, Project } from '../support/project.js';
+import { evalRows, junit, MAIN, Project } from '../support/project.js';
 
 const treeOf = (command, words = []) => [
   { command, words },
@@ -67,4 +69,17 @@ test('a long run shows progress on a terminal and wipes it, and shows none in a 
   expect([code, stderr.slice(-4)]).toEqual([0, '\r\x1b[K']);
   expect(stderr).toMatch(/slow.* \(\d+ s\)/);
   expect(await project.cli(args)).toMatchObject({ code: 0, stderr: '' });
+});
+
+test.runIf(existsSync('/dev/full')).each([
+  ['a full disk', '"$@" > /dev/full', 'ENOSPC'],
+  ['a closed pipe', 'set -o pipefail; { sleep 0.1; "$@"; } | true', 'EPIPE'],
+])('output that %s does not take is no success', (_, script, code) => {
+  const { root, state } = Project.create();
+  const { status, stderr } = spawnSync(
+    'bash',
+    ['-c', script, 'bash', process.execPath, MAIN, 'packs', '--root', root, '--state', state],
+    { encoding: 'utf8' },
+  );
+  expect([status, stderr]).toEqual([2, expect.stringMatching(`^output-failed: .*${code}`)]);
 });

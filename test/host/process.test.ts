@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runProcess } from '../../src/host/process.js';
+import { runProcess } from '../../src/host/processes/process.js';
 import { isRunning } from '../support/processes.js';
 
 const run = (script) =>

@@ -10,12 +10,13 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { serveOverHttp } from '../../src/mcp/http.js';
 import { Session } from '../../src/workspace/session.js';
 import { TOOLS } from '../../tools/index.js';
-import { evalRows, MAIN, Project, scratch } from '../support/project.js';
+import { isRunning } from '../support/processes.js';
+import { evalRows, MAIN, nodeCommand, Project, scratch, soon, writes } from '../support/project.js';
 
 const PING = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' });
 
 async function listen(project = Project.create()) {
-  const session = await Session.open({ root: project.root, state: project.state });
+  const session = await Session.open({ root: project.root, state: project.state, allowCommands: true });
   const { url, server } = await serveOverHttp({ tools: TOOLS, session, patienceMs: 45_000 }, 0);
   onTestFinished(() => server.close().closeAllConnections());
   return { url, server };
@@ -118,4 +119,34 @@ test('a port that is taken is refused by code', async () => {
   const { port } = new URL((await listen(project)).url);
   const { code, stderr } = await project.cli(['serve', '--http', '--port', port]);
   expect([code, stderr]).toEqual([2, expect.stringMatching(/^port-unavailable: /)]);
+});
+
+test('a 2025 client cancels its own command over HTTP, and not that of another client with the same request id', async () => {
+  const hang = nodeCommand(
+    `${writes('out/pid', '')} fs.writeFileSync('out/pid', String(process.pid)); setTimeout(() => {}, 60000)`,
+  );
+  const project = Project.create({ 'gatewright.yaml': { commands: { hang } } });
+  const url = new URL((await listen(project)).url);
+  async function start(args) {
+    const client = new Client({ name: 'test', version: '1.0.0' });
+    await client.connect(new StreamableHTTPClientTransport(url));
+    onTestFinished(() => client.close());
+    const controller = new AbortController();
+    client
+      .callTool({ name: 'evaluate_gates', arguments: { run: ['hang'], ...args } }, undefined, {
+        signal: controller.signal,
+      })
+      .catch(() => undefined);
+    return controller;
+  }
+  const first = await start({});
+  await soon(() => expect(project.read('out/pid')).not.toBe(''));
+  const pid = Number(project.read('out/pid'));
+  const second = await start({ export: true });
+  await new Promise((done) => setTimeout(done, 200));
+  second.abort();
+  await new Promise((done) => setTimeout(done, 300));
+  expect(isRunning(pid)).toBe(true);
+  first.abort();
+  await soon(() => expect(isRunning(pid)).toBe(false));
 });

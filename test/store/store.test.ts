@@ -7,10 +7,10 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { parse } from 'yaml';
 import * as z from 'zod';
 import { fileBackend } from '../../src/store/file-store.js';
-import { Store } from '../../src/store/store.js';
-import { openStore } from '../../src/workspace/session.js';
+import { openStore } from '../../src/store/open-store.js';
+import { Store, slotSpace } from '../../src/store/store.js';
 import { noPostgres, PASSWORD, startCluster } from '../support/postgres.js';
-import { evalRows, junit, Project, scratch } from '../support/project.js';
+import { evalRows, junit, Project, scratch, soon } from '../support/project.js';
 
 let cluster = null;
 beforeAll(async () => {
@@ -82,6 +82,19 @@ for (const [name, skip, fresh] of [
       const admit = (earlier) => expect(earlier.length).toBeLessThan(5);
       const tries = await Promise.allSettled(upTo(12).map((at) => stores[at % 3].reserve('budget', `${at}`, admit)));
       expect(ascending(tries.flatMap(({ value }) => value ?? []))).toEqual(upTo(5));
+    });
+
+    test('sets an entry aside whole, and keeps a count whose entries are gone', async () => {
+      const store = await open(await fresh());
+      for (const holder of ['a', 'b']) await store.reserve('tries', holder);
+      const space = slotSpace('tries');
+      const text = await store.backend.get(space, '2');
+      await store.backend.remove(space, '1');
+      await store.backend.setAside(space, '2');
+      expect(Object.entries(await entriesOf(store)).filter(([name]) => name.includes(space))).toEqual([
+        [expect.stringMatching(/^aside/), text],
+      ]);
+      expect(await store.reserve('tries', 'c')).toBe(3);
     });
 
     test('refuses a damaged entry by code', async () => {
@@ -265,6 +278,20 @@ describe.skipIf(noPostgres)('a team database', () => {
     const error = await store.count('tries').catch((thrown) => thrown);
     expect(error).toMatchObject({ code: 'store-unavailable', message: expect.stringMatching(remedy) });
     expect(error.message).not.toMatch(/mistyped|throwaway|store_/);
+  });
+
+  test('names the cause of a lasting TLS failure, and prints no warning of the driver', async () => {
+    const project = Project.create();
+    const url = await cluster.database();
+    const stderrWith = async (query) => (await project.spawn(['evaluate'], flagsOf(project, `${url}?${query}`))).stderr;
+    expect(await stderrWith('sslmode=require')).toMatch(/^store-unavailable: [^\n]*does not offer TLS[^\n]*\n$/);
+    const certificate = await cluster.startTls();
+    await soon(async () =>
+      expect(await stderrWith('sslmode=require')).toMatch(/^store-unavailable: .*not trusted here.*sslrootcert/),
+    );
+    expect(await stderrWith('sslmode=require&sslrootcert=/absent.pem')).toContain('certificate file');
+    expect(await stderrWith(`sslmode=require&sslrootcert=${certificate}`)).toContain('another host name');
+    expect(await stderrWith('sslmode=no-verify')).toBe('');
   });
 
   test('is migrated once, and refused when a newer release has migrated it', async () => {

@@ -14,7 +14,7 @@ import { digest, packOf } from './packs.js';
 
 export const NOW = '2026-03-01T00:00:00.000Z';
 export const FLOOR_PACK = packOf('project:floor');
-export const UNGUARDED = { 'protected-path': [], 'policy-changed': [], 'baseline-changed': [] };
+export const UNGUARDED = { 'protected-path': [], 'policy-changed': [], 'baseline-changed': [], 'needs-filter': [] };
 
 export const fileOf = (fields = {}) => ({
   path: 'out/junit.xml',
@@ -58,6 +58,8 @@ export function factsOf(
     floors: { floors: entries },
     excused: [],
     bundleProviders: [],
+    checkout: { toFetch: undefined, changedElsewhere: [], installedElsewhere: [] },
+    change: { branch: 'work', count: 0, paths: [] },
     watched: { before: { ...UNGUARDED } },
     runs: [],
     evidence: {

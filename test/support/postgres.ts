@@ -52,6 +52,17 @@ export async function startCluster() {
   const cluster = {
     start: () => tool('pg_ctl', '-D', 'data', '-l', 'log', '-o', options, '-w', 'start'),
     stop: () => tool('pg_ctl', '-D', 'data', '-m', 'fast', '-w', 'stop'),
+    /** Turns TLS on with a self-signed certificate for another name, and gives that file. */
+    async startTls() {
+      const files = ['-keyout', 'data/server.key', '-out', 'data/server.crt'];
+      await run('openssl', ['req', '-x509', '-nodes', '-newkey', 'rsa:2048', '-subj', '/CN=db.invalid', ...files], {
+        cwd: folder,
+      });
+      if (asRoot) await run('chown', ['-R', 'postgres', folder]);
+      await cluster.query(urlOf('postgres'), 'ALTER SYSTEM SET ssl = on');
+      await tool('pg_ctl', '-D', 'data', 'reload');
+      return join(folder, 'data/server.crt');
+    },
     async query(url, text) {
       const client = new pg.Client(url);
       await client.connect();

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 
 /** A process that has died but is not yet reaped counts as gone. */
@@ -8,3 +9,8 @@ export function isRunning(pid) {
     return false;
   }
 }
+
+/** Whether a test that needs a program should skip. In CI none does. */
+export const lacks = (program, ...args) =>
+  !process.env.GATEWRIGHT_REQUIRE_TEST_DATA &&
+  spawnSync(program, args.length > 0 ? args : ['--version'], { stdio: 'ignore' }).status !== 0;

@@ -1,14 +1,14 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { Client as Client2 } from '@modelcontextprotocol/client';
 import { StdioClientTransport as Stdio2 } from '@modelcontextprotocol/client/stdio';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { runCli } from '../../src/cli/program.js';
 import { createServer } from '../../src/mcp/server.js';
 import { Session } from '../../src/workspace/session.js';
@@ -80,10 +80,16 @@ export class Project {
   }
 
   /** A clone with an empty store and its own key, whose trusted commit is this project's main. */
-  clone() {
+  clone(...flags) {
     const project = new Project();
-    execFileSync('git', ['clone', '-q', this.root, project.root]);
+    execFileSync('git', ['clone', '-q', ...flags, `file://${this.root}`, project.root]);
     return project;
+  }
+
+  /** A linked worktree on a new branch, with the same store. */
+  worktree(path = '../work') {
+    this.git('worktree', 'add', '-q', '-b', basename(path), path);
+    return Object.assign(new Project(), { root: join(this.root, path), state: this.state });
   }
 
   git(...args) {
@@ -156,12 +162,12 @@ export class Project {
   }
 
   /** Runs the built CLI as a process of its own, in the workspace. */
-  spawn(args, { env = {}, shared = ['--state', this.state, '--json'] } = {}) {
+  spawn(args, { env = {}, cwd = '', node = [], user = {}, shared = ['--state', this.state, '--json'] } = {}) {
     return new Promise((done) => {
       execFile(
         process.execPath,
-        [MAIN, ...args, ...shared],
-        { cwd: this.root, env: { ...process.env, ...env } },
+        [...node, MAIN, ...args, ...shared],
+        { ...user, cwd: join(this.root, cwd), env: { ...process.env, ...env } },
         (error, stdout, stderr) => done(outcome(error?.code ?? 0, stdout, stderr)),
       );
     });
@@ -174,3 +180,23 @@ const outcome = (code, stdout, stderr) => ({
   stderr,
   json: stdout.startsWith('{') ? JSON.parse(stdout) : undefined,
 });
+
+export const PASSING = { gates: { floors: [{ use: 'core:tests/passing' }] } };
+
+/** A policy command that runs a script in Node. */
+export const nodeCommand = (script, outputs = ['out/junit.xml']) => ({
+  argv: [process.execPath, '-e', script],
+  outputs,
+});
+
+/** A statement for such a script. */
+export const writes = (path, text) =>
+  `fs.mkdirSync(path.dirname('${path}'), { recursive: true }); fs.writeFileSync('${path}', ${JSON.stringify(text)});`;
+
+/** Writes a passing result file, and asks for a verdict on it. */
+export function judgeGreen(project, agent, args = {}) {
+  project.write({ 'out/junit.xml': junit({ a: 'passed' }) });
+  return agent.call('evaluate_gates', { evidence: ['out/junit.xml'], ...args });
+}
+
+export const soon = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });

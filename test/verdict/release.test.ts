@@ -28,7 +28,7 @@ const audit = {
 const pack = { kind: 'execution-package', digest: digest('package'), decision: 'PROMOTE', stale: false, pending: [] };
 const qualification = { kind: 'qualification', digest: digest('run'), decision: 'PROMOTE', shortfalls: [], causes: [] };
 const failure = { report: failed.digest, gates: ['no-failures'], settledBy: {} };
-const renaming = { code: 'test-missing', name: 'old' };
+const renaming = { code: 'test-missing', name: 'old', version: 'baseline' };
 
 test.each([
   [{ parts: [passed, audit, pack, qualification] }, []],
@@ -49,6 +49,7 @@ test.each([
   [{ parts: [passed, { ...qualification, ...lacking('floors', 'artifact-altered') }] }, ['HOLD artifact-altered']],
   [{ parts: [passed, { ...qualification, decision: 'ROLLBACK' }] }, ['ROLLBACK qualification-not-promoted']],
   [{ parts: [passed, { kind: 'unverified', name: 'audit', code: 'key-unknown', reason: '' }] }, ['HOLD not-verified']],
+  [{ drift: ['grade.py'] }, ['HOLD base-outdated']],
   [{ dirty: true }, ['HOLD dirty-tree']],
   [{ guarded: { ...UNGUARDED, 'protected-path': [{ path: 'gold', before: 'a' }] } }, ['ROLLBACK protected-path']],
   [{ failures: [failure] }, ['HOLD failure-left-out']],
@@ -60,7 +61,15 @@ test.each([
   ],
 ])('release %# is blocked as it should be', (facts, expected) => {
   const blockers = releaseBlockers(
-    { parts: [passed], dirty: false, guarded: UNGUARDED, failures: [], ...facts },
+    {
+      parts: [passed],
+      checkout: factsOf().checkout,
+      drift: [],
+      dirty: false,
+      guarded: UNGUARDED,
+      failures: [],
+      ...facts,
+    },
     approvalsFor([renaming]),
   );
   expect(blockers.map(({ outcome, code }) => `${outcome} ${code}`)).toEqual(expected);

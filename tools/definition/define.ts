@@ -29,3 +29,21 @@ export const document = (description: string) =>
 export const decision = outcomeSchema;
 export const texts = z.array(z.string());
 export const rows = z.array(z.looseObject({}));
+
+const worktree = name.optional().describe('Your git worktree, if not the root.');
+
+/** A tool that looks at the workspace, and so takes `workspace`. */
+export function defineWorkspaceTool<Input extends z.ZodObject>(tool: Tool<Call, Input>): Tool<Call> {
+  const { run }: Tool<Call> = tool;
+  return {
+    ...tool,
+    input: tool.input.extend({ workspace: worktree }),
+    run: async ({ workspace, ...args }, call) =>
+      run(
+        args,
+        typeof workspace === 'string'
+          ? { ...call, session: await call.session.on(workspace), worktreeNamed: true }
+          : call,
+      ),
+  };
+}

@@ -37,6 +37,18 @@ export const CALL_ERRORS = {
     cause: 'A path leads outside the workspace or into `.git`.',
     remedy: 'Put the file inside the workspace.',
   },
+  'path-unreadable': {
+    cause: 'A file or folder that must be judged cannot be read by this user.',
+    remedy: 'Make it readable, or remove it.',
+  },
+  'output-failed': {
+    cause: 'The result could not be written, as to a full disk or a closed pipe.',
+    remedy: 'Make room, or read all of the output. A record that was made is in the store.',
+  },
+  'workspace-unknown': {
+    cause: "`workspace` is not a worktree of the root's repository.",
+    remedy: 'Name one that `git worktree list` shows.',
+  },
   'port-unavailable': { cause: 'The HTTP port cannot be used.', remedy: 'Choose another with `--port`.' },
   'resource-unknown': { cause: 'No resource has that URI.', remedy: 'List the resources.' },
   'root-invalid': {

@@ -32,6 +32,10 @@ export const POLICY_ERRORS = {
     cause: 'The policy approves no domains for decision replay.',
     remedy: 'Ask a person to add a `sensitivity` section.',
   },
+  'trusted-branch-missing': {
+    cause: "The clone lacks the remote's default branch, or its history.",
+    remedy: 'Run the command that the message gives, or pass `--trusted-ref`.',
+  },
   'trusted-ref-invalid': {
     cause: '`--trusted-ref` names no commit, or more than one.',
     remedy: 'Fetch the ref, and give its full name.',

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { distinctRows, hasFields, parseRows, rowProvider, seriesBySlice, slicedFields } from '../row-provider.js';
 
 /** One of AIWG's providers. Its published digest serves as an identifier, so that existing bindings resolve. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { histogramOf } from '../../stats/betting.js';
 import { distinctRows, hasFields, parseRows, rowProvider, seriesBySlice, slicedFields } from '../row-provider.js';
 

@@ -72,6 +72,7 @@ export const providerRows: RowFormat = {
     const takers = first ? takersOf(first, reading) : [];
     if (takers.length === 0) return undefined;
     if (reading.role === 'baseline') refuse('evidence-invalid', `${takers[0]} takes no baseline.`);
-    return rowReader(takers, reading, csv !== undefined);
+    const [main = '', ...others] = takers;
+    return rowReader([main, ...others.filter(reading.mayFeed)], reading, csv !== undefined);
   },
 };

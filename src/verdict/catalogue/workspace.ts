@@ -24,6 +24,47 @@ export const WORKSPACE_FINDINGS = {
     remedy: ASK_A_PERSON,
     message: (paths) => `A pinned baseline was edited, and the trusted version still applies: ${quoteSome(paths)}.`,
   }),
+  'needs-filter': entry<string[]>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause:
+      "A file differs from its commit in a way that only one of git's clean filters could explain, and Gatewright runs none.",
+    remedy: 'Judge a checkout that was made without the filter, or ask a person to approve the files as they are.',
+    message: (paths) =>
+      `git calls ${quoteSome(paths)} unchanged, but only by running a clean filter (see .gitattributes), which Gatewright never does.`,
+  }),
+  'trusted-branch-missing': entry<string>({
+    outcome: 'HOLD',
+    cause:
+      'The clone has a remote, but lacks its default branch or the history that leads to it, so the policy or the base is unknown.',
+    remedy: 'Fetch the default branch with its history, or pass --trusted-ref.',
+    message: () =>
+      "This clone lacks the remote's default branch, or its history back to where this branch forked. A branch is never judged by its own policy.",
+    remedyFor: (command) => `Run \`${command}\`, or pass --trusted-ref.`,
+  }),
+  'changes-elsewhere': entry<string[]>({
+    outcome: 'HOLD',
+    cause: 'No `workspace` was named, the root is unchanged, and another worktree has changes.',
+    remedy: 'Pass the worktree that you work in as "workspace", or "." to judge the root as it is.',
+    message: (worktrees) => `Nothing has changed here, but these worktrees have changes: ${quoteSome(worktrees)}.`,
+  }),
+  'base-outdated': entry<string[]>({
+    outcome: 'HOLD',
+    cause:
+      'The trusted branch has changed protected paths since this branch forked, so old graders judged it. An evaluation warns, and a release holds.',
+    remedy: 'Merge or rebase onto the trusted branch, then evaluate again.',
+    message: (paths) =>
+      `The trusted branch has newer versions of protected paths than this branch: ${quoteSome(paths)}.`,
+  }),
+  'install-elsewhere': entry<string[]>({
+    outcome: 'HOLD',
+    cause:
+      "The tests imported one of the project's own packages from another checkout, or from an installed copy that differs.",
+    remedy:
+      'Install the project from this folder (`pip install -e .`, or your package manager), or have a person set PYTHONPATH in the command.',
+    message: (packages) =>
+      `The tests load ${quoteSome(packages)} from an install that leads elsewhere, so they did not test this code.`,
+  }),
   'source-changed': entry<{ paths: string[]; undone: boolean }>({
     outcome: 'HOLD',
     cause: 'The source changed, or a protected file was written, while commands ran.',

@@ -1,3 +1,4 @@
+import { sortedSet } from '../../core/order.js';
 import { quoteSome } from '../../core/text.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { Policy } from '../../policy/policy.js';
@@ -11,6 +12,8 @@ export type LossCode = (typeof LOSS_CODES)[number];
 
 /** The tests and items that the candidate has lost against the baseline, less those that a person has approved. */
 export type Losses = Partial<Record<LossCode, string[]>>;
+
+export const isLossCode = (code: string): boolean => LOSS_CODES.some((known) => known === code);
 
 /** A result file that the server found rather than made. */
 export interface ResultAge {
@@ -31,7 +34,8 @@ export interface EvidenceFacts {
   /** Why runs behind the files are incomplete. */
   partial: string[];
   ages: ResultAge[];
-  losses: Losses;
+  /** By provider. */
+  losses: Record<string, Losses>;
   /** The caller supplied metrics. */
   asserted: boolean;
   /** The caller chose how rows are read. */
@@ -51,13 +55,34 @@ export function provenanceFindings(facts: EvidenceFacts, required: Policy['prove
   return weak ? [finding('provenance-too-weak', undefined)] : [];
 }
 
-export const itemGrants = (code: string, names: readonly string[]): Grant[] => names.map((name) => ({ code, name }));
+/** `version` names the baseline that the loss is against. */
+export const itemGrants = (
+  { code, itemsVersion }: Pick<Finding, 'code' | 'itemsVersion'>,
+  names: readonly string[],
+): Grant[] => names.map((name) => ({ code, name, ...(itemsVersion && { version: itemsVersion }) }));
 
-export function lossFindings(losses: Losses): Finding[] {
-  return LOSS_CODES.flatMap((code) => {
-    const names = losses[code] ?? [];
-    return names.length > 0 ? [finding(code, names.length, { itemsDigest: digestOf(names) })] : [];
-  });
+/** Names the baseline that a provider compared with, so that accepting a loss against it accepts none against another. */
+export const baselineVersion = (files: readonly EvidenceFile[], provider: string): string =>
+  digestOf(
+    sortedSet(
+      files.filter((file) => file.role === 'baseline' && file.provider === provider).map(({ digest }) => digest),
+    ),
+  );
+
+export function lossFindings({ losses, files }: EvidenceFacts): Finding[] {
+  return Object.entries(losses).flatMap(([provider, lost]) =>
+    LOSS_CODES.flatMap((code) => {
+      const names = lost[code] ?? [];
+      return names.length > 0
+        ? [
+            finding(code, names.length, {
+              itemsDigest: digestOf(names),
+              itemsVersion: baselineVersion(files, provider),
+            }),
+          ]
+        : [];
+    }),
+  );
 }
 
 /** A pinned file is its own candidate only once a run or an edit has renewed it, or where the policy says so. */

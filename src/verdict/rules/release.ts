@@ -8,6 +8,8 @@ import type { Finding, Grant } from '../finding.js';
 import { finding } from '../finding.js';
 import type { Shortfall } from '../standing.js';
 import { shortfallIn } from '../standing.js';
+import type { CheckoutFacts } from './checkout.js';
+import { checkoutFindings } from './checkout.js';
 import type { GuardedChanges } from './guarded-paths.js';
 import { guardedFindings } from './guarded-paths.js';
 
@@ -33,8 +35,14 @@ export interface Failure {
   settledBy: Record<string, Grant[]>;
 }
 
+/** Stands for the gates of a failure whose entry in the store was damaged. */
+export const ANY_GATE = '*';
+
 export interface ReleaseFacts {
   parts: readonly Part[];
+  checkout: CheckoutFacts;
+  /** The protected paths that the trusted branch has changed since the base. */
+  drift: string[];
   dirty: boolean;
   guarded: GuardedChanges;
   failures: readonly Failure[];
@@ -76,7 +84,7 @@ function leftOutBlockers({ parts, failures }: ReleaseFacts, approvals: Approvals
   const given = parts.filter((part) => part.kind === 'evaluation');
   const judged = new Set(given.flatMap(({ evaluation }) => evaluation.report.gateEvidence.map(({ gateId }) => gateId)));
   const grants = failures.flatMap(({ report, gates, settledBy }) => {
-    const same = gates.filter((gate) => judged.has(gate));
+    const same = gates.filter((gate) => gate === ANY_GATE || judged.has(gate));
     const grant = { code: 'failure-left-out', name: report, version: gates.join(', ') };
     if (given.some(({ digest }) => digest === report) || same.length === 0 || approvals.cover(grant)) return [];
     const isSettled = (gate: string) => {
@@ -103,9 +111,11 @@ export function releaseBlockers(facts: ReleaseFacts, approvals: Approvals): Find
     .filter(({ shortfalls }) => !shortfallIn(shortfalls, 'source'));
   const covered = current.some(({ shortfalls }) => shortfalls.length === 0);
   return [
+    ...checkoutFindings(facts.checkout),
     ...facts.parts.flatMap((part) => partBlockers(part, covered)),
     ...(covered ? [] : [finding('floors-not-covered', current[0]?.shortfalls[0]?.message ?? '')]),
     ...(facts.dirty ? [finding('dirty-tree', 'release')] : []),
+    ...(facts.drift.length > 0 ? [finding('base-outdated', facts.drift)] : []),
     ...guardedFindings({ before: facts.guarded }, approvals),
     ...leftOutBlockers(facts, approvals),
   ];

@@ -32,7 +32,7 @@ async function evaluationRequests(
   const names = await itemNamesOf(workspace, digest);
   return findings
     .filter(({ needsHuman }) => needsHuman)
-    .map(({ code, message, grants = [], itemsDigest }) => {
+    .map(({ code, message, grants = [], itemsDigest, itemsVersion }) => {
       const items = names[code] ?? [];
       if (itemsDigest && itemsDigest !== digestOf(items)) {
         refuse(
@@ -40,7 +40,7 @@ async function evaluationRequests(
           'The report names tests or items that only the store that made it has. Run `gatewright evaluate` here, and approve that report.',
         );
       }
-      return { message, grants: itemsDigest ? itemGrants(code, items) : grants };
+      return { message, grants: itemsDigest ? itemGrants({ code, itemsVersion }, items) : grants };
     });
 }
 

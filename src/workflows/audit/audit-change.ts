@@ -2,20 +2,22 @@ import { createHash } from 'node:crypto';
 import { parseClaim } from '../../change-audit/claim.js';
 import { type AuditResult, GATE_EXITS, resultOf } from '../../change-audit/findings.js';
 import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
+import type { Matcher } from '../../core/globs.js';
 import { matcher } from '../../core/globs.js';
 import { label, quote } from '../../core/text.js';
-import { OWN_FOLDER } from '../../host/paths.js';
-import { describeEnding } from '../../host/process.js';
+import { describeEnding } from '../../host/processes/process.js';
 import { hexOf } from '../../integrity/digest.js';
 import { formatOf } from '../../integrity/signed-record.js';
-import { generatedPatterns } from '../../policy/policy.js';
+import { refuseDamaged } from '../../store/backend.js';
 import type { Call } from '../../workspace/call.js';
-import { endOfOutput, requireRunnable, runCommand } from '../../workspace/commands.js';
-import { contextOf } from '../../workspace/context.js';
-import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
+import { contextOf, describeSource } from '../../workspace/context.js';
+import { logStoredAt } from '../../workspace/ledgers.js';
 import { digestIn, exportRecord, readDocument, refuseUnknownDigest, storeRecord } from '../../workspace/records.js';
+import { endOfOutput, requireRunnable, runCommand } from '../../workspace/running/commands.js';
+import { asJob, PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { type FileEntry, type Repository, Scanner, type Snapshot } from '../../workspace/scan/snapshot.js';
-import { sourceStateOf } from '../../workspace/scan/source-state.js';
+import type { SourceState } from '../../workspace/scan/source-state.js';
+import { baseTreeOf, sourceStateOf } from '../../workspace/scan/source-state.js';
 import { perSession } from '../../workspace/session.js';
 import { signerWarnings } from '../../workspace/signers.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
@@ -70,6 +72,7 @@ export async function beginChange({ session }: Call) {
   const text = JSON.stringify(stored);
   const key = sha256(text);
   await workspace.store.backend.put('snapshot', key, text);
+  await logStoredAt(workspace, key);
   Object.assign(latest(session), { key, start: { snapshot, commit: stored.commit } });
   const warnings = dirty
     ? [
@@ -88,16 +91,23 @@ async function startOf({ store, session }: Workspace, scanner: Scanner, base: st
   const { key, start } = latest(session);
   if (start && key === hexOf(digest)) return start;
   const text = (await store.backend.get('snapshot', hexOf(digest))) ?? refuseUnknownDigest(digest);
-  if (sha256(text) !== hexOf(digest)) refuse('store-corrupt', 'The stored snapshot does not match its digest.');
+  if (sha256(text) !== hexOf(digest)) refuseDamaged(store.backend, 'snapshot', hexOf(digest));
   // The digest shows that these are bytes which beginChange wrote.
   const { format, commit, repositories, files }: StoredSnapshot = JSON.parse(text);
   if (format !== formatOf('snapshot')) refuse('format-unsupported', 'The snapshot comes from a newer release.');
   return { snapshot: { repositories, files: new Map(files) }, commit };
 }
 
+/** What may change undeclared: outputs, our own folder, and the part of `audit.allow` that git does not track. */
+async function allowedIn(workspace: Workspace, { isGenerated, listing }: SourceState): Promise<Matcher> {
+  const isCache = matcher(workspace.policy.audit?.allow ?? [], workspace);
+  const base = await baseTreeOf(workspace);
+  return (path) => isGenerated(path) || (isCache(path) && !listing.index.has(path) && !base?.has(path));
+}
+
 async function audit(args: AuditArguments, call: Call) {
   const workspace = await openGoverned(call.session);
-  const { root, policy } = workspace;
+  const { root } = workspace;
   const { run = [], only = [], expectEdits = false } = args;
   const scanner = new Scanner(root, call.session.git, call.session.statCache);
   const start = await startOf(workspace, scanner, args.base);
@@ -117,13 +127,8 @@ async function audit(args: AuditArguments, call: Call) {
       return result.leftBehind ? LEFT_BEHIND : undefined;
     },
   }));
-  const rules = {
-    allowed: matcher([...generatedPatterns(policy), OWN_FOLDER]),
-    only,
-    onlyCoversAllowed: false,
-    expectEdits,
-  };
   const { snapshot: before, source } = await look(workspace, scanner, start.snapshot);
+  const rules = { allowed: await allowedIn(workspace, source), only, onlyCoversAllowed: false, expectEdits };
   const rejected = (error: GatewrightError): AuditResult & { changes: [] } => ({
     ...resultOf([{ code: 'claim-invalid', message: error.message }]),
     changes: [],
@@ -152,6 +157,7 @@ async function audit(args: AuditArguments, call: Call) {
     audit: record.digest,
     uri: `gatewright://reports/${record.digest}`,
     path: args.export ? exportRecord(workspace, record) : undefined,
+    ...(await describeSource(workspace, source)),
     changed: changes.length,
     findings: findings.map((finding) => ({
       ...finding,
@@ -168,11 +174,17 @@ async function audit(args: AuditArguments, call: Call) {
   };
 }
 
+/** An audit speaks of ignored files too. */
+async function everyFile({ root, session }: Workspace): Promise<string> {
+  const { files } = await new Scanner(root, session.git, session.statCache).scan();
+  return sha256(JSON.stringify([...files].map(([path, [id, mode]]) => [path, id, mode])));
+}
+
 export async function auditChange(args: AuditArguments, call: Call) {
   if (!args.run?.length) return audit(args, call);
   requireRunnable(await openGoverned(call.session), args.run);
   return (
-    (await asJob(call, ['audit', args], (job) => audit(args, job))) ?? {
+    (await asJob(call, ['audit', args], (job) => audit(args, job), everyFile)) ?? {
       accepted: false,
       decision: 'HOLD',
       pending: true,

@@ -5,11 +5,11 @@ import { parseAs } from '../../core/schema.js';
 import { shellWord } from '../../core/text.js';
 import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf, writeAtomically } from '../../host/files.js';
-import { commitScratchFolder } from '../../host/git.js';
+import { commitScratchFolder } from '../../host/git/git.js';
 import { installedPath } from '../../host/installation.js';
 import { workspaceFile } from '../../host/paths.js';
 import { makePrivateFolder, pinFolder, privateFolder } from '../../host/private-folder.js';
-import { describeEnding, runProcess } from '../../host/process.js';
+import { describeEnding, runProcess } from '../../host/processes/process.js';
 import { digestOfBytes, hexOf } from '../../integrity/digest.js';
 import { innerPath } from '../../workspace/governance/pack-files.js';
 

@@ -5,9 +5,9 @@ import { fnmatcher } from '../../change-audit/fnmatch.js';
 import { attempt, codeOf, describeError, GatewrightError, refuse } from '../../core/errors.js';
 import { shellWord } from '../../core/text.js';
 import { createFile, readBounded, realPath, statOf } from '../../host/files.js';
-import { Git } from '../../host/git.js';
+import { Git } from '../../host/git/git.js';
 import { installedPath } from '../../host/installation.js';
-import { childEnvironment, describeEnding, runProcess } from '../../host/process.js';
+import { childEnvironment, describeEnding, runProcess } from '../../host/processes/process.js';
 import { Scanner } from '../../workspace/scan/snapshot.js';
 import { LEFT_BEHIND, requireCommitId, runAudit } from './run-audit.js';
 
@@ -45,6 +45,7 @@ export async function runQaGate(request: GateRequest): Promise<AuditResult> {
         timeoutMs: request.timeoutSeconds * 1000,
         echo: true,
         findEscapees: true,
+        watched: true,
       });
       if (result.exitCode !== 0) return `${describeEnding(result)}.`;
       return result.leftBehind ? LEFT_BEHIND : undefined;

@@ -4,7 +4,7 @@ import type { Claim } from '../../change-audit/claim.js';
 import { type AuditResult, GATE_EXITS, resultOf } from '../../change-audit/findings.js';
 import { refuse } from '../../core/errors.js';
 import { realPath } from '../../host/files.js';
-import type { Git } from '../../host/git.js';
+import type { Git } from '../../host/git/git.js';
 import { within } from '../../host/paths.js';
 import { sameJson } from '../../integrity/digest.js';
 import type { Scanner, Snapshot } from '../../workspace/scan/snapshot.js';

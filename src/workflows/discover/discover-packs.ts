@@ -7,7 +7,7 @@ import { pageOf } from '../../core/page.js';
 import { label } from '../../core/text.js';
 import { parseText } from '../../host/documents.js';
 import { readBounded } from '../../host/files.js';
-import { namedFiles } from '../../host/paths.js';
+import { namedFiles } from '../../host/find-files.js';
 import { digestOfBytes } from '../../integrity/digest.js';
 import { type Catalog, findPack, namespaceOf, packById } from '../../packs/compose.js';
 import { metricOf } from '../../packs/pack.js';
@@ -35,7 +35,7 @@ function frontMatterEntry(text: string): string {
 /** The names under `enforcedBy` in a rule file's front matter, or at the top of a YAML rule. */
 async function enforcedBy(workspace: Workspace, pattern: string): Promise<string[]> {
   const names: string[] = [];
-  for (const { absolute, path } of namedFiles(workspace.root, [pattern])) {
+  for (const { absolute, path } of namedFiles(workspace, [pattern])) {
     const bytes = readBounded(absolute, label(path), LIMITS.yamlBytes);
     await logAccess(workspace, digestOfBytes(bytes));
     const text = decodeText(bytes, label(path));

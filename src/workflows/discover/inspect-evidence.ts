@@ -1,7 +1,8 @@
 import { label } from '../../core/text.js';
 import { Collection } from '../../evidence/collection.js';
 import { lookalikeWarnings, sliceSizes } from '../../evidence/slices.js';
-import { namedFiles, streamOf } from '../../host/paths.js';
+import { namedFiles } from '../../host/find-files.js';
+import { streamOf } from '../../host/paths.js';
 import { packById } from '../../packs/compose.js';
 import { metricsReadBy } from '../../packs/resolve.js';
 import { policyColumns } from '../../policy/admission.js';
@@ -18,7 +19,7 @@ export async function inspectEvidence(
   const collection = new Collection({
     columns: columns ?? policyColumns(workspace.policy, workspace.builtIns) ?? {},
   });
-  for (const file of namedFiles(workspace.root, evidence)) {
+  for (const file of namedFiles(workspace, evidence)) {
     call.progress(`Reading ${file.path}`);
     const { digest } = await collection.read({
       path: file.path,

@@ -36,7 +36,10 @@ function sectionsOf(workspace: Workspace, record: SignedRecord): Sections {
   return {
     gates: () => rowsOf(evaluation),
     findings: () =>
-      evaluation.findings.flatMap(({ grants, itemsDigest: _, ...finding }) => [finding, ...(grants ?? [])]),
+      evaluation.findings.flatMap(({ grants, itemsDigest: _, itemsVersion: __, ...finding }) => [
+        finding,
+        ...(grants ?? []),
+      ]),
     items: async () =>
       Object.entries(await itemNamesOf(workspace, record.digest)).flatMap(([about, names]) =>
         names.map((name) => ({ about, name: label(name, 400) })),

@@ -6,7 +6,7 @@ import { quote } from '../../core/text.js';
 import { normalisePlan, planSchema } from '../../execution-package/plan.js';
 import { reportProblems } from '../../gates/evaluate.js';
 import { gateReportSchema } from '../../gates/report.js';
-import { diskTree } from '../../host/file-tree.js';
+import { diskTree } from '../../host/git/file-tree.js';
 import { parseGateBinding } from '../../packs/binding.js';
 import { composeGatePack } from '../../packs/compose.js';
 import { anyHas } from '../../packs/provider.js';
@@ -18,6 +18,7 @@ import { explainingPacks, govern } from '../../workspace/governance/governance.j
 import { readDocument } from '../../workspace/records.js';
 import { catalogOf, openWorkspace, type Workspace } from '../../workspace/workspace.js';
 import { DOCUMENT_SCHEMAS } from './document-schemas.js';
+import { patternWarnings } from './pattern-warnings.js';
 
 interface Checked {
   problems?: string[];
@@ -50,7 +51,8 @@ function kindOf(document: unknown, where: string): string {
   return Object.entries(MARKS).find(([mark]) => keys.includes(mark))?.[1] ?? (isPolicy ? 'policy' : 'unknown');
 }
 
-async function checkPolicy(document: unknown, where: string, { session, root }: Workspace): Promise<Checked> {
+async function checkPolicy(document: unknown, where: string, workspace: Workspace): Promise<Checked> {
+  const { session, root } = workspace;
   const policy = parsePolicy(document, where);
   const { floors, fixedPacks, providers, builtIns } = await govern(session, diskTree(root), policy, null, {
     inEffect: false,
@@ -63,6 +65,7 @@ async function checkPolicy(document: unknown, where: string, { session, root }: 
   return {
     details: { floors: floors.floors.map((floor) => floor.pack.pin.id) },
     warnings: [
+      ...(await patternWarnings(workspace, policy)),
       ...stricter.map(
         ([study]) =>
           `The ceiling for ${quote(study)} is stricter than "*", and a caller can escape it by choosing another binding id.`,

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { refuse } from '../../core/errors.js';
 import { parseAs } from '../../core/schema.js';
 import { quote } from '../../core/text.js';

@@ -1,4 +1,4 @@
-import { currentDigest } from '../../host/content-id.js';
+import { currentDigest } from '../../host/git/content-id.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { GateBinding } from '../../packs/binding.js';
 import type { Facts } from '../../verdict/facts.js';
@@ -9,11 +9,13 @@ import { evidenceWarnings } from '../../verdict/rules/evidence.js';
 import type { FirstRead, StudyFacts } from '../../verdict/rules/preregistration.js';
 import { requireHeldOut } from '../../verdict/rules/preregistration.js';
 import type { Call } from '../../workspace/call.js';
-import { contextOf } from '../../workspace/context.js';
+import { contextOf, judgedChange } from '../../workspace/context.js';
 import { descriptorsOf } from '../../workspace/governance/governance.js';
 import type { ItemNames } from '../../workspace/item-names.js';
 import { freezeOf } from '../../workspace/ledgers.js';
+import { checkoutWarnings } from '../../workspace/scan/protected-paths.js';
 import { resultAges } from '../../workspace/scan/result-ages.js';
+import { changedElsewhere } from '../../workspace/worktrees.js';
 import type { Execution } from './execute.js';
 import { measure } from './measure.js';
 import type { EvaluationPlan } from './plan.js';
@@ -44,7 +46,7 @@ async function studyOf(
 /** Measures the evidence, and looks up what the store and the file system know of it. */
 export async function establishFacts(
   plan: EvaluationPlan,
-  { watched, attempts }: Execution,
+  { watched, attempts, installedElsewhere }: Execution,
   read: EvidenceRead,
   call: Call,
 ): Promise<Established> {
@@ -73,6 +75,12 @@ export async function establishFacts(
     context: contextOf(workspace, source),
     now: call.session.now().toISOString(),
     bundleProviders: descriptorsOf(workspace.providers),
+    checkout: {
+      toFetch: workspace.toFetch,
+      changedElsewhere: await changedElsewhere(workspace, plan.changes, call),
+      installedElsewhere,
+    },
+    change: judgedChange(workspace, plan.changes),
     runs: read.runs,
     resolved,
     floors,
@@ -86,7 +94,11 @@ export async function establishFacts(
   };
   return {
     facts,
-    names: { ...culprits, ...losses },
-    warnings: [...evidenceWarnings(evidence, plan.evidence.providers), ...warnings],
+    names: Object.assign(culprits, ...Object.values(losses)),
+    warnings: [
+      ...evidenceWarnings(evidence, plan.evidence.providers),
+      ...(await checkoutWarnings(workspace, source)),
+      ...warnings,
+    ],
   };
 }

@@ -1,11 +1,13 @@
 import { isHeavy } from '../../host/heavy-tasks.js';
 import { compute } from '../../host/thread.js';
+import { digestOf } from '../../integrity/digest.js';
 import type { Judgement } from '../../verdict/advice.js';
 import type { Approvals } from '../../verdict/approvals.js';
 import type { Facts } from '../../verdict/facts.js';
 import { recordedInputs } from '../../verdict/facts.js';
 import type { Call } from '../../workspace/call.js';
-import { asJob } from '../../workspace/jobs.js';
+import { freezeOf } from '../../workspace/ledgers.js';
+import { asJob, resultFiles } from '../../workspace/running/jobs.js';
 import { establishFacts } from './establish-facts.js';
 import { execute } from './execute.js';
 import type { EvaluateArguments, EvaluationPlan } from './plan.js';
@@ -31,6 +33,16 @@ export async function evaluateWorkspace(args: EvaluateArguments, call: Call) {
   const plan = await planEvaluation(args, call);
   if (plan.evidence.commands.length === 0) return carryOut(plan, call);
   // The job may have to wait its turn, so it plans again when it starts.
-  const result = await asJob(call, ['evaluate', args], async (job) => carryOut(await planEvaluation(args, job), job));
+  const frozen =
+    args.binding === undefined ? undefined : await freezeOf(plan.workspace, digestOf(plan.provisional.binding));
+  const watch = resultFiles(
+    [args.evidence, args.baseline, args.binding, args.metrics, frozen?.holdout.map(({ path }) => path)].flat(),
+  );
+  const result = await asJob(
+    call,
+    ['evaluate', args],
+    async (job) => carryOut(await planEvaluation(args, job), job),
+    watch,
+  );
   return result ?? PENDING_REPLY;
 }

@@ -4,16 +4,17 @@ import { LIMITS } from '../../core/limits.js';
 import { quote } from '../../core/text.js';
 import { Collection, type EvidenceInput } from '../../evidence/collection.js';
 import { repositoryPaths } from '../../evidence/tables/coverage-paths.js';
-import { commitTree } from '../../host/file-tree.js';
-import { expand, streamOf, type WorkspaceFile } from '../../host/paths.js';
-import { describeEnding } from '../../host/process.js';
+import { expand } from '../../host/find-files.js';
+import { commitTree } from '../../host/git/file-tree.js';
+import { streamOf, type WorkspaceFile } from '../../host/paths.js';
+import { describeEnding } from '../../host/processes/process.js';
 import type { EvidencePlan } from '../../policy/admission.js';
-import { providersOwed, requireAdmitted } from '../../policy/admission.js';
+import { admits, providersOwed, requireAdmitted } from '../../policy/admission.js';
 import type { EvidenceFile } from '../../verdict/evaluation.js';
 import { PLAIN_ROWS } from '../../verdict/evaluation.js';
 import type { RunFacts } from '../../verdict/rules/runs.js';
 import type { Call } from '../../workspace/call.js';
-import { type CommandRun, endOfOutput, overwrittenOutputs } from '../../workspace/commands.js';
+import { type CommandRun, endOfOutput, overwrittenOutputs } from '../../workspace/running/commands.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
@@ -61,15 +62,16 @@ export class EvidenceReader {
     role: EvidenceInput['role'],
     origin: EvidenceInput['origin'],
     intendedFor?: string,
+    mayFeed?: EvidenceInput['mayFeed'],
   ): Promise<string[]> {
-    return this.read({ path: file.path, role, origin, intendedFor, bytes: streamOf(file, this.call.signal) });
+    return this.read({ path: file.path, role, origin, intendedFor, mayFeed, bytes: streamOf(file, this.call.signal) });
   }
 
   /** The providers whose `files` lead to a path, through links too. */
   namedFor(path: string): string[] {
     const leadsTo = (patterns: readonly string[]) =>
-      matcher(patterns)(path) ||
-      patterns.some((pattern) => expand(this.workspace.root, pattern).some((file) => file.path === path));
+      matcher(patterns, this.workspace)(path) ||
+      patterns.some((pattern) => expand(this.workspace, pattern).some((file) => file.path === path));
     return [...this.plan.rules].filter(([, { files }]) => files && leadsTo(files)).map(([provider]) => provider);
   }
 
@@ -99,11 +101,16 @@ export class EvidenceReader {
     let unreadable = '';
     for (const file of outputs.filter((output) => !overwritten.includes(output))) {
       const { path } = file;
-      const fed = await this.readFile(file, 'candidate', 'command', owed.length === 1 ? owed[0] : undefined).catch(
-        asRefusal,
-      );
-      if (!(fed instanceof GatewrightError))
-        requireAdmitted(this.plan, fed, { kind: 'output', command: name, path, namedFor: this.namedFor(path) });
+      const offer = { kind: 'output', command: name, path, namedFor: this.namedFor(path) } as const;
+      const intendedFor = owed.length === 1 ? owed[0] : undefined;
+      // The policy's own command may write more than it is named for. One that the caller picked is refused for it.
+      const mayFeed = (provider: string) => owed.length === 0 || admits(this.plan, provider, offer);
+      const fed = await this.readFile(file, 'candidate', 'command', intendedFor, mayFeed).catch(asRefusal);
+      if (!(fed instanceof GatewrightError)) requireAdmitted(this.plan, owed.length === 0 ? fed : [], offer);
+      else if (fed.code === 'evidence-fixed')
+        warnings.push(
+          `${quote(path)} is an output of "${name}", which the policy does not name for results of its kind, so it was passed over.`,
+        );
       else if (fed.code === 'format-unknown')
         warnings.push(`${quote(path)} is an output of "${name}" but not a result file, so it was passed over.`);
       else if (ok) throw fed;
@@ -125,14 +132,13 @@ export class EvidenceReader {
     const {
       session: { git },
       trusted,
-      root,
     } = this.workspace;
     if (!git || !trusted) {
-      const files = expand(root, pattern);
+      const files = expand(this.workspace, pattern);
       for (const file of files) await this.readFile(file, 'baseline', 'workspace', provider);
       return files.length;
     }
-    const matches = matcher([pattern]);
+    const matches = matcher([pattern], this.workspace);
     const files = commitTree(git, new Map([...(await git.tree(trusted))].filter(([path]) => matches(path))))('');
     for (const { path, read } of files)
       await this.read({

@@ -10,6 +10,7 @@ import { digestOf } from '../../integrity/digest.js';
 import { anyHas } from '../../packs/provider.js';
 import { metricsReadBy } from '../../packs/resolve.js';
 import type { Losses } from '../../verdict/rules/evidence.js';
+import { baselineVersion } from '../../verdict/rules/evidence.js';
 import type { SampleFacts } from '../../verdict/rules/samples.js';
 import { runBundleProvider } from '../../workspace/governance/bundle-providers.js';
 import { changedLines } from '../../workspace/scan/changed-lines.js';
@@ -18,7 +19,7 @@ import type { EvaluationPlan } from './plan.js';
 export interface Measures {
   metrics: Metrics;
   sample: SampleFacts;
-  losses: Losses;
+  losses: Record<string, Losses>;
   /** The names behind each metric's bad events. */
   culprits: Record<string, string[]>;
   warnings: string[];
@@ -33,7 +34,7 @@ async function linesFor(
 ) {
   const { git } = workspace.session;
   if (!git || !workspace.base || !changes || !anyHas([provider], provider.id, wanted, 'readsDiff')) return undefined;
-  const excluded = matcher(evidence.rules.get(provider.id)?.exclude ?? []);
+  const excluded = matcher(evidence.rules.get(provider.id)?.exclude ?? [], workspace);
   return changedLines(git, changes, (path) => provider.covers?.(collection, path) === true && !excluded(path));
 }
 
@@ -44,10 +45,11 @@ async function measureBuiltIns(plan: EvaluationPlan, collection: Collection): Pr
   const all = new Map<string, Measured>();
   for (const provider of workspace.builtIns) {
     const wanted = read.get(provider.id) ?? new Set<string>();
+    const version = baselineVersion(collection.files, provider.id);
     const measured = provider.measure(collection, {
       wanted,
       changed: await linesFor(plan, provider, wanted, collection),
-      isApproved: (code, name) => approvals.cover({ code, name }),
+      isApproved: (code, name) => approvals.cover({ code, name, version }),
     });
     if (!measured) continue;
     const metrics = Object.fromEntries(Object.entries(measured.metrics).filter(([name]) => wanted.has(name)));
@@ -90,7 +92,7 @@ export async function measure(plan: EvaluationPlan, collection: Collection, sign
   return {
     metrics: { providers: sections, ...(asserted?.references && { references: asserted.references }) },
     sample: { slices, withoutIds: all.filter(({ lacksIds }) => lacksIds).map(({ id }) => id) },
-    losses: Object.assign({}, ...all.map(({ losses }) => losses)),
+    losses: Object.fromEntries(all.map(({ id, losses = {} }) => [id, losses])),
     culprits: Object.assign({}, ...all.map(({ culprits }) => culprits)),
     warnings: [...lookalikeWarnings(slices), ...collection.warnings, ...all.flatMap(({ warnings }) => warnings ?? [])],
   };

@@ -12,12 +12,12 @@ import { excusedFloors } from '../../policy/excuses.js';
 import type { Approvals } from '../../verdict/approvals.js';
 import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { requireRunnable } from '../../workspace/commands.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
+import { requireRunnable } from '../../workspace/running/commands.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import { sourceChanges, sourceStateOf } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { catalogOf, openGoverned } from '../../workspace/workspace.js';
+import { catalogOf, openJudged } from '../../workspace/workspace.js';
 import type { AssertedMetrics } from './asserted-metrics.js';
 import { readAssertedMetrics } from './asserted-metrics.js';
 import { readBinding, resolveDraft } from './resolve-binding.js';
@@ -60,7 +60,7 @@ function pinnedProviders({ binding }: ResolvedBinding, { floors }: ExpandedFloor
 
 /** All that can be refused without running anything is refused here. */
 export async function planEvaluation(args: EvaluateArguments, { session }: Call): Promise<EvaluationPlan> {
-  const workspace = await openGoverned(session);
+  const workspace = await openJudged(session);
   const { packs, parameters } = args;
   const [source, loaded] = await Promise.all([sourceStateOf(workspace), catalogOf(workspace)]);
   const changes = await sourceChanges(workspace, source);
@@ -70,9 +70,7 @@ export async function planEvaluation(args: EvaluateArguments, { session }: Call)
   const named =
     whole?.spec.packs.map(({ id }) => id) ??
     explainingPacks(loaded, () => (packs ?? []).map((name) => findPack(loaded.catalog, name).pin.id));
-  const excused = excusedFloors(workspace.floors.floors, workspace.base, changes).filter(
-    (floor) => !named.includes(floor.pack.pin.id),
-  );
+  const excused = excusedFloors(workspace, changes).filter((floor) => !named.includes(floor.pack.pin.id));
   const floors = floorsApplying(workspace, excused);
   const expanded = expandFloorPacks(floors, loaded.catalog);
   const resolve = (slices: readonly string[]) =>
@@ -81,7 +79,12 @@ export async function planEvaluation(args: EvaluateArguments, { session }: Call)
       : resolveDraft({ packs, parameters, slices }, loaded, expanded, session.now());
 
   const provisional = resolve([]);
-  const evidence = planEvidence(workspace.policy, workspace.builtIns, pinnedProviders(provisional, expanded), args);
+  // Until the trusted branch is fetched there is no policy, and so no command to run.
+  const run = workspace.toFetch && workspace.digest === null ? [] : args.run;
+  const evidence = planEvidence(workspace.policy, workspace.builtIns, pinnedProviders(provisional, expanded), {
+    ...args,
+    run,
+  });
   const asserted =
     args.metrics === undefined ? undefined : await readAssertedMetrics(workspace, args.metrics, evidence);
   requireRunnable(workspace, evidence.commands);

@@ -6,11 +6,12 @@ import type { Evaluation } from '../../verdict/evaluation.js';
 import { failedGates } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
 import { approvalAdvice } from '../../workspace/approvals.js';
+import { describeChange } from '../../workspace/context.js';
 import type { ItemNames } from '../../workspace/item-names.js';
 import { storeItemNames } from '../../workspace/item-names.js';
-import { PENDING_ADVICE } from '../../workspace/jobs.js';
 import { logFailedGates, storeBinding } from '../../workspace/ledgers.js';
 import { exportRecord, storeRecord } from '../../workspace/records.js';
+import { PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { signerWarnings } from '../../workspace/signers.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Established } from './establish-facts.js';
@@ -34,7 +35,7 @@ function summarise(
   advice: readonly Advice[],
   names: ItemNames,
 ) {
-  const { decision, provenance, needsHuman, preregistered, context, report, findings, attempts } = evaluation;
+  const { decision, provenance, needsHuman, preregistered, report, findings, attempts } = evaluation;
   const rows = rowsOf(evaluation);
   const count = (status: string) => rows.filter((row) => row.status === status).length;
   const next = [
@@ -58,8 +59,6 @@ function summarise(
     needsHuman,
     preregistered,
     attempt: attempts.length > 0 ? Math.max(...attempts.map(({ attempt }) => attempt)) : undefined,
-    trusted: context.trusted ?? undefined,
-    base: context.base ?? undefined,
     counts: { pass: count('pass'), fail: count('fail'), insufficient: count('insufficient') },
     gates: rows.slice(0, SHOWN_GATES),
     findings: findings.map(({ code }) => code),
@@ -92,6 +91,7 @@ export async function publish(
   const exportWarnings = args.export ? signerWarnings(workspace, 'evaluation') : [];
   return {
     ...summarise(workspace, record, advice, names),
+    ...describeChange(workspace, established.facts.change),
     chosen: chosenParameters(established.facts.resolved),
     path: args.export ? exportRecord(workspace, record) : undefined,
     warnings: [...warnings, ...exportWarnings, ...established.warnings, ...workspace.warnings],

@@ -1,7 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import type { Collection } from '../../evidence/collection.js';
-import { expand, namedFiles } from '../../host/paths.js';
+import { expand, namedFiles } from '../../host/find-files.js';
 import type { EvidenceArguments } from '../../policy/admission.js';
 import { requireAdmitted } from '../../policy/admission.js';
 import { commandNamed } from '../../policy/policy.js';
@@ -9,8 +9,8 @@ import type { EvidenceFacts } from '../../verdict/rules/evidence.js';
 import type { FirstRead } from '../../verdict/rules/preregistration.js';
 import type { RunFacts } from '../../verdict/rules/runs.js';
 import type { Call } from '../../workspace/call.js';
-import type { CommandRun } from '../../workspace/commands.js';
 import { logAccess } from '../../workspace/ledgers.js';
+import type { CommandRun } from '../../workspace/running/commands.js';
 import { EvidenceReader } from './evidence-reader.js';
 import type { Execution } from './execute.js';
 import type { EvaluationPlan } from './plan.js';
@@ -32,7 +32,7 @@ async function readPolicyFiles(
   const absent: string[] = [];
   for (const [provider, rule] of reader.plan.rules) {
     for (const pattern of rule.files ?? []) {
-      const files = expand(reader.workspace.root, pattern);
+      const files = expand(reader.workspace, pattern);
       for (const file of files.filter(({ path }) => !isOutput(path))) await reader.readFound(file, provider);
       // A command that the caller picked must not drop the policy's files by leaving them unwritten.
       const dropped = rule.run ? [] : files.filter(({ path }) => isOutput(path) && !written.has(path));
@@ -49,13 +49,13 @@ async function readCallerFiles(
   { evidence = [], baseline }: EvidenceArguments,
   isOutput: (path: string) => boolean,
 ): Promise<void> {
-  const { root } = reader.workspace;
+  const { workspace } = reader;
   for (const file of namedFiles(
-    root,
+    workspace,
     evidence.filter((pattern) => !isOutput(pattern)),
   ))
     if (!isOutput(file.path)) await reader.readFound(file);
-  for (const file of namedFiles(root, baseline))
+  for (const file of namedFiles(workspace, baseline))
     requireAdmitted(reader.plan, await reader.readFile(file, 'baseline', 'workspace'), {
       kind: 'baseline',
       path: file.path,
@@ -70,7 +70,10 @@ export async function readEvidence(plan: EvaluationPlan, execution: Execution, c
   const runs: RunFacts[] = [];
   for (const run of execution.runs) runs.push(await reader.readRun(run));
   // What these runs wrote has been read. Any other file at their outputs is left from before.
-  const isOutput = matcher(runs.flatMap(({ name }) => commandNamed(workspace.policy, name).outputs ?? []));
+  const isOutput = matcher(
+    runs.flatMap(({ name }) => commandNamed(workspace.policy, name).outputs ?? []),
+    workspace,
+  );
   const absent = await readPolicyFiles(reader, execution.runs, isOutput);
   await readCallerFiles(reader, plan.args, isOutput);
 

@@ -2,8 +2,8 @@ import { refuse } from '../../core/errors.js';
 import type { Outcome } from '../../core/outcome.js';
 import { label, quote } from '../../core/text.js';
 import { barOf } from '../../gates/statistic.js';
-import { fileDigest } from '../../host/content-id.js';
-import { namedFiles } from '../../host/paths.js';
+import { namedFiles } from '../../host/find-files.js';
+import { fileDigest } from '../../host/git/content-id.js';
 import { digestOf } from '../../integrity/digest.js';
 import { type GateBinding, hasSplit, parseGateBinding } from '../../packs/binding.js';
 import { type Draft, draftBinding, presetParameters } from '../../packs/draft.js';
@@ -75,7 +75,7 @@ export async function resolveBinding(
   const { floors, warnings } = workspace;
   const loaded = await catalogOf(workspace);
   const holdout = await Promise.all(
-    namedFiles(workspace.root, patterns).map(async (file) => ({ path: file.path, digest: await fileDigest(file) })),
+    namedFiles(workspace, patterns).map(async (file) => ({ path: file.path, digest: await fileDigest(file) })),
   );
   const goldDigest = holdout.length > 0 ? digestOf(holdout) : undefined;
   const given = whole === undefined ? undefined : await readBinding(workspace, whole, { ...draft, holdout: patterns });

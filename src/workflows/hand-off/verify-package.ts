@@ -4,7 +4,7 @@ import { pageOf } from '../../core/page.js';
 import { type Bindings, bindingDigests } from '../../execution-package/bindings.js';
 import { SOURCE_KEY } from '../../execution-package/package.js';
 import { compareWithState, type OpenedPackage, openOwnPackage, openPackage } from '../../execution-package/verify.js';
-import { findPaths } from '../../host/paths.js';
+import { findPaths } from '../../host/find-files.js';
 import { digestOf } from '../../integrity/digest.js';
 import { BINDING_NAMES, type BindingName } from '../../policy/policy.js';
 import { shortfallIn } from '../../verdict/standing.js';
@@ -19,7 +19,7 @@ import { checkedEvaluation, openCheckout } from '../verify/genuine.js';
 
 /** Each binding covers the files that the policy names for it and, for three of them, a part of the policy itself. */
 export async function deriveBindings(workspace: Workspace, source: SourceState): Promise<Bindings> {
-  const { policy, digest, floors, root } = workspace;
+  const { policy, digest, floors } = workspace;
   const inherent: Partial<Record<BindingName, unknown>> = {
     policy: [digest, floors.floors.map(({ pack }) => pack.pin)],
     verificationPlan: policy.commands,
@@ -27,7 +27,7 @@ export async function deriveBindings(workspace: Workspace, source: SourceState):
   };
   const files = new Map<BindingName, string[]>();
   for (const name of BINDING_NAMES) {
-    const states = await statesOf(workspace, findPaths(root, policy.packages?.bindings[name] ?? []), source);
+    const states = await statesOf(workspace, findPaths(workspace, policy.packages?.bindings[name] ?? []), source);
     files.set(name, [...states].map(([path, { id }]) => `${path} ${id}`).sort());
   }
   return {

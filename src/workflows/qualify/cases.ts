@@ -5,13 +5,15 @@ import { LIMITS } from '../../core/limits.js';
 import { Collection } from '../../evidence/collection.js';
 import { testTables } from '../../evidence/providers/tests.js';
 import { readBounded } from '../../host/files.js';
-import { expand, streamOf, type WorkspaceFile } from '../../host/paths.js';
-import { describeEnding } from '../../host/process.js';
+import { expand } from '../../host/find-files.js';
+import { streamOf, type WorkspaceFile } from '../../host/paths.js';
+import { describeEnding } from '../../host/processes/process.js';
 import { commandNamed } from '../../policy/policy.js';
 import type { QualificationPlan } from '../../policy/qualification.js';
 import type { Capture } from '../../qualification/privacy.js';
 import type { Call } from '../../workspace/call.js';
-import { type CommandRun, runCommand } from '../../workspace/commands.js';
+import type { RunOptions } from '../../workspace/running/commands.js';
+import { type CommandRun, runCommand } from '../../workspace/running/commands.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Executor, QualificationInput } from './runner.js';
 
@@ -20,6 +22,7 @@ export class PlanCommands {
   readonly #runs = new Map<string, Promise<CommandRun>>();
   readonly #tests = new Map<string, Promise<Collection | undefined>>();
   readonly finished: CommandRun[] = [];
+  #options: RunOptions = {};
 
   constructor(
     readonly workspace: Workspace,
@@ -36,7 +39,7 @@ export class PlanCommands {
         workspace,
         name,
         { ...call, signal: AbortSignal.any([signal, call.signal]) },
-        { env, outputBytes: LIMITS.capturedOutputBytes },
+        { ...this.#options, env, outputBytes: LIMITS.capturedOutputBytes },
       ).then((result) => {
         this.finished.push(result);
         return result;
@@ -75,7 +78,8 @@ export class PlanCommands {
     );
   }
 
-  callbacks(): Pick<QualificationInput, 'executors' | 'evidenceChecks' | 'privacyCaptures'> {
+  callbacks(options: RunOptions): Pick<QualificationInput, 'executors' | 'evidenceChecks' | 'privacyCaptures'> {
+    this.#options = options;
     const executors = this.plan.cases.flatMap(({ id, run: name, tests }): [string, Executor][] => {
       if (name === undefined) return [];
       return [
@@ -106,7 +110,7 @@ export class PlanCommands {
   /** A surface that could not be captured whole is left out, and so fails the scan. */
   #captures(): Capture[] {
     const {
-      workspace: { root, policy },
+      workspace: { policy },
       plan,
       finished,
     } = this;
@@ -124,8 +128,8 @@ export class PlanCommands {
     const reports = finished.flatMap(({ name }) => commandNamed(policy, name).outputs ?? []);
     const named = Object.entries({ ...plan.captures, 'test-report': reports }).flatMap(([surface, patterns]) => {
       const content = attempt(() =>
-        surface === 'test-report' || patterns.every((pattern) => expand(root, pattern).length > 0)
-          ? joined(patterns.flatMap((pattern) => expand(root, pattern)))
+        surface === 'test-report' || patterns.every((pattern) => expand(this.workspace, pattern).length > 0)
+          ? joined(patterns.flatMap((pattern) => expand(this.workspace, pattern)))
           : undefined,
       );
       return content === undefined || content instanceof GatewrightError ? [] : [{ surface, content }];

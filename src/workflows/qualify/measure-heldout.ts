@@ -3,6 +3,7 @@ import type { JsonObject } from '../../core/json.js';
 import { parseAs } from '../../core/schema.js';
 import { Collection } from '../../evidence/collection.js';
 import { driftOf } from '../../evidence/providers/heldout.js';
+import { fromCaller } from '../../host/find-files.js';
 import { streamOf, workspaceFile } from '../../host/paths.js';
 import {
   benchmarkPlanSchema,
@@ -52,7 +53,7 @@ export async function measureHeldout(
   { session }: Call,
 ): Promise<object> {
   const workspace = await openWorkspace(session);
-  const rows = await readSamples(workspace, path);
+  const rows = await readSamples(workspace, fromCaller(workspace, path));
   const needed = <T>(value: T | undefined, flag: string): T =>
     value ?? refuse('arguments-invalid', `heldout ${measure} needs ${flag}.`);
   const plan = async () => (await readDocument(workspace, needed(options.plan, '--plan'), 'plan')).value;

@@ -1,9 +1,9 @@
 import { asRefusal, GatewrightError } from '../../core/errors.js';
 import { dig, mapValues } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
-import { fileDigest } from '../../host/content-id.js';
 import { readBounded } from '../../host/files.js';
-import { findPaths, workspaceFile } from '../../host/paths.js';
+import { fileDigest } from '../../host/git/content-id.js';
+import { workspaceFile } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { QualificationPlan } from '../../policy/qualification.js';
 import { evaluatePreregisteredBinaryBenchmark } from '../../qualification/benchmark.js';
@@ -11,6 +11,7 @@ import type { Qualification } from '../../qualification/record.js';
 import { deriveCacheLayerPins } from '../../qualification/release-record.js';
 import { measureLabelStability } from '../../stats/heldout.js';
 import { readDocument } from '../../workspace/records.js';
+import { guardedPaths } from '../../workspace/scan/protected-paths.js';
 import { type SourceState, statesOf } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { predicted, readSamples } from './measure-heldout.js';
@@ -58,7 +59,9 @@ export async function releaseFacts(
       async ([pin, path]) => [pin, await optional(path, (file) => fileDigest(workspaceFile(root, file)))] as const,
     ),
   );
-  const guarded = [...(await statesOf(workspace, findPaths(root, policy.protect ?? []), run.source))]
+  const guarded = [
+    ...(await statesOf(workspace, await guardedPaths(workspace, run.source, policy.protect ?? []), run.source)),
+  ]
     .map(([path, { id }]) => `${path} ${id}`)
     .sort();
   const text = (path: string) => readBounded(workspaceFile(root, path).absolute, path, LIMITS.documentBytes).toString();

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { LIMITS } from '../../core/limits.js';
 import { worst } from '../../core/outcome.js';
 import { realPath } from '../../host/files.js';
@@ -8,7 +8,7 @@ import { digestOf, hexOf, sameJson } from '../../integrity/digest.js';
 import { openEnvelope } from '../../integrity/envelope.js';
 import { bodyOf, formatOf, recordIn } from '../../integrity/signed-record.js';
 import { POLICY_FILE, planNamed } from '../../policy/policy.js';
-import { commandsOfPlan, type QualificationPlan } from '../../policy/qualification.js';
+import { commandsOfPlan, filesOfPlan, type QualificationPlan } from '../../policy/qualification.js';
 import { qualificationOutcomesDigest, type RunManifest } from '../../qualification/gates.js';
 import { canaryFinder } from '../../qualification/privacy.js';
 import { profileOf } from '../../qualification/profile.js';
@@ -16,17 +16,22 @@ import { type Qualification, reviewGrant } from '../../qualification/record.js';
 import { type Approvals, approvalSchema } from '../../verdict/approvals.js';
 import type { Finding } from '../../verdict/finding.js';
 import { finding } from '../../verdict/finding.js';
+import { checkoutFindings } from '../../verdict/rules/checkout.js';
 import { guardedFindings } from '../../verdict/rules/guarded-paths.js';
 import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { requireRunnable } from '../../workspace/commands.js';
-import { contextOf } from '../../workspace/context.js';
-import { guardedRun } from '../../workspace/guarded-run.js';
-import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
+import { contextOf, describeSource } from '../../workspace/context.js';
+import { artifactFolder } from '../../workspace/ledgers.js';
 import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
-import { sourceStateOf } from '../../workspace/scan/source-state.js';
+import type { RunOptions } from '../../workspace/running/commands.js';
+import { requireRunnable } from '../../workspace/running/commands.js';
+import { guardedRun } from '../../workspace/running/guarded-run.js';
+import { asJob, PENDING_ADVICE, resultFiles } from '../../workspace/running/jobs.js';
+import { checkoutWarnings } from '../../workspace/scan/protected-paths.js';
+import { sourceChanges, sourceStateOf } from '../../workspace/scan/source-state.js';
 import { signerWarnings } from '../../workspace/signers.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
+import { changedElsewhere } from '../../workspace/worktrees.js';
 import { PlanCommands } from './cases.js';
 import { releaseFacts } from './release-facts.js';
 import type { QualificationInput } from './runner.js';
@@ -46,7 +51,7 @@ export function artifactOptions({ session }: Workspace, plan: QualificationPlan,
     loadBounds: plan.load?.bounds,
   };
   return {
-    artifactRoot: join(dirname(session.defaultKeyFile), 'qualification', artifacts),
+    artifactRoot: artifactFolder(session, artifacts),
     profile: profileOf(plan),
     limits,
   };
@@ -101,7 +106,7 @@ async function qualify(args: QualifyArguments, call: Call) {
   const sourceCommit = head ?? source.digest;
   const inside = (part?: { file: string }) =>
     part && within(root, realPath(join(root, part.file))) !== undefined ? join(root, part.file) : undefined;
-  const input: QualificationInput = {
+  const input: Omit<QualificationInput, 'executors'> = {
     manifest: {
       mode: plan.mode ?? 'offline',
       runId: `${args.plan}-${hexOf(digestOf([digest, sourceCommit])).slice(0, 24)}`,
@@ -111,7 +116,6 @@ async function qualify(args: QualifyArguments, call: Call) {
       cases: plan.cases.map(({ id, evidenceIds }) => ({ id, evidenceIds })),
     },
     ...artifactOptions(workspace, plan, artifacts),
-    ...commands.callbacks(),
     gateArtifacts: {
       'immutable-splits': inside(plan.splitPlan),
       'calibration-qualified': inside(plan.calibration),
@@ -123,9 +127,11 @@ async function qualify(args: QualifyArguments, call: Call) {
     concurrency: plan.concurrency,
     timeoutMs: plan.timeoutSeconds && Math.ceil(plan.timeoutSeconds * 1000),
   };
-  const { result, watched } = await guardedRun(workspace, source, call.signal, () =>
-    executeAndEvaluateQualification(input),
-  );
+  const run = (options: RunOptions) => executeAndEvaluateQualification({ ...input, ...commands.callbacks(options) });
+  const { result, watched, installedElsewhere } = await guardedRun(workspace, source, call.signal, run, {
+    wholeTree: true,
+  });
+  const elsewhere = await changedElsewhere(workspace, await sourceChanges(workspace, source), call);
   const { manifest, report, problems } = result;
 
   const reviewer = manifest.gateArtifacts?.['review-decision-recorded']
@@ -136,6 +142,7 @@ async function qualify(args: QualifyArguments, call: Call) {
   const leaks = canaryFinder(plan.canaries ?? []);
   const unlessLeaking = <T>(fact: T) => (leaks(JSON.stringify(fact)) ? null : fact);
   const findings = [
+    ...checkoutFindings({ toFetch: undefined, changedElsewhere: elsewhere, installedElsewhere }),
     ...guardedFindings(watched, approvals),
     ...(source.dirty ? [finding('dirty-tree', 'qualification')] : []),
   ].map((found) => (leaks(JSON.stringify(found)) ? withoutDetail(found) : found));
@@ -160,6 +167,7 @@ async function qualify(args: QualifyArguments, call: Call) {
     runId: manifest.runId,
     path: args.export ? exportRecord(workspace, record) : undefined,
     needsHuman: unreviewed || findings.some(({ needsHuman }) => needsHuman),
+    ...(await describeSource(workspace, source)),
     gates: report.gates,
     next: [
       ...findings.map(({ message, remedy }) => `${message} ${remedy}`),
@@ -169,7 +177,11 @@ async function qualify(args: QualifyArguments, call: Call) {
         ? ['Each failed gate lists what it lacks. A suite needs at least one case, and all its cases must pass.']
         : []),
     ],
-    warnings: [...workspace.warnings, ...(args.export ? signerWarnings(workspace, 'qualification') : [])],
+    warnings: [
+      ...(await checkoutWarnings(workspace, source)),
+      ...workspace.warnings,
+      ...(args.export ? signerWarnings(workspace, 'qualification') : []),
+    ],
   };
 }
 
@@ -178,7 +190,12 @@ export async function runQualification(args: QualifyArguments, call: Call) {
   const { plan } = planNamed(workspace.policy, args.plan);
   if (plan.mode !== 'live') requireRunnable(workspace, commandsOfPlan(plan));
   return (
-    (await asJob(call, ['qualify', args], (job) => qualify(args, job))) ?? {
+    (await asJob(
+      call,
+      ['qualify', args],
+      (job) => qualify(args, job),
+      resultFiles([args.review, ...filesOfPlan(plan)]),
+    )) ?? {
       decision: 'HOLD',
       pending: true,
       gates: [],

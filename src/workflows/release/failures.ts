@@ -5,7 +5,7 @@ import type { Gate } from '../../packs/pack.js';
 import { metricOf } from '../../packs/pack.js';
 import { traitsOf } from '../../packs/provider.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
-import { itemGrants } from '../../verdict/rules/evidence.js';
+import { baselineVersion, itemGrants } from '../../verdict/rules/evidence.js';
 import type { Failure } from '../../verdict/rules/release.js';
 import { itemNamesOf } from '../../workspace/item-names.js';
 import { failuresOn } from '../../workspace/ledgers.js';
@@ -17,11 +17,14 @@ async function settlingGrants(workspace: Workspace, report: string): Promise<Fai
   const record = await storedRecord(workspace, report, ['evaluation']);
   if (!record) return {};
   const names = await itemNamesOf(workspace, report);
-  const gates = bodyOf(record, 'evaluation', evaluationSchema).packs.flatMap(({ spec }) => spec.gates);
+  const { packs, evidence } = bodyOf(record, 'evaluation', evaluationSchema);
+  const gates = packs.flatMap(({ spec }) => spec.gates);
   const grantsFor = (gate: Gate) => {
     const metric = metricOf(gate);
     const code = metric && traitsOf(workspace.builtIns, metric)?.loss;
-    return code ? itemGrants(code, own(names, code) ?? []) : [];
+    return code
+      ? itemGrants({ code, itemsVersion: baselineVersion(evidence, metric.provider) }, own(names, code) ?? [])
+      : [];
   };
   // Two packs may have a gate of one id, and then both must be settled.
   const byId = [...groupBy(gates, ({ id }) => id)].map(([id, namesakes]) => {

@@ -7,10 +7,13 @@ import { finding } from '../../verdict/finding.js';
 import { releaseBlockers } from '../../verdict/rules/release.js';
 import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { contextOf } from '../../workspace/context.js';
+import { contextOf, describeChange, judgedChange } from '../../workspace/context.js';
 import { exportRecord, storeRecord } from '../../workspace/records.js';
 import { guardedChanges } from '../../workspace/scan/guarded-changes.js';
+import { protectedDrift } from '../../workspace/scan/protected-paths.js';
+import { sourceChanges } from '../../workspace/scan/source-state.js';
 import { signerWarnings } from '../../workspace/signers.js';
+import { openJudged } from '../../workspace/workspace.js';
 import { openCheckout } from '../verify/genuine.js';
 import { failuresOf } from './failures.js';
 import { fullRecordOf } from './full-record.js';
@@ -29,13 +32,18 @@ export interface ReleaseView {
 }
 
 export async function summariseRelease(args: ReleaseArguments, call: Call) {
-  const checkout = await openCheckout(call);
+  const checkout = await openCheckout(call, openJudged);
   const { workspace, source } = checkout;
   const approvals = await approvalsOf(workspace);
   const { parts, records, qualification } = await readParts(checkout, args);
-  const guarded = await guardedChanges(workspace, source);
+  const guarded = await guardedChanges(workspace, source, { wholeTree: true });
   const failures = await failuresOf(workspace, source.digest);
-  const blockers = releaseBlockers({ parts, dirty: source.dirty, guarded, failures }, approvals);
+  const changes = await sourceChanges(workspace, source);
+  const place = { toFetch: workspace.toFetch, changedElsewhere: [], installedElsewhere: [] };
+  const blockers = releaseBlockers(
+    { checkout: place, drift: await protectedDrift(workspace), parts, dirty: source.dirty, guarded, failures },
+    approvals,
+  );
   const { record: qualificationRelease, reasons } = fullRecordOf(qualification, source.digest, blockers);
   if (reasons.length > 0) blockers.push(finding('release-record-incomplete', reasons));
 
@@ -64,6 +72,7 @@ export async function summariseRelease(args: ReleaseArguments, call: Call) {
     uri: `gatewright://releases/${record.digest}`,
     path,
     needsHuman,
+    ...describeChange(workspace, judgedChange(workspace, changes)),
     blockers: blockers.map(({ code, outcome, message, remedy }) => ({ code, outcome, message, remedy })),
     next: needsHuman ? [approvalAdvice(workspace, record.digest)] : [],
     warnings: [...workspace.warnings, ...(args.export ? signerWarnings(workspace, 'release') : [])],

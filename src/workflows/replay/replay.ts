@@ -5,6 +5,7 @@ import { LIMITS } from '../../core/limits.js';
 import { pageOf } from '../../core/page.js';
 import { isHeavy } from '../../host/heavy-tasks.js';
 import { compute } from '../../host/thread.js';
+import { hexOf } from '../../integrity/digest.js';
 import { bodyOf, formatOf } from '../../integrity/signed-record.js';
 import { commandNamed } from '../../policy/policy.js';
 import { nameSchema } from '../../policy/sensitivity.js';
@@ -15,12 +16,13 @@ import type { ProbeCharge } from '../../sensitivity/probes.js';
 import type { Evaluator } from '../../sensitivity/reevaluation.js';
 import { FIXED_WARNINGS, NO_AUTHORITY } from '../../sensitivity/report.js';
 import { pinOf } from '../../sensitivity/ruleset.js';
-import { keyOf } from '../../store/store.js';
+import { keyOf, LOST } from '../../store/store.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
-import { requireRunnable, runCommand } from '../../workspace/commands.js';
-import { asJob, PENDING_ADVICE } from '../../workspace/jobs.js';
+import { logStoredAt } from '../../workspace/ledgers.js';
 import { readDocument, readRecord, storeRecord } from '../../workspace/records.js';
+import { requireRunnable, runCommand } from '../../workspace/running/commands.js';
+import { asJob, PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
 
 const DOCUMENTS = ['plan', 'ruleset', 'binding', 'result', 'input'] as const;
@@ -35,6 +37,7 @@ async function stored(workspace: Workspace, report: object) {
     ...NO_AUTHORITY,
     report,
   });
+  await logStoredAt(workspace, hexOf(digest));
   return { ...NO_AUTHORITY, replay: digest, uri: `gatewright://reports/${digest}` };
 }
 
@@ -69,6 +72,9 @@ function probeLedger(
   return (charge, refusal) => {
     const counter = `probes ${JSON.stringify(identity)} ${Math.floor(session.now().getTime() / windowMs)}`;
     const admit = (earlier: string[]) => {
+      // What a lost entry had spent is unknown, so nothing more is spent in its window.
+      if (earlier.some((holder) => holder.startsWith(LOST)))
+        refuse('probe-budget', 'probe budget exhausted: an entry of this window was lost from the store');
       const reason = refusal(earlier.map((holder): ProbeCharge => JSON.parse(holder)));
       if (reason) refuse('probe-budget', reason);
     };
@@ -153,7 +159,7 @@ async function replayDecision(args: ReplayArguments, call: Call) {
   };
   if (!runs) return analyse(call);
   return (
-    (await asJob(call, ['replay', plan, pins, input], analyse)) ?? {
+    (await asJob(call, ['replay', plan, pins, input], analyse, () => null)) ?? {
       status: 'pending',
       pending: true,
       ...NO_AUTHORITY,

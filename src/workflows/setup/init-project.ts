@@ -4,8 +4,9 @@ import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { parseBytes } from '../../host/documents.js';
 import { createFile, readBounded, realPath, statOf } from '../../host/files.js';
+import { findPaths } from '../../host/find-files.js';
 import { installedPath } from '../../host/installation.js';
-import { findPaths, within } from '../../host/paths.js';
+import { within } from '../../host/paths.js';
 import { newestOf } from '../../packs/shipped.js';
 import { POLICY_FILE } from '../../policy/policy.js';
 
@@ -39,7 +40,7 @@ function npmRunner(root: string): Runner {
     };
   if (uses('jest')) {
     // Jest refuses to have two configurations, so only a file of its own keeps it from reading one in package.json.
-    const configured = findPaths(root, ['jest.config.*']).length > 0;
+    const configured = findPaths({ root }, ['jest.config.*']).length > 0;
     const protect = ['jest.config.*', '.npmrc', ...(configured ? [] : ['package.json'])];
     return {
       name: 'jest',

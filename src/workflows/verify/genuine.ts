@@ -48,8 +48,8 @@ export interface Checkout {
   signal: AbortSignal;
 }
 
-export async function openCheckout({ session, signal }: Call): Promise<Checkout> {
-  const workspace = await openGoverned(session);
+export async function openCheckout({ session, signal }: Call, open = openGoverned): Promise<Checkout> {
+  const workspace = await open(session);
   return { workspace, source: await sourceStateOf(workspace), signal };
 }
 

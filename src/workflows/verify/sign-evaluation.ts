@@ -26,7 +26,7 @@ export async function signEvaluation(report: string, call: Call) {
 
   const omission = omissionIn(evaluation, {
     findings: guardedFindings({ before: await guardedChanges(workspace, source) }, await approvalsOf(workspace)),
-    excusable: excusedFloors(workspace.floors.floors, workspace.base, await sourceChanges(workspace, source)),
+    excusable: excusedFloors(workspace, await sourceChanges(workspace, source)),
   });
   if (omission)
     refuse('report-reevaluation-mismatch', `The evaluation leaves out what this checkout shows. ${omission}`);

@@ -2,7 +2,7 @@ import { asRefusal, refuse } from '../../core/errors.js';
 import { dig, type JsonObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { label } from '../../core/text.js';
-import { currentDigest } from '../../host/content-id.js';
+import { currentDigest } from '../../host/git/content-id.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import { checkQualificationRelease, isQualificationRelease } from '../../qualification/release-record.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
@@ -10,6 +10,7 @@ import { shortfallIn } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
 import { digestIn, readDocument, readRecord } from '../../workspace/records.js';
 import type { Workspace } from '../../workspace/workspace.js';
+import { openJudged, requireTrustedBranch } from '../../workspace/workspace.js';
 import { asFailure } from './failure.js';
 import type { Checked, Checkout } from './genuine.js';
 import { checkedAudit, checkedEvaluation, checkedQualification, checkedRelease, openCheckout } from './genuine.js';
@@ -85,6 +86,7 @@ interface VerifyArguments {
 
 async function verify(checkout: Checkout, args: VerifyArguments) {
   const { workspace } = checkout;
+  requireTrustedBranch(workspace);
   const document = digestIn(args.report)
     ? undefined
     : (await readDocument(workspace, args.report, 'report', LIMITS.recordBytes)).value;
@@ -114,5 +116,8 @@ async function verify(checkout: Checkout, args: VerifyArguments) {
 }
 
 export async function verifyReport(args: VerifyArguments, call: Call) {
-  return verify(await openCheckout(call), args).catch((error: unknown) => ({ ...asFailure(error), current: false }));
+  return verify(await openCheckout(call, openJudged), args).catch((error: unknown) => ({
+    ...asFailure(error),
+    current: false,
+  }));
 }

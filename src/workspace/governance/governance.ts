@@ -5,12 +5,13 @@ import { quote } from '../../core/text.js';
 import type { EvidenceProvider } from '../../evidence/provider.js';
 import { PROVIDERS } from '../../evidence/providers/index.js';
 import { parseBytes } from '../../host/documents.js';
-import { diskTree, type FileTree } from '../../host/file-tree.js';
 import { realPath } from '../../host/files.js';
+import { diskTree, type FileTree, withFilesAdded } from '../../host/git/file-tree.js';
 import { within } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import { namespaceOf, restPathOf } from '../../packs/compose.js';
 import { type ExpandedFloors, expandFloorPacks } from '../../packs/floors.js';
+import { PACK_FOLDER, PACK_SUFFIX } from '../../packs/pack.js';
 import type { Provider } from '../../packs/provider.js';
 import { FIRST_RELEASE, releaseOf } from '../../packs/shipped.js';
 import { evidenceRules, POLICY_FILE, type Policy, parsePolicy } from '../../policy/policy.js';
@@ -22,8 +23,6 @@ import {
   type LoadedCatalog,
   type Manifest,
   manifestIn,
-  PACK_FOLDER,
-  PACK_SUFFIX,
   type PackFile,
   packsIn,
   shippedPacks,
@@ -42,6 +41,8 @@ export interface Governance {
   fixedPacks: PackFile[];
   /** Workspace files that hold a floor pack or an ancestor of one. */
   floorFiles: string[];
+  /** Those of them that only `--policy` has read, since the trusted commit lacks them. */
+  uncommittedFloors: string[];
   providers: Map<string, BundleProvider>;
   /** Our own providers, less any whose id a bundle of the policy uses. */
   builtIns: readonly EvidenceProvider[];
@@ -201,6 +202,7 @@ export async function govern(
     floors,
     fixedPacks: [...packs, ...lineages],
     floorFiles,
+    uncommittedFloors: [],
     providers,
     builtIns,
     bundles,
@@ -214,7 +216,13 @@ export async function loadGovernance(session: Session, tree: FileTree, committed
     const bytes = session.givenPolicy?.bytes ?? (await file?.read(LIMITS.documentBytes));
     const where = session.givenPolicy ? 'The --policy file' : `${POLICY_FILE} at the trusted commit`;
     const document = bytes && parseBytes(bytes, where);
-    return await govern(session, tree, parsePolicy(document, where), bytes ? digestOf(document ?? {}) : null);
+    const policy = parsePolicy(document, where);
+    const digest = bytes ? digestOf(document ?? {}) : null;
+    const governance = await govern(session, tree, policy, digest).catch(asRefusal);
+    if (!(governance instanceof GatewrightError)) return governance;
+    if (governance.code !== 'pack-unknown' || !session.givenPolicy) throw governance;
+    const tried = await govern(session, withFilesAdded(tree, session.givenPolicy.packFiles), policy, digest);
+    return { ...tried, uncommittedFloors: tried.floorFiles.filter((path) => tree(path).length === 0) };
   } catch (error) {
     const { code, message } = asRefusal(error);
     if (code === 'git-failed') throw error;

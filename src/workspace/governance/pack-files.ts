@@ -5,16 +5,14 @@ import { LIMITS } from '../../core/limits.js';
 import { parseAs, versionSchema } from '../../core/schema.js';
 import { label } from '../../core/text.js';
 import { parseBytes } from '../../host/documents.js';
-import { diskTree, type FileTree, type TreeFile } from '../../host/file-tree.js';
+import { diskTree, type FileTree, type TreeFile } from '../../host/git/file-tree.js';
 import { installedPath } from '../../host/installation.js';
 import type { Catalog } from '../../packs/compose.js';
 import { providerReviewSchema } from '../../packs/floors.js';
 import type { GatePack } from '../../packs/pack.js';
+import { PACK_FOLDER, PACK_SUFFIX } from '../../packs/pack.js';
 import type { BuiltIns, Provider } from '../../packs/provider.js';
 import { parentsFirst, parseGatePack, Registry } from '../../packs/registry.js';
-
-export const PACK_FOLDER = 'gate-packs';
-export const PACK_SUFFIX = /\.gatepack\.(ya?ml|json)$/;
 
 /** A pack with the file that it came from, or the reason why that file did not load. */
 export interface PackFile {

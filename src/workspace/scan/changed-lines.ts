@@ -3,7 +3,8 @@ import { join, posix } from 'node:path';
 import { diffArrays } from 'diff';
 import type { Change } from '../../core/change.js';
 import type { ChangedFile } from '../../evidence/provider.js';
-import type { Git } from '../../host/git.js';
+import { osPath } from '../../host/file-names.js';
+import type { Git } from '../../host/git/git.js';
 
 const isBlob = (id: string | undefined): id is string => id !== undefined && !id.includes(':') && id !== 'special';
 const linesOf = (bytes: Buffer | undefined) => (bytes === undefined ? [] : bytes.toString().split(/\r?\n/));
@@ -29,7 +30,7 @@ export async function changedLines(
   const ids = edited.map(({ origin }) => origin).filter(isBlob);
   const blobs = new Map((await git.blobs(ids)).map((bytes, at) => [ids[at], bytes]));
   return edited.map(({ path, origin }) => {
-    const now = linesOf(readFileSync(join(git.root, path)));
+    const now = linesOf(readFileSync(osPath(join(git.root, path))));
     const parts = diffArrays(linesOf(blobs.get(origin)), now, { maxEditLength: MAX_EDITS }) ?? [
       { value: now, added: true, removed: false },
     ];

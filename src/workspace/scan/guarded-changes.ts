@@ -2,20 +2,28 @@ import { join } from 'node:path';
 import type { Change } from '../../core/change.js';
 import { matcher } from '../../core/globs.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
-import type { Tree } from '../../host/git.js';
-import { LINK_MODE, SUBMODULE_MODE } from '../../host/git.js';
-import { findPaths, OWN_FOLDER, within } from '../../host/paths.js';
+import type { Tree } from '../../host/git/git.js';
+import { LINK_MODE, SUBMODULE_MODE } from '../../host/git/git.js';
+import { OWN_PREFIX, within } from '../../host/paths.js';
 import { baselinePatterns, POLICY_FILE } from '../../policy/policy.js';
 import type { GuardedChanges } from '../../verdict/rules/guarded-paths.js';
 import type { Workspace } from '../workspace.js';
+import { changesBetween } from './identify.js';
+import { guardedPaths } from './protected-paths.js';
 import type { SourceState } from './source-state.js';
-import { baseTreeOf, changesBetween, statesOf } from './source-state.js';
+import { baseTreeOf, statesOf } from './source-state.js';
+
+function pathsWithMode(tree: Tree, wanted: string): string[] {
+  const paths: string[] = [];
+  for (const [path, { mode }] of tree) if (mode === wanted) paths.push(path);
+  return paths;
+}
 
 /** Where the committed links among some globs lead. Editing the target changes what is read through the link. */
-function linkTargets(root: string, tree: Tree, patterns: readonly string[]): string[] {
-  const matches = matcher(patterns);
-  return [...tree].flatMap(([link, { mode }]) => {
-    if (mode !== LINK_MODE) return [];
+function linkTargets(workspace: Workspace, tree: Tree, patterns: readonly string[]): string[] {
+  const { root } = workspace;
+  const matches = matcher(patterns, workspace);
+  return pathsWithMode(tree, LINK_MODE).flatMap((link) => {
     const below = matches(link) ? [link] : patterns.filter((pattern) => pattern.startsWith(`${link}/`));
     const target = below.length > 0 && within(root, realPath(join(root, link)));
     return target ? [link, ...below.map((pattern) => target + pattern.slice(link.length))] : [];
@@ -26,19 +34,21 @@ function linkTargets(root: string, tree: Tree, patterns: readonly string[]): str
 async function changesIn(workspace: Workspace, source: SourceState, given: readonly string[]): Promise<Change[]> {
   const tree = given.length > 0 ? await baseTreeOf(workspace) : undefined;
   if (!tree) return [];
-  const patterns = [...given, ...linkTargets(workspace.root, tree, given)];
-  const matches = matcher(patterns);
-  const submodules = [...tree].filter(([, { mode }]) => mode === SUBMODULE_MODE).map(([path]) => path);
-  // Only a submodule's commit is in the base, so a change anywhere in it counts for the paths inside.
-  const owners = findPaths(workspace.root, patterns).map(
-    (path) => submodules.find((folder) => path.startsWith(`${folder}/`)) ?? path,
-  );
+  const patterns = [...given, ...linkTargets(workspace, tree, given)];
+  const matches = matcher(patterns, workspace);
+  const submodules = pathsWithMode(tree, SUBMODULE_MODE);
+  // Only a submodule's commit is in the base, so a change anywhere in it counts for the paths inside. A file that the
+  // submodule ignores changes nothing there, and so stands for itself.
+  const owners = (await guardedPaths(workspace, source, patterns)).map((path) => {
+    const folder = submodules.find((one) => path.startsWith(`${one}/`));
+    return folder && isSourceOf(source.submodules.get(folder), path.slice(folder.length + 1)) ? folder : path;
+  });
   const watched = new Set([
     ...owners,
     ...submodules.filter((folder) => matches(folder) || patterns.some((pattern) => pattern.startsWith(`${folder}/`))),
   ]);
   // Exports and approvals are added to our own folder, so only what the base has there is guarded.
-  const counts = (path: string) => !path.startsWith(`${OWN_FOLDER}/`) || tree.has(path);
+  const counts = (path: string) => !path.startsWith(OWN_PREFIX) || tree.has(path);
   return changesBetween(
     tree,
     await statesOf(workspace, watched, source),
@@ -46,28 +56,56 @@ async function changesIn(workspace: Workspace, source: SourceState, given: reado
   );
 }
 
+function isSourceOf(submodule: SourceState | undefined, path: string): boolean {
+  if (!submodule || submodule.files.has(path) || path === '.git') return true;
+  return [...submodule.submodules].some(
+    ([folder, inner]) => path.startsWith(`${folder}/`) && isSourceOf(inner, path.slice(folder.length + 1)),
+  );
+}
+
 /** The policy files whose content is not in effect. What `--policy` read at start is in effect, committed or not. */
 async function policyChanges(workspace: Workspace, source: SourceState): Promise<Change[]> {
-  const { session, root, digest, floorFiles } = workspace;
+  const { session, root, digest, floorFiles, uncommittedFloors } = workspace;
   const changes = await changesIn(workspace, source, [...(digest === null ? [] : [POLICY_FILE]), ...floorFiles]);
   const given = session.givenPolicy;
   if (!given) return changes;
-  const asRead = (path: string) =>
-    statOf(join(root, path))?.size === given.bytes.length &&
-    readBounded(join(root, path), path, given.bytes.length).equals(given.bytes);
+  const holds = (path: string, bytes: Buffer) =>
+    statOf(join(root, path))?.size === bytes.length && readBounded(join(root, path), path, bytes.length).equals(bytes);
+  const read = new Map([...given.packFiles].filter(([path]) => uncommittedFloors.includes(path)));
+  if (given.pathInRoot !== undefined) read.set(given.pathInRoot, given.bytes);
   const others = changes.filter(
     ({ path, before }) =>
-      path !== given.pathInRoot && !(path === POLICY_FILE && (before === undefined || asRead(path))),
+      !read.has(path) && !(path === POLICY_FILE && (before === undefined || holds(path, given.bytes))),
   );
-  if (given.pathInRoot === undefined || asRead(given.pathInRoot)) return others;
-  const after = (await statesOf(workspace, [given.pathInRoot], source)).get(given.pathInRoot)?.id;
-  return [...others, { path: given.pathInRoot, before: digest ?? undefined, after }];
+  const edited = [...read].filter(([path, bytes]) => !holds(path, bytes)).map(([path]) => path);
+  const states = await statesOf(workspace, edited, source);
+  return [...others, ...edited.map((path) => ({ path, before: digest ?? undefined, after: states.get(path)?.id }))];
 }
 
-export async function guardedChanges(workspace: Workspace, source: SourceState): Promise<GuardedChanges> {
+/** Files that git calls clean, and that may differ from a commit only by a filter. */
+const filteredChanges = (source: SourceState, changes: readonly Change[]): Change[] =>
+  changes.filter(({ path, before }) => source.filtered.has(path) && before === source.listing.index.get(path)?.id);
+
+/** With `wholeTree`, as for a release, a filter leaves every file that it touches in doubt, guarded or not. */
+export async function guardedChanges(
+  workspace: Workspace,
+  source: SourceState,
+  { wholeTree = false } = {},
+): Promise<GuardedChanges> {
+  const paths = await changesIn(workspace, source, workspace.policy.protect ?? []);
+  const policy = await policyChanges(workspace, source);
+  const baselines = await changesIn(workspace, source, baselinePatterns(workspace.policy));
+  const filtered = filteredChanges(source, [
+    ...paths,
+    ...policy,
+    ...baselines,
+    ...(wholeTree ? source.uncommitted : []),
+  ]);
+  const certain = (changes: Change[]) => changes.filter((change) => !filtered.includes(change));
   return {
-    'protected-path': await changesIn(workspace, source, workspace.policy.protect ?? []),
-    'policy-changed': await policyChanges(workspace, source),
-    'baseline-changed': await changesIn(workspace, source, baselinePatterns(workspace.policy)),
+    'protected-path': certain(paths),
+    'policy-changed': certain(policy),
+    'baseline-changed': certain(baselines),
+    'needs-filter': filtered,
   };
 }

@@ -1,7 +1,8 @@
 import { join, posix } from 'node:path';
 import type { Change } from '../../core/change.js';
-import { idOfEntry } from '../../host/content-id.js';
-import { namesIn, statOf } from '../../host/files.js';
+import type { Matcher } from '../../core/globs.js';
+import { isFolder, namesIn, statOf } from '../../host/files.js';
+import { idOfEntry } from '../../host/git/content-id.js';
 import type { EvidenceFile } from '../../verdict/evaluation.js';
 import type { ResultAge } from '../../verdict/rules/evidence.js';
 import type { Workspace } from '../workspace.js';
@@ -19,6 +20,40 @@ function deletedAt(root: string, path: string): number {
     : stats.mtimeMs;
 }
 
+interface Times {
+  path: string;
+  mtimeMs: number;
+  ctimeMs: number;
+}
+
+/** The source files that were written last, and those that have been removed since the base or by a move of HEAD. */
+async function lastChanges(
+  { root, session }: Workspace,
+  source: SourceState,
+  changes: readonly Change[],
+  isResult: Matcher,
+  since: number,
+): Promise<Times[]> {
+  // A file of the base stays tracked for this purpose even if it is taken out of the index.
+  const formerly = new Set([
+    ...changes.filter(({ before }) => before !== undefined).map(({ path }) => path),
+    ...((await session.git?.removedSince(since)) ?? []),
+  ]);
+  const times: Times[] = [];
+  const note = (path: string, { mtimeMs, ctimeMs }: Omit<Times, 'path'>) => {
+    if (Math.max(mtimeMs, ctimeMs) > since && !isResult(path)) times.push({ path, mtimeMs, ctimeMs });
+  };
+  const noteAll = ({ files, listing, submodules }: SourceState, prefix: string) => {
+    for (const [path, state] of files) if (!isFolder(state) && listing.index.has(path)) note(prefix + path, state);
+    for (const [folder, inner] of submodules) noteAll(inner, `${prefix}${folder}/`);
+  };
+  noteAll(source, '');
+  for (const path of formerly)
+    if (!source.isGenerated(path))
+      note(path, statOf(join(root, path)) ?? { mtimeMs: deletedAt(root, path), ctimeMs: 0 });
+  return times;
+}
+
 /** For each result file that the server found rather than made, whether the source has changed since it was written. */
 export async function resultAges(
   workspace: Workspace,
@@ -29,34 +64,24 @@ export async function resultAges(
   const { root, session, head } = workspace;
   const results = files
     .filter(({ role, origin }) => role === 'candidate' && origin === 'workspace')
-    .map(({ path }) => path);
-  // A file of the base stays tracked for this purpose even if it is taken out of the index.
-  const edits = changes
-    .filter(
-      ({ path, before }) =>
-        (before !== undefined || source.tracked.has(path)) && !files.some((file) => file.path === path),
-    )
-    .map(({ path }) => path);
-  if (results.length === 0 || edits.length === 0) return [];
-  const times = edits.map((path) => {
-    const stats = source.files.get(path) ?? statOf(join(root, path));
-    return { path, mtimeMs: stats?.mtimeMs ?? deletedAt(root, path), ctimeMs: stats?.ctimeMs ?? 0 };
-  });
-  const headTree = await session.git?.tree(head);
+    .map(({ path }) => ({ path, stats: statOf(join(root, path)) ?? { mtimeMs: 0, ctimeMs: 0 } }));
+  if (results.length === 0 || !session.git) return [];
+  const read = new Set(files.map(({ path }) => path));
+  const oldest = results.reduce((least, { stats }) => Math.min(least, stats.mtimeMs, stats.ctimeMs), Infinity);
+  const times = await lastChanges(workspace, source, changes, (path) => read.has(path), oldest);
+  const changed = new Set(changes.map(({ path }) => path));
+  const headTree = await session.git.tree(head);
   const states = await statesOf(
     workspace,
-    results.filter((path) => headTree?.has(path)),
+    results.map(({ path }) => path).filter((path) => headTree.has(path)),
     source,
   );
-  return results.map((path) => {
-    const { mtimeMs = 0, ctimeMs = 0 } = statOf(join(root, path)) ?? {};
-    const entry = headTree?.get(path);
-    return {
-      path,
-      committed: entry !== undefined && idOfEntry(entry) === states.get(path)?.id,
-      changedSinceBase: changes.some((change) => change.path === path),
-      // A move, or a copy that keeps its times, leaves the modification time as it was. The change time shows those.
-      editedAfter: times.find((edit) => edit.mtimeMs > mtimeMs || edit.ctimeMs > ctimeMs)?.path,
-    };
+  const edited = [...changed].some((path) => !read.has(path));
+  return results.flatMap(({ path, stats }) => {
+    const entry = headTree.get(path);
+    const committed = entry !== undefined && idOfEntry(entry) === states.get(path)?.id;
+    // A move, or a copy that keeps its times, leaves the modification time as it was. The change time shows those.
+    const editedAfter = times.find((edit) => edit.mtimeMs > stats.mtimeMs || edit.ctimeMs > stats.ctimeMs)?.path;
+    return committed && !edited ? [] : { path, committed, changedSinceBase: changed.has(path), editedAfter };
   });
 }

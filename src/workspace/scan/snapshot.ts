@@ -4,9 +4,11 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { FileChange, WorkspaceDiff } from '../../change-audit/audit.js';
 import { refuse } from '../../core/errors.js';
 import { quote } from '../../core/text.js';
-import { contentId, convertedIds, idOfEntry } from '../../host/content-id.js';
-import { isSettled, realPath, stampOf, statOf, walk } from '../../host/files.js';
-import { Git, LINK_MODE, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git.js';
+import { osPath } from '../../host/file-names.js';
+import { isDenied, isFolder, isSettled, realPath, stampOf, statOf, walk } from '../../host/files.js';
+import { contentId, idOfEntry } from '../../host/git/content-id.js';
+import { convert } from '../../host/git/conversions.js';
+import { Git, LINK_MODE, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git/git.js';
 import { within } from '../../host/paths.js';
 import type { FileState } from '../../store/stat-cache.js';
 import { StatCache } from '../../store/stat-cache.js';
@@ -89,7 +91,8 @@ export class Scanner {
   ): Promise<{ state: Repository; watched: [string, string][] } | undefined> {
     const git = await this.#git(prefix);
     if (!git) return undefined;
-    const [folders, head] = await Promise.all([git.folders(), git.commit('HEAD')]);
+    const folders = [...new Set([git.ownFolder, git.commonFolder])];
+    const head = await git.commit('HEAD');
     const watched = folders.flatMap((folder) => {
       const names = ['config', 'config.worktree', 'hooks', 'info/exclude', 'info/attributes'].filter(
         (name) => statOf(join(folder, name))?.isDirectory() === false,
@@ -107,6 +110,19 @@ export class Scanner {
     };
   }
 
+  /** What may not be read is known by its change time alone. */
+  async #idOf(place: string, state: FileState): Promise<string> {
+    const unreadable = `unreadable:${state.ctimeMs}`;
+    if (isFolder(state)) return unreadable;
+    try {
+      state.id ||= await contentId(this.#gits.get('')?.objectFormat ?? 'sha1', `${this.root}/${place}`, state);
+      return state.id;
+    } catch (error) {
+      if (isDenied(error)) return unreadable;
+      throw error;
+    }
+  }
+
   /** A file is read only if its change time, which cannot be set back, differs from the previous snapshot's. */
   async scan(previous?: Snapshot, glance = this.cache.glance()): Promise<Snapshot> {
     const { root } = this;
@@ -114,23 +130,19 @@ export class Scanner {
     const unread: { path: string; place: string; state: FileState }[] = [];
     const prefixes = new Set(['']);
     const look = (path: string, place: string) => {
-      const state =
-        glance(place) ??
-        refuse('snapshot-failed', `${quote(path)} vanished while it was being read, or its name is not UTF-8.`);
+      const state = glance(place) ?? refuse('snapshot-failed', `${quote(path)} vanished while it was being read.`);
       const known = previous?.files.get(path);
       if (known && known[2] === state.ctimeMs && known[3] === state.ino) {
-        state.id ||= known[0];
+        if (state.id === '' && !known[0].startsWith('unreadable:')) state.id = known[0];
         files.set(path, known);
       } else unread.push({ path, place, state });
     };
     const isGit = (path: string) =>
       (path === '.git' || path.endsWith('/.git')) && prefixes.add(path.slice(0, -'.git'.length)).size > 0;
-    walk(
-      root,
-      '',
-      (path) => look(isGit(path) ? `${path}${POINTER}` : path, path),
-      (path) => !isGit(path),
-    );
+    walk(root, '', (path) => look(isGit(path) ? `${path}${POINTER}` : path, path), {
+      enter: (path) => !isGit(path),
+      denied: (path) => look(path, path),
+    });
     const repositories = (await Promise.all([...prefixes].map((prefix) => this.#repository(prefix, previous)))).filter(
       (one) => one !== undefined,
     );
@@ -140,15 +152,19 @@ export class Scanner {
         files.set(`${prefix}.git${POINTER}`, ['folder', 0, 0, 0]);
     for (const [at, { path, place, state }] of unread.entries()) {
       if (at % 1024 === 1023) await breathe();
-      state.id ||= await contentId(this.#gits.get('')?.objectFormat ?? 'sha1', `${root}/${place}`, state);
-      files.set(path, [state.id, state.mode & 0o7777, state.settled ? state.ctimeMs : 0, state.ino]);
+      files.set(path, [
+        await this.#idOf(place, state),
+        state.mode & 0o7777,
+        state.settled ? state.ctimeMs : 0,
+        state.ino,
+      ]);
     }
     return { files, repositories: repositories.map(({ state }) => state) };
   }
 
   /** A commit as a snapshot. A submodule that has moved is one change, and its files are compared with where it now is. */
   async commitSnapshot(commit: string): Promise<Snapshot> {
-    const ignoresModes = (await this.#gits.get('')?.config('core.fileMode')) === 'false';
+    const ignoresModes = this.#gits.get('')?.config.fileMode === false;
     const moved: FileChange[] = [];
     const snapshot: Snapshot = { files: new Map(), repositories: [], fromCommit: { moved, ignoresModes } };
     const add = async (prefix: string, git: Git, head: string) => {
@@ -216,7 +232,7 @@ export class Scanner {
 
   #escapes(path: string): boolean {
     const absolute = join(this.root, path);
-    const target = within(this.root, realPath(resolve(realPath(dirname(absolute)), readlinkSync(absolute))));
+    const target = within(this.root, realPath(resolve(realPath(dirname(absolute)), readlinkSync(osPath(absolute)))));
     return target === undefined || isMetadata(`${target}/`) || within(this.root, realPath(absolute)) === undefined;
   }
 
@@ -240,11 +256,15 @@ export class Scanner {
     const modified = all
       .filter(({ change }) => change === 'modified')
       .flatMap(({ path }) => [statOf(join(this.root, path)) ?? []].flat().map((stats) => ({ path, stats })));
-    const converted = fromCommit && git ? await convertedIds(git, modified) : undefined;
+    const converted = fromCommit && git ? (await convert(git, modified)).ids : undefined;
+    const sparse = fromCommit && git?.config.sparse ? (await git.files(false)).skipped : new Set<string>();
     const real = all.filter(({ path }) => {
       const old = before.files.get(path);
       const now = after.files.get(path);
-      return !(old && now && converted?.get(path) === old[0] && sameMode(old, now));
+      if (!old) return true;
+      if (!now) return !sparse.has(path);
+      const standsForLink = fromCommit && git?.config.symlinks === false && old[0] === `link:${now[0]}`;
+      return !standsForLink && !(converted?.get(path) === old[0] && sameMode(old, now));
     });
     const lasting = before.repositories.filter(({ prefix }) => after.repositories.some((now) => now.prefix === prefix));
     const watched = (path: string) =>

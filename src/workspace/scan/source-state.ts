@@ -1,142 +1,164 @@
 import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Change } from '../../core/change.js';
+import { attempt } from '../../core/errors.js';
+import type { Matcher } from '../../core/globs.js';
 import { matcher } from '../../core/globs.js';
-import { contentId, convertedIds, idOfEntry } from '../../host/content-id.js';
-import { isFolder, statOf, walk } from '../../host/files.js';
-import { Git, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git.js';
-import { OWN_FOLDER } from '../../host/paths.js';
-import { generatedPatterns } from '../../policy/policy.js';
+import { namesIn, realPath, statOf, walk } from '../../host/files.js';
+import { idOfEntry } from '../../host/git/content-id.js';
+import type { Listing, Tree, TreeEntry } from '../../host/git/git.js';
+import { Git, SUBMODULE_MODE } from '../../host/git/git.js';
+import { OWN_PREFIX } from '../../host/paths.js';
+import { outputPatterns } from '../../policy/policy.js';
 import type { FileState, Glance } from '../../store/stat-cache.js';
 import { StatCache } from '../../store/stat-cache.js';
 import type { Workspace } from '../workspace.js';
+import type { Site } from './identify.js';
+import { changesBetween, identify } from './identify.js';
 
 export interface SourceState {
   /** The same in every clone that has the same content. */
   digest: string;
+  /** It differs from HEAD, in more than files that only a filter could explain. */
   dirty: boolean;
   files: ReadonlyMap<string, FileState>;
-  tracked: Tree;
-  isGenerated(path: string): boolean;
+  listing: Listing;
+  /** How it differs from HEAD. */
+  uncommitted: Change[];
+  /** By path, the clean filter without which a file cannot be compared with its commit. */
+  filtered: ReadonlyMap<string, string>;
+  /** The state of each submodule that is checked out. */
+  submodules: ReadonlyMap<string, SourceState>;
+  /** It is no source even if git tracks it. */
+  isGenerated: Matcher;
 }
 
-/** The place that is scanned, at one moment. */
-interface Site {
-  root: string;
-  git: Git | undefined;
-  look: Glance;
+interface Exclusions {
+  isGenerated: Matcher;
+  /** It is no source unless git tracks it. */
+  isCache: Matcher;
 }
 
-const siteOf = ({ root, session }: Workspace, look = session.statCache.glance()): Site => ({
-  root,
-  git: session.git,
-  look,
-});
+const NOTHING_EXCLUDED: Exclusions = { isGenerated: () => false, isCache: () => false };
+const NOT_SOURCE_WITHOUT_GIT = ['.git', 'node_modules', '.venv', '__pycache__'];
+/** Saving the cache costs about as much as reading one file in this many. */
+const SAVE_RATIO = 50;
 
-/** A submodule stands for its commit, or for its content once that differs. */
-async function submoduleId(root: string, recorded: string | undefined): Promise<string | undefined> {
-  const git = statOf(`${root}/.git`) ? await Git.open(root) : undefined;
-  if (!git) return recorded;
-  const head = await git.commit('HEAD');
-  const inner = await scan({ root, git, look: new StatCache(root).glance() }, head, () => false);
-  return inner.dirty ? `content:${inner.digest}` : `commit:${head}`;
+/** Whether a folder is another work tree of the same repository, which is no part of this one's source. */
+export function isNestedWorktree(git: Git | undefined, folder: string): boolean {
+  const pointer = join(folder, '.git');
+  if (!git || !statOf(pointer)?.isFile()) return false;
+  const target = realPath(
+    resolve(
+      folder,
+      readFileSync(pointer, 'utf8')
+        .replace(/^gitdir: /, '')
+        .trim(),
+    ),
+  );
+  const back = join(target, 'gitdir');
+  // A pointer is only a file, so git's own record must point back at it.
+  return (
+    dirname(target) === realPath(join(git.commonFolder, 'worktrees')) &&
+    statOf(back) !== undefined &&
+    realPath(resolve(target, readFileSync(back, 'utf8').trim())) === realPath(pointer)
+  );
 }
 
-/** Each file with the id that a commit would give it. */
-async function identify(
-  { root, git, look }: Site,
-  paths: Iterable<string>,
-  index: Tree,
-): Promise<Map<string, FileState>> {
-  const files = new Map<string, FileState>();
-  const differing: { path: string; stats: FileState }[] = [];
-  const realFolders = new Map([['', true]]);
-  const isInRealFolder = (path: string): boolean => {
-    const folder = path.slice(0, Math.max(0, path.lastIndexOf('/')));
-    let real = realFolders.get(folder);
-    if (real === undefined) {
-      real = isInRealFolder(folder) && statOf(`${root}/${folder}`)?.isDirectory() === true;
-      realFolders.set(folder, real);
-    }
-    return real;
-  };
-  let seen = 0;
-  for (const path of paths) {
-    if (++seen % 2048 === 0) await breathe();
-    // What lies behind a linked folder is not in the repository, and may be outside the workspace.
-    const state = isInRealFolder(path) ? look(path) : undefined;
-    if (!state) continue;
-    const entry = index.get(path);
-    if (isFolder(state)) {
-      const id = await submoduleId(`${root}/${path}`, entry?.mode === SUBMODULE_MODE ? idOfEntry(entry) : undefined);
-      if (id) files.set(path, { ...state, id });
-      continue;
-    }
-    state.id ||= await contentId(git?.objectFormat ?? 'sha1', `${root}/${path}`, state);
-    files.set(path, state);
-    if (state.id !== entry?.id) differing.push({ path, stats: state });
+function siteAt(root: string, git: Git | undefined, look: Glance, submodules = new Map<string, SourceState>()): Site {
+  /** A submodule stands for its commit, or for its content once that differs. */
+  async function folderId(path: string, entry: TreeEntry | undefined): Promise<string | undefined> {
+    const folder = `${root}/${path}`;
+    const recorded = entry?.mode === SUBMODULE_MODE ? idOfEntry(entry) : undefined;
+    const opened =
+      statOf(`${folder}/.git`) && (recorded || !isNestedWorktree(git, folder)) ? await Git.open(folder) : undefined;
+    // From a .git that is not a repository, git goes on up to the one around it.
+    const inner = opened?.prefix === '' ? opened : undefined;
+    if (!inner && !recorded) return undefined;
+    const state = await scan(new StatCache(folder), inner, inner?.refs.head, NOTHING_EXCLUDED);
+    // Whatever lies in the folder of a submodule that was never checked out was put there by hand.
+    if (!inner) return namesIn(folder).length > 0 ? `content:${state.digest}` : recorded;
+    submodules.set(path, state);
+    return state.dirty ? `content:${state.digest}` : `commit:${inner.refs.head}`;
   }
-  const converted = git && (await convertedIds(git, differing));
-  for (const { path, stats } of differing) files.set(path, { ...stats, id: converted?.get(path) ?? stats.id });
-  return files;
+  return { root, git, look, folderId };
 }
 
-/** How `files` differ from a commit's tree, among the paths that `counts` admits. */
-export function changesBetween(tree: Tree, files: SourceState['files'], counts: (path: string) => boolean): Change[] {
-  const changes: Change[] = [];
-  for (const [path, { id }] of files) {
-    const entry = tree.get(path);
-    if ((!entry || idOfEntry(entry) !== id) && counts(path))
-      changes.push({ path, before: entry && idOfEntry(entry), after: id });
-  }
-  for (const [path, entry] of tree)
-    if (!files.has(path) && counts(path)) changes.push({ path, before: idOfEntry(entry), after: undefined });
-  return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+function listWithoutGit(root: string, { isGenerated, isCache }: Exclusions): Listing {
+  const untracked: string[] = [];
+  walk(root, '', (path) => untracked.push(path), {
+    enter: (path, name) => !NOT_SOURCE_WITHOUT_GIT.includes(name) && !isGenerated(path) && !isCache(path),
+  });
+  return { index: new Map(), untracked, skipped: new Set() };
 }
 
 async function scan(
-  site: Site,
+  cache: StatCache,
+  git: Git | undefined,
   head: string | undefined,
-  isGenerated: (path: string) => boolean,
+  exclusions: Exclusions,
+  look = cache.glance(),
 ): Promise<SourceState> {
-  const { git, root } = site;
-  const [{ index, untracked }, headTree] = await Promise.all([
-    git?.files(true) ?? { index: new Map<string, TreeEntry>(), untracked: [] as string[] },
+  const { root } = cache;
+  const { isGenerated, isCache } = exclusions;
+  const lookAhead = async () => {
+    // While git lists the files, those of the last run are looked at.
+    for (const [at, path] of cache.load().entries()) {
+      if (at % 1024 === 0) await breathe();
+      attempt(() => look(path));
+    }
+  };
+  const [listing, headTree] = await Promise.all([
+    git?.files(true) ?? listWithoutGit(root, exclusions),
     git?.tree(head) ?? new Map<string, TreeEntry>(),
+    lookAhead(),
   ]);
-  if (!git)
-    walk(
-      root,
-      '',
-      (path) => untracked.push(path),
-      (path, name) => !['.git', 'node_modules', '.venv', '__pycache__'].includes(name) && !isGenerated(path),
-    );
-  const paths = [...index.keys(), ...untracked].filter((path) => !isGenerated(path)).sort();
-  const files = await identify(site, paths, index);
-  const listing = paths.map((path) => (files.has(path) ? `${files.get(path)?.id} ${path}\0` : ''));
-  const digest = `sha256:${createHash('sha256').update(listing.join('')).digest('hex')}`;
-  const dirty = changesBetween(headTree, files, (path) => !isGenerated(path)).length > 0;
-  return { digest, dirty, files, tracked: index, isGenerated };
+  const untracked = listing.untracked.filter((path) => headTree.has(path) || !isCache(path));
+  const paths = [...listing.index.keys(), ...untracked].filter((path) => !isGenerated(path)).sort();
+  const submodules = new Map<string, SourceState>();
+  const { files, filtered, effort } = await identify(siteAt(root, git, look, submodules), paths, listing);
+  if (effort * SAVE_RATIO > paths.length) cache.save(paths);
+
+  let lines = '';
+  for (const [path, { id }] of files) lines += `${id} ${path}\0`;
+  const digest = `sha256:${createHash('sha256').update(lines).digest('hex')}`;
+  const uncommitted = changesBetween(headTree, files, (path) => !isGenerated(path));
+  const isExplained = ({ path, before }: Change) => filtered.has(path) && before === listing.index.get(path)?.id;
+  return {
+    digest,
+    dirty: !uncommitted.every(isExplained),
+    files,
+    listing,
+    uncommitted,
+    filtered,
+    submodules,
+    isGenerated,
+  };
 }
 
-function generatedIn({ policy }: Workspace): (path: string) => boolean {
-  const patterns = generatedPatterns(policy);
-  const generated = patterns.length > 0 ? matcher(patterns) : () => false;
-  return (path) => path.startsWith(`${OWN_FOLDER}/`) || generated(path);
-}
-
-/** Tracked and unignored files, less our own folder, the outputs of commands and `audit.allow`. */
+/** Tracked and unignored files, less our own folder, the outputs of commands and the untracked part of `audit.allow`. */
 export function sourceStateOf(workspace: Workspace, look?: Glance): Promise<SourceState> {
-  return scan(siteOf(workspace, look), workspace.head, generatedIn(workspace));
+  const { session, policy, head } = workspace;
+  const isOutput = matcher(outputPatterns(policy), workspace);
+  const isGenerated = (path: string) => path.startsWith(OWN_PREFIX) || isOutput(path);
+  return scan(
+    session.statCache,
+    session.git,
+    head,
+    { isGenerated, isCache: matcher(policy.audit?.allow ?? [], workspace) },
+    look,
+  );
 }
 
 /** The ids of any files, ignored ones too. */
-export function statesOf(
-  workspace: Workspace,
+export async function statesOf(
+  { root, session }: Workspace,
   paths: Iterable<string>,
   source: SourceState,
 ): Promise<Map<string, FileState>> {
-  return identify(siteOf(workspace), paths, source.tracked);
+  return (await identify(siteAt(root, session.git, session.statCache.glance()), paths, source.listing)).files;
 }
 
 /** The tree that changes are measured from. Without a merge base, the trusted commit's own is the cautious choice. */
@@ -145,6 +167,7 @@ export async function baseTreeOf({ session: { git }, base, trusted }: Workspace)
 }
 
 export async function sourceChanges(workspace: Workspace, source: SourceState): Promise<Change[] | undefined> {
+  if (workspace.base && workspace.base === workspace.head) return source.uncommitted;
   const tree = await baseTreeOf(workspace);
   return tree && changesBetween(tree, source.files, (path) => !source.isGenerated(path));
 }

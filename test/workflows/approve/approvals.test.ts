@@ -33,7 +33,7 @@ test('a renamed test promotes once approved at a terminal, and another missing t
   expect((await judge(renamed)).decision).toBe('HOLD');
 
   const { json, stderr } = await project.cli(['approve', held.report], { answer: 'y' });
-  expect(stderr).toMatch(/test-missing: .*b\n/);
+  expect(stderr).toMatch(/test-missing: suite > b /);
   const promoted = await judge(renamed);
   expect(promoted.decision).toBe('PROMOTE');
   expect((await agent.call('verify_report', { report: promoted.report })).approvals).toMatchObject([

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { evalRows, junit, Project } from '../../support/project.js';
+import { evalRows, junit, Project, soon } from '../../support/project.js';
 
 const [GREEN, RED] = [junit({ a: 'passed' }), junit({ a: 'failure' })];
 const write = (path, text) =>
@@ -12,7 +12,6 @@ const command = (script, more = {}) => ({
   ...more,
 });
 const writing = (text, more = {}, then = '') => command(write('out/junit.xml', text) + then, more);
-const soon = (check) => vi.waitFor(check, { timeout: 20_000, interval: 50 });
 
 async function setUp(commands, policy = {}, settings = {}) {
   const project = Project.create({

@@ -63,7 +63,7 @@ describe.each([1, 2])('over stdio with SDK %i', (sdk) => {
       gates: [{ threshold: 9100 }, {}],
     });
     project.git('pull', '-q', '--ff-only');
-    expect(await agent.call('evaluate_gates', CALL)).toMatchObject({ decision: 'PROMOTE', findings: [] });
+    expect(await judge(project, agent)).toMatchObject({ decision: 'PROMOTE', findings: [] });
 
     project.write({ 'src/app.js': 'edited\n' });
     expect(await agent.call('evaluate_gates', CALL)).toMatchObject({ decision: 'HOLD', findings: ['stale-results'] });
@@ -89,7 +89,11 @@ describe('protected paths', () => {
     ['assume-unchanged', (p) => edit(p).git('update-index', '--assume-unchanged', 'gold/a.txt'), 'gold/a.txt'],
     ['skip-worktree', (p) => edit(p).git('update-index', '--skip-worktree', 'gold/a.txt'), 'gold/a.txt'],
     ['an edit with its time set back', (p) => utimesSync(join(edit(p).root, 'gold/a.txt'), 1, 1), 'gold/a.txt'],
-    ['a sparse checkout', (p) => p.git('sparse-checkout', 'set', 'src'), 'gold/a.txt'],
+    [
+      'a deletion under skip-worktree',
+      (p) => p.write({ gold: null }).git('update-index', '--skip-worktree', 'gold/a.txt'),
+      'gold/a.txt',
+    ],
     ['a replace ref', (p) => p.git('replace', p.git('rev-parse', 'HEAD'), edit(p).commit()), 'gold/a.txt'],
     [
       'a linked folder',

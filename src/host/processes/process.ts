@@ -1,9 +1,8 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
+import type { Writable } from 'node:stream';
+import { LIMITS } from '../../core/limits.js';
+import { endDescendants, signalProcess, statusOf } from './descendants.js';
 
 export interface ProcessSpec {
   argv: readonly string[];
@@ -19,6 +18,8 @@ export interface ProcessSpec {
   echo?: boolean | undefined;
   /** Also looks for descendants that left the process group. Linux only. */
   findEscapees?: boolean | undefined;
+  /** It runs the workspace's code, so it is ended even if we are killed outright. */
+  watched?: boolean | undefined;
 }
 
 export interface ProcessResult {
@@ -33,60 +34,45 @@ export interface ProcessResult {
 }
 
 const GRACE_MS = 500;
-const SWEEPS = 8;
-const SWEEP_PAUSE_MS = 10;
 const MARKER = 'GATEWRIGHT_RUN';
 const running = new Set<number>();
 
-function signalProcess(pid: number, signal: NodeJS.Signals): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch (error) {
-    if (codeOf(error) === 'ESRCH' || codeOf(error) === 'EPERM') return false;
-    throw error;
-  }
+const watched = new Set<number>();
+const onWindows = () => process.platform === 'win32';
+
+/** Windows has no process groups, and starts `npm` or `npx` only through their `.cmd` files. */
+async function windowsTools() {
+  const [{ default: spawn }, { default: killTree }] = await Promise.all([import('cross-spawn'), import('tree-kill')]);
+  return { spawn, signalTree: (pid: number, signal: NodeJS.Signals) => killTree(pid, signal, () => undefined) };
 }
 
-const groupOf = (pid: number) => (process.platform === 'win32' ? pid : -pid);
+const POSIX_TOOLS = { spawn, signalTree: (pid: number, signal: NodeJS.Signals) => signalProcess(-pid, signal) };
 
 process.once('exit', () => {
-  for (const pid of running) signalProcess(groupOf(pid), 'SIGKILL');
+  for (const pid of running) signalProcess(onWindows() ? pid : -pid, 'SIGKILL');
 });
 
-/** Undefined for a process that has gone, or is not ours to read. */
-function procFile(pid: number, name: string): string | undefined {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, 'latin1');
-  } catch {
-    return undefined;
-  }
-}
+let watchdog: Writable | undefined;
 
-/** Fields 3, 6 and 22 of proc_pid_stat(5), which follow a name that may hold anything. */
-function statusOf(pid: number): { alive: boolean; session: number; startedAt: number } | undefined {
-  const line = procFile(pid, 'stat');
-  const fields = line?.slice(line.lastIndexOf(')') + 2).split(' ');
-  return fields && { alive: fields[0] !== 'Z', session: Number(fields[3]), startedAt: Number(fields[19]) };
-}
-
-/** Ends what a command started, known by its session or by the marker that it inherited. True if there was any. */
-async function endDescendants(leader: number, startedAt: number, marker: string): Promise<boolean> {
-  let found = false;
-  for (let round = 0; round < SWEEPS; round++) {
-    let settled = true;
-    for (const pid of readdirSync('/proc').map(Number).filter(Number.isInteger)) {
-      const status = statusOf(pid);
-      if (status && (!status.alive || status.startedAt < startedAt)) continue;
-      const environment = procFile(pid, 'environ');
-      const ours = status?.session === leader || environment?.includes(`${MARKER}=${marker}`);
-      if (ours) found = signalProcess(pid, 'SIGKILL') || found;
-      // One that was just ended, or has just gone, may have forked; one in the middle of exec shows no environment.
-      if (ours || !status || environment === '') settled = false;
-    }
-    if (settled) break;
-    await sleep(SWEEP_PAUSE_MS);
+/** A shell in a session of its own reads our latest list of process groups, and ends them when the pipe from us closes. */
+function tellWatchdog(): void {
+  if (onWindows()) return;
+  if (!watchdog) {
+    const script =
+      'while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done';
+    const shell = spawn('/bin/sh', ['-c', script], {
+      cwd: '/',
+      env: {},
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    const forget = () => {
+      watchdog = undefined;
+    };
+    shell.on('error', forget).unref();
+    watchdog = shell.stdin.on('error', forget);
   }
-  return found;
+  watchdog.write(`${[...watched].join(' ')}\n`);
 }
 
 class Tail {
@@ -109,7 +95,8 @@ class Tail {
 }
 
 /** Runs a program without a shell, in a process group of its own that never outlives the call. */
-export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
+export async function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
+  const tools = onWindows() ? await windowsTools() : POSIX_TOOLS;
   const [program = '', ...args] = spec.argv;
   const stdout = new Tail(spec.outputBytes ?? LIMITS.childOutputBytes);
   const stderr = new Tail(spec.outputBytes ?? LIMITS.childOutputBytes);
@@ -124,13 +111,13 @@ export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
     truncated: Math.max(stdout.seen, stderr.seen) > stdout.most,
     leftBehind,
   });
-  if (spec.signal?.aborted) return Promise.resolve({ ...result(null), ending: 'cancelled' });
+  if (spec.signal?.aborted) return { ...result(null), ending: 'cancelled' };
 
   return new Promise((resolve) => {
-    const child = spawn(program, args, {
+    const child = tools.spawn(program, args, {
       cwd: spec.cwd,
       env: marker ? { ...spec.env, [MARKER]: marker } : spec.env,
-      detached: process.platform !== 'win32',
+      detached: !onWindows(),
       stdio: [spec.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });
     const { pid } = child;
@@ -140,14 +127,18 @@ export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
     });
     if (pid === undefined) return;
     running.add(pid);
+    if (spec.watched) {
+      watched.add(pid);
+      tellWatchdog();
+    }
     const startedAt = marker ? statusOf(pid)?.startedAt : undefined;
     let sweep: Promise<boolean> | undefined;
     const stop = (reason: ProcessResult['ending']) => {
       if (ending) return;
       ending = reason;
       if (!running.has(pid)) return;
-      signalProcess(groupOf(pid), 'SIGTERM');
-      timers.push(setTimeout(() => running.has(pid) && signalProcess(groupOf(pid), 'SIGKILL'), GRACE_MS));
+      tools.signalTree(pid, 'SIGTERM');
+      timers.push(setTimeout(() => running.has(pid) && tools.signalTree(pid, 'SIGKILL'), GRACE_MS));
     };
     const timers = [setTimeout(() => stop('timeout'), spec.timeoutMs)];
     const cancel = () => stop('cancelled');
@@ -166,8 +157,9 @@ export function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
     child.stdin?.on('error', () => undefined).end(spec.input);
     child.on('exit', () => {
       running.delete(pid);
-      if (marker && startedAt !== undefined) sweep = endDescendants(pid, startedAt, marker);
-      const grouped = process.platform !== 'win32' && signalProcess(-pid, 'SIGKILL');
+      if (marker && startedAt !== undefined) sweep = endDescendants(pid, startedAt, `${MARKER}=${marker}`);
+      const grouped = !onWindows() && signalProcess(-pid, 'SIGKILL');
+      if (watched.delete(pid)) tellWatchdog();
       // Where processes can be listed, the list decides: a group also counts members that have died but are not yet reaped.
       leftBehind = !sweep && grouped;
       timers.push(

@@ -1,8 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { refuse } from '../core/errors.js';
-import { formatBytes } from '../core/limits.js';
-import { isSettled, realPath, stampOf, statOf, walk } from './files.js';
+import { refuse } from '../../core/errors.js';
+import { formatBytes } from '../../core/limits.js';
+import { digestOfBytes } from '../../integrity/digest.js';
+import { osPath } from '../file-names.js';
+import { isSettled, realPath, stampOf, statOf, walk } from '../files.js';
+import type { TreeEntry } from './git.js';
 import { type Git, LINK_MODE, type Tree } from './git.js';
 
 export interface TreeFile {
@@ -15,6 +18,9 @@ export interface TreeFile {
 
 /** The files at or below a path, on disk or in a commit. */
 export type FileTree = (path: string) => TreeFile[];
+
+const isAtOrBelow = (path: string, start: string) =>
+  path.startsWith(start) && (start === '' || path.length === start.length || path[start.length] === '/');
 
 function requireReadable(path: string, regular: boolean, size: number, most: number): void {
   if (!regular) refuse('not-a-file', `${path} is a link or not a regular file. Replace it with the file itself.`);
@@ -29,19 +35,14 @@ export function diskTree(root: string): FileTree {
       refuse('not-a-file', `${start} passes through a link. Use the real folder.`);
     const paths = top && !top.isDirectory() ? [start] : [];
     if (top?.isDirectory())
-      walk(
-        root,
-        start,
-        (path) => paths.push(path),
-        (_, name) => name !== '.git' && name !== 'node_modules',
-      );
+      walk(root, start, (path) => paths.push(path), { enter: (_, name) => name !== '.git' && name !== 'node_modules' });
     const now = Date.now();
     return paths.sort().flatMap((path) => {
       const stats = statOf(`${root}/${path}`);
       if (!stats) return [];
       const read = async (most: number) => {
         requireReadable(path, stats.isFile(), stats.size, most);
-        return readFileSync(join(root, path));
+        return readFileSync(osPath(join(root, path)));
       };
       return { path, version: isSettled(stats, now) ? stampOf(stats) : `unsettled ${Math.random()}`, read };
     });
@@ -50,7 +51,8 @@ export function diskTree(root: string): FileTree {
 
 export function commitTree(git: Git, tree: Tree): FileTree {
   return (start) => {
-    const entries = [...tree].filter(([path]) => start === '' || path === start || path.startsWith(`${start}/`));
+    const entries: [string, TreeEntry][] = [];
+    for (const [path, entry] of tree) if (isAtOrBelow(path, start)) entries.push([path, entry]);
     let blobs: Promise<Buffer[]> | undefined;
     const files = entries.filter(([, { mode }]) => mode.startsWith('100') || mode === LINK_MODE);
     return files.map(([path, { id, mode }], at) => ({
@@ -63,5 +65,17 @@ export function commitTree(git: Git, tree: Tree): FileTree {
         return bytes;
       },
     }));
+  };
+}
+
+/** A tree with more files, where it has none of that path. */
+export function withFilesAdded(tree: FileTree, added: ReadonlyMap<string, Buffer>): FileTree {
+  return (start) => {
+    const files = tree(start);
+    const more = [...added].filter(([path]) => isAtOrBelow(path, start) && !files.some((file) => file.path === path));
+    return [
+      ...files,
+      ...more.map(([path, bytes]) => ({ path, version: digestOfBytes(bytes), read: async () => bytes })),
+    ];
   };
 }

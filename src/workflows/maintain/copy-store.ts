@@ -1,9 +1,10 @@
 import { refuse } from '../../core/errors.js';
 import { realPath } from '../../host/files.js';
 import { within } from '../../host/paths.js';
+import { openStore } from '../../store/open-store.js';
 import type { Call } from '../../workspace/call.js';
-import { openStore } from '../../workspace/session.js';
 import { openGoverned } from '../../workspace/workspace.js';
+import { findDamage } from './check-store.js';
 
 /** Holds a destination to the rules of `--state`, or no server could use the copy. */
 function checked(destination: string, root: string): string {
@@ -21,7 +22,16 @@ function checked(destination: string, root: string): string {
 /** Copies this workspace's entries into another store. Doing it again changes nothing. */
 export async function copyStore(destination: string, { session }: Call) {
   const workspace = await openGoverned(session);
-  const target = await openStore(checked(destination, session.root), workspace.id);
+  const place = checked(destination, session.root);
+  const [damage, ...more] = await findDamage(workspace.store);
+  if (damage) {
+    const others = more.length > 0 ? `, and so are ${more.length} more` : '';
+    refuse(
+      'store-corrupt',
+      `Nothing was copied: ${damage.entry} is ${damage.problem}${others}. Run \`gatewright store check --repair\` first.`,
+    );
+  }
+  const target = await openStore(place, workspace.id);
   try {
     const totals = await workspace.store.copyTo(target);
     const warnings =

@@ -1,10 +1,14 @@
 import { createHash, type Hash } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { join } from 'node:path';
-import { refuse } from '../core/errors.js';
-import { quote } from '../core/text.js';
-import { childEnvironment, runProcess } from './process.js';
+import { join, resolve } from 'node:path';
+import { asRefusal, refuse } from '../../core/errors.js';
+import { quote } from '../../core/text.js';
+import { namesFrom, osPath } from '../file-names.js';
+import { realPath, statOf } from '../files.js';
+import { childEnvironment, runProcess } from '../processes/process.js';
+import type { GitConfig } from './config.js';
+import { parseConfig } from './config.js';
 
 export interface TreeEntry {
   mode: string;
@@ -41,7 +45,20 @@ function gitEnvironment(): NodeJS.ProcessEnv {
   };
 }
 
-const fields = (output: Buffer) => output.toString().split('\0').slice(0, -1);
+const fields = (output: Buffer) => namesFrom(output).split('\0').slice(0, -1);
+
+export interface Refs {
+  head: string | undefined;
+  /** The remote's default branch, if this clone has it. */
+  remote: { name: string; id: string } | undefined;
+}
+
+export interface Listing {
+  index: Tree;
+  untracked: string[];
+  /** Entries that a sparse checkout may leave off the disk. */
+  skipped: ReadonlySet<string>;
+}
 
 /** The one door to git. Paths are relative to the folder that it was opened on. */
 export class Git {
@@ -51,24 +68,33 @@ export class Git {
   objectFormat = 'sha1';
   /** The folder's path within its work tree: empty, or ending in a slash. */
   prefix = '';
-  headWhenOpened: string | undefined;
+  /** The folder with this work tree's own state, and the one that it shares with linked work trees. */
+  ownFolder = '';
+  commonFolder = '';
+  /** As of the last `refresh`. */
+  config: GitConfig = parseConfig('');
+  refs: Refs = { head: undefined, remote: undefined };
 
   private constructor(readonly root: string) {}
 
   /** Undefined outside a repository. A repository that git will not read is refused, since its policy would go unseen. */
   static async open(root: string): Promise<Git | undefined> {
     const git = new Git(root);
-    const result = await git.#run([
-      'rev-parse',
-      '--is-inside-work-tree',
-      '--show-object-format',
-      '--show-prefix',
-      '--revs-only',
-      'HEAD',
+    const [result, refreshed] = await Promise.all([
+      git.#run([
+        'rev-parse',
+        '--is-inside-work-tree',
+        '--show-object-format',
+        '--show-prefix',
+        '--path-format=absolute',
+        '--git-dir',
+        '--git-common-dir',
+      ]),
+      git.refresh().catch(asRefusal),
     ]);
-    const [inside, format = 'sha1', prefix = '', head] = result.stdout.toString().split('\n');
-    if (result.exitCode === 0 && inside === 'true')
-      return Object.assign(git, { objectFormat: format, prefix, headWhenOpened: head || undefined });
+    const [inside, objectFormat, prefix, ownFolder, commonFolder] = result.stdout.toString().split('\n');
+    if (result.exitCode === 0 && inside === 'true' && !refreshed)
+      return Object.assign(git, { objectFormat, prefix, ownFolder, commonFolder });
     const absent = result.ending === 'not-started' || result.stderr.includes('not a git repository');
     if (absent && !existsSync(join(root, '.git'))) return undefined;
     return refuse(
@@ -77,7 +103,62 @@ export class Git {
     );
   }
 
-  #run(args: readonly string[], input?: string) {
+  /** Reads HEAD, the remote's default branch and the settings again. */
+  async refresh(): Promise<undefined> {
+    const [refs, config] = await Promise.all([this.#refs(), this.#read(['config', '-z', '--list'])]);
+    this.refs = refs;
+    this.config = parseConfig(config.toString());
+  }
+
+  /** Undefined on a detached HEAD. */
+  async branch(): Promise<string | undefined> {
+    const named = /^ref: refs\/heads\/(.+)/.exec(readFileSync(join(this.ownFolder, 'HEAD'), 'utf8'))?.[1];
+    // A repository in the reftable format keeps only a placeholder in that file.
+    return named === '.invalid' ? this.#line(['symbolic-ref', '--quiet', '--short', 'HEAD']) : named;
+  }
+
+  isShallow(): boolean {
+    return existsSync(join(this.commonFolder, 'shallow'));
+  }
+
+  /** The top folder of each work tree of the repository. */
+  async worktrees(): Promise<string[]> {
+    if (!existsSync(join(this.commonFolder, 'worktrees')))
+      return [resolve(this.root, this.prefix.replace(/[^/]+/g, '..'))];
+    const entries = (await this.#read(['worktree', 'list', '--porcelain'])).toString().split('\n\n');
+    return entries
+      .filter((entry) => !/^(bare|prunable)/m.test(entry))
+      .flatMap((entry) => /^worktree (.+)/.exec(entry)?.[1] ?? [])
+      .map((top) => realPath(top));
+  }
+
+  async committedAt(commit: string): Promise<Date> {
+    return new Date(Number.parseInt((await this.#line(['rev-list', '-1', '--timestamp', commit])) ?? '', 10) * 1000);
+  }
+
+  /** The files that HEAD's last few positions had and HEAD lacks, if it has moved since `time`. */
+  async removedSince(time: number): Promise<string[]> {
+    const { head } = this.refs;
+    const log = statOf(join(this.ownFolder, 'logs/HEAD'));
+    if (!head || (log && log.mtimeMs < time)) return [];
+    const earlier = (await this.#read(['rev-list', '--walk-reflogs', '-20', 'HEAD'], undefined, [0, 128]))
+      .toString()
+      .split('\n');
+    const pairs = [...new Set(earlier)].filter((id) => id && id !== head).map((id) => `${head} ${id}\n`);
+    const flags = [
+      '--stdin',
+      '-r',
+      '-z',
+      '--name-only',
+      '--no-commit-id',
+      '--no-renames',
+      '--relative',
+      '--diff-filter=D',
+    ];
+    return pairs.length > 0 ? fields(await this.#read(['diff-tree', ...flags], pairs.join(''))) : [];
+  }
+
+  #run(args: readonly string[], input?: string | Buffer) {
     return runProcess({
       argv: ['git', ...HARDENING, ...args],
       cwd: this.root,
@@ -89,7 +170,7 @@ export class Git {
     });
   }
 
-  async #read(args: readonly string[], input?: string, okExits = [0]): Promise<Buffer> {
+  async #read(args: readonly string[], input?: string | Buffer, okExits = [0]): Promise<Buffer> {
     const { exitCode, stdout } = await this.#run(args, input);
     return okExits.includes(exitCode ?? -1)
       ? stdout
@@ -123,11 +204,7 @@ export class Git {
     return stdout.toString().trim();
   }
 
-  /** HEAD and the remote's default branch, in one call. */
-  async headAndRemoteDefault(): Promise<{
-    head: string | undefined;
-    remote: { name: string; id: string } | undefined;
-  }> {
+  async #refs(): Promise<Refs> {
     const lines = (await this.#line(['show-ref', '--head', 'HEAD', 'main', 'master']))?.split('\n') ?? [];
     const refs = lines.map((line) => ({
       id: line.slice(0, line.indexOf(' ')),
@@ -170,26 +247,28 @@ export class Git {
   }
 
   /** The index and, if asked, the files that are neither in it nor ignored. */
-  async files(untrackedToo: boolean): Promise<{ index: Map<string, TreeEntry>; untracked: string[] }> {
+  async files(untrackedToo: boolean): Promise<Listing> {
     const index = new Map<string, TreeEntry>();
-    const untracked = [] as string[];
-    for (const line of fields(
-      await this.#read([
-        'ls-files',
-        '-z',
-        '-t',
-        '--stage',
-        ...(untrackedToo ? ['--others', '--exclude-standard'] : []),
-      ]),
-    )) {
-      if (line[0] === '?') untracked.push(line.slice(2).replace(/\/$/, ''));
-      else
-        index.set(line.slice(line.indexOf('\t') + 1), {
-          mode: line.slice(2, 8),
-          id: line.slice(9, line.indexOf(' ', 9)),
-        });
+    const untracked: string[] = [];
+    const skipped = new Set<string>();
+    const flags = ['-z', '-t', '--stage', ...(untrackedToo ? ['--others', '--exclude-standard'] : [])];
+    for (const line of fields(await this.#read(['ls-files', ...flags]))) {
+      if (line[0] === '?') {
+        untracked.push(line.slice(2).replace(/\/$/, ''));
+        continue;
+      }
+      const path = line.slice(line.indexOf('\t') + 1);
+      index.set(path, { mode: line.slice(2, 8), id: line.slice(9, line.indexOf(' ', 9)) });
+      if (line[0] === 'S') skipped.add(path);
     }
-    return { index, untracked };
+    return { index, untracked, skipped };
+  }
+
+  /** The size and modification second that the index has for each file, by which `git status` calls one clean unread. */
+  async indexStamps(): Promise<Map<string, string>> {
+    const listing = namesFrom(await this.#read(['ls-files', '-z', '--debug']));
+    const entries = listing.matchAll(/([^\0]+)\0 {2}ctime.*\n {2}mtime: (\d+).*\n.*\n.*\n {2}size: (\d+).*\n/g);
+    return new Map([...entries].map(([, path = '', seconds, size]) => [path, `${size} ${seconds}`]));
   }
 
   async blobs(ids: readonly string[]): Promise<Buffer[]> {
@@ -204,40 +283,15 @@ export class Git {
     });
   }
 
-  /** How git would convert each file on its way into a commit, for the two conversions that need no outside program. */
-  async conversions(paths: readonly string[]): Promise<Map<string, 'eol' | 'lfs'>> {
-    const [autocrlf, output] = await Promise.all([
-      this.config('core.autocrlf'),
-      this.#read(['check-attr', '-z', '--stdin', 'text', 'eol', 'filter'], paths.join('\0')),
-    ]);
-    const values = fields(output);
-    const found = new Map<string, 'eol' | 'lfs'>();
-    paths.forEach((path, at) => {
-      // Each attribute is three fields: the path, its name and its value.
-      const text = values[at * 9 + 2];
-      const eol = values[at * 9 + 5];
-      const filter = values[at * 9 + 8];
-      if (filter === 'lfs') found.set(path, 'lfs');
-      else if (
-        text !== 'unset' &&
-        (text !== 'unspecified' || eol !== 'unspecified' || /^(true|input)$/i.test(autocrlf ?? ''))
-      )
-        found.set(path, 'eol');
-    });
+  /** For each path, the attributes that are set, unset or given a value. */
+  async attributes(paths: readonly string[]): Promise<Map<string, Record<string, string>>> {
+    const values = fields(await this.#read(['check-attr', '-z', '--stdin', '--all'], osPath(paths.join('\0'))));
+    const found = new Map<string, Record<string, string>>();
+    for (let at = 0; at < values.length; at += 3) {
+      const [path = '', name = '', value = ''] = values.slice(at, at + 3);
+      found.set(path, { ...found.get(path), [name]: value });
+    }
     return found;
-  }
-
-  config(name: string): Promise<string | undefined> {
-    return this.#line(['config', '--get', name]);
-  }
-
-  /** The folder with this work tree's own state, and the one that it shares with linked work trees. */
-  async folders(): Promise<string[]> {
-    return [
-      ...new Set(
-        (await this.#line(['rev-parse', '--path-format=absolute', '--git-dir', '--git-common-dir']))?.split('\n'),
-      ),
-    ];
   }
 }
 

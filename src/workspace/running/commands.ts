@@ -1,13 +1,15 @@
 import { stripVTControlCharacters } from 'node:util';
-import { refuse } from '../core/errors.js';
-import { mapValues } from '../core/json.js';
-import { label, quote } from '../core/text.js';
-import { stampOf, statOf } from '../host/files.js';
-import { expand, type WorkspaceFile, workspaceFolder } from '../host/paths.js';
-import { type ProcessResult, type ProcessSpec, runProcess } from '../host/process.js';
-import { commandNamed } from '../policy/policy.js';
-import type { Call } from './call.js';
-import type { Workspace } from './workspace.js';
+import { refuse } from '../../core/errors.js';
+import { mapValues } from '../../core/json.js';
+import { label, quote } from '../../core/text.js';
+import { stampOf, statOf } from '../../host/files.js';
+import { expand } from '../../host/find-files.js';
+import { type WorkspaceFile, workspaceFolder } from '../../host/paths.js';
+import { HOLDER_VARIABLE } from '../../host/processes/lock.js';
+import { type ProcessResult, type ProcessSpec, runProcess } from '../../host/processes/process.js';
+import { commandNamed } from '../../policy/policy.js';
+import type { Call } from '../call.js';
+import type { Workspace } from '../workspace.js';
 
 export interface CommandRun extends ProcessResult {
   name: string;
@@ -17,6 +19,11 @@ export interface CommandRun extends ProcessResult {
   outputs: WorkspaceFile[];
   /** Declared outputs that it did not write. */
   unwritten: string[];
+}
+
+export interface RunOptions extends Partial<ProcessSpec> {
+  /** Has the last word on the environment. */
+  adapt?: ((env: NodeJS.ProcessEnv) => NodeJS.ProcessEnv) | undefined;
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -35,8 +42,8 @@ export function requireRunnable({ session, policy }: Workspace, names: readonly 
 export async function runCommand(
   workspace: Workspace,
   name: string,
-  call: Pick<Call, 'signal' | 'progress'>,
-  extra: Partial<ProcessSpec> = {},
+  call: Pick<Call, 'signal' | 'progress' | 'lockHolder'>,
+  { adapt = (given) => given, ...extra }: RunOptions = {},
 ): Promise<CommandRun> {
   requireRunnable(workspace, [name]);
   const { root, policy, session } = workspace;
@@ -48,21 +55,29 @@ export async function runCommand(
     timeoutSeconds = DEFAULT_TIMEOUT_SECONDS,
     okExitCodes = [0],
   } = commandNamed(policy, name);
-  const before = new Map(outputs.flatMap((pattern) => expand(root, pattern)).map(({ path, stats }) => [path, stats]));
+  const before = new Map(
+    outputs.flatMap((pattern) => expand(workspace, pattern)).map(({ path, stats }) => [path, stats]),
+  );
   call.progress(`Running ${name}`);
   const result = await runProcess({
     argv: argv.map(String),
     cwd: cwd ? workspaceFolder(root, cwd) : root,
     timeoutMs: timeoutSeconds * 1000,
     signal: call.signal,
+    watched: true,
     ...extra,
-    env: { ...session.commandEnvironment(), ...mapValues(env, String), ...extra.env },
+    env: adapt({
+      ...session.commandEnvironment(),
+      ...mapValues(env, String),
+      ...extra.env,
+      [HOLDER_VARIABLE]: call.lockHolder,
+    }),
   });
   const isRewritten = ({ path, stats }: WorkspaceFile) => {
     const old = before.get(path);
     return !old || old.ino !== stats.ino || (old.ctimeMs !== stats.ctimeMs && old.mtimeMs !== stats.mtimeMs);
   };
-  const written = outputs.map((pattern) => expand(root, pattern).filter(isRewritten));
+  const written = outputs.map((pattern) => expand(workspace, pattern).filter(isRewritten));
   return {
     ...result,
     name,

@@ -1,0 +1,82 @@
+import { refuse } from '../../core/errors.js';
+import { dig, walkJson } from '../../core/json.js';
+import { DIGEST_PATTERN } from '../../core/schema.js';
+import { removeFolder, removeOlder } from '../../host/files.js';
+import { hexOf } from '../../integrity/digest.js';
+import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
+import { qualificationSchema } from '../../qualification/record.js';
+import type { Call } from '../../workspace/call.js';
+import { artifactFolder, failuresOn, markSchema } from '../../workspace/ledgers.js';
+import { storedRecord } from '../../workspace/records.js';
+import { sourceStateOf } from '../../workspace/scan/source-state.js';
+import type { Workspace } from '../../workspace/workspace.js';
+import { openGoverned } from '../../workspace/workspace.js';
+
+const DAY_MS = 86_400_000;
+/** Where each kind that can be pruned has its time. Snapshots and replays have theirs in a ledger. */
+const TIMES = {
+  evaluation: ['evaluatedAt'],
+  audit: ['auditedAt'],
+  qualification: ['manifest', 'generatedAt'],
+} as const;
+const LASTING: readonly RecordKind[] = ['release', 'execution-package', 'approval'];
+
+async function* recordsOf(workspace: Workspace, kind: RecordKind): AsyncGenerator<SignedRecord> {
+  for (const key of await workspace.store.backend.keys(kind)) {
+    const record = await storedRecord(workspace, `sha256:${key}`, [kind]);
+    if (record) yield record;
+  }
+}
+
+/** Every digest that a record mentions, as a key of the store. */
+function mention(value: unknown, needed: Set<string>): void {
+  walkJson(value, (part) => {
+    if (typeof part === 'string' && DIGEST_PATTERN.test(part)) needed.add(hexOf(part));
+  });
+}
+
+/** Removes old records that nothing needs. Releases, packages, approvals and every count stay, with all that they name. */
+export async function pruneStore({ days, dryRun }: { days: number; dryRun: boolean }, { session }: Call) {
+  if (!(days >= 0)) refuse('arguments-invalid', '--older-than takes a number of days.');
+  const workspace = await openGoverned(session);
+  const { backend } = workspace.store;
+  const cutoff = session.now().getTime() - days * DAY_MS;
+  const removed: Record<string, number> = {};
+  const remove = async (space: string, key: string) => {
+    removed[space] = (removed[space] ?? 0) + 1;
+    if (!dryRun) await backend.remove(space, key);
+  };
+
+  // Listed first, so that what an evaluation stores while this runs is not among them.
+  const bindings = await backend.keys('binding');
+  const needed = new Set(await backend.keys('freeze'));
+  for (const kind of LASTING) for await (const { body } of recordsOf(workspace, kind)) mention(body, needed);
+  // A release of this source must still be able to tell what a person has settled of its failures.
+  mention(await failuresOn(workspace, (await sourceStateOf(workspace)).digest), needed);
+
+  const orphaned = new Set<string>();
+  const named = new Set(await backend.keys('item-names'));
+  for (const kind of ['evaluation', 'audit', 'qualification'] as const) {
+    for await (const { digest, body } of recordsOf(workspace, kind)) {
+      const key = hexOf(digest);
+      const stays = needed.has(key) || Date.parse(String(dig(body, ...TIMES[kind]))) > cutoff;
+      mention([dig(body, 'report', 'binding'), body.start], stays ? needed : orphaned);
+      if (stays) continue;
+      await remove(kind, key);
+      if (named.has(key)) await remove('item-names', key);
+      const artifacts = qualificationSchema.shape.artifacts.safeParse(body.artifacts).data;
+      if (artifacts && !dryRun) removeFolder(artifactFolder(session, artifacts));
+    }
+  }
+  for (const key of bindings) if (orphaned.has(key) && !needed.has(key)) await remove('binding', key);
+
+  for (const key of await backend.keys('stored-at')) {
+    const time = Date.parse((await workspace.store.get('stored-at', key, markSchema))?.value ?? '');
+    if (time > cutoff) needed.add(key.split('-')[0] ?? '');
+    else if (!dryRun) await backend.remove('stored-at', key);
+  }
+  for (const space of ['snapshot', 'replay'])
+    for (const key of await backend.keys(space)) if (!needed.has(key)) await remove(space, key);
+  if (!dryRun) removeOlder(session.cachePath(''), cutoff);
+  return { ok: true, workspaceId: workspace.id, [dryRun ? 'wouldRemove' : 'removed']: removed };
+}

@@ -1,0 +1,87 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, join, posix, sep } from 'node:path';
+import { attempt } from '../../core/errors.js';
+import { dig } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { sortedSet } from '../../core/order.js';
+import { parseBytes } from '../../host/documents.js';
+import { readBounded, realPath, statOf } from '../../host/files.js';
+import { within } from '../../host/paths.js';
+import type { SourceState } from '../scan/source-state.js';
+import type { Workspace } from '../workspace.js';
+import type { RunOptions } from './commands.js';
+import { openPythonSite } from './python-site.js';
+
+// An install can lead to another checkout, and then green tests say nothing of this one.
+
+const PYTHON_MANIFEST = /(^|\/)(pyproject\.toml|setup\.py|setup\.cfg)$/;
+const NOT_A_PACKAGE = /^(tests?|testing|docs?|examples?|scripts|tools|setup|conftest|noxfile|test_.*)$/;
+
+/** The project's own Python packages and modules, by name, each with the folder that holds it. */
+function pythonPackages(paths: readonly string[]): Map<string, string> {
+  const projects = new Set([
+    '.',
+    ...paths.filter((path) => PYTHON_MANIFEST.test(path)).map((path) => posix.dirname(path)),
+  ]);
+  const holders = new Set(
+    [...projects].flatMap((folder) => [folder, posix.join(folder, 'src'), posix.join(folder, 'lib')]),
+  );
+  const packages = new Map<string, string>();
+  for (const path of paths.filter((one) => one.endsWith('.py'))) {
+    const module = path.replace(/(\/__init__)?\.py$/, '');
+    const name = posix.basename(module);
+    if (holders.has(posix.dirname(module)) && !NOT_A_PACKAGE.test(name)) packages.set(name, posix.dirname(module));
+  }
+  return packages;
+}
+
+/** A copy that is installed among the dependencies is as good as the tree while it has the same content. */
+function isForeign({ root }: Workspace, source: SourceState, folder: string, module: string, file: string): boolean {
+  if (source.files.has(within(root, file) ?? '') || !file.endsWith('.py')) return false;
+  const ours = join(root, folder, ...module.split('.')) + (basename(file) === '__init__.py' ? '/__init__.py' : '.py');
+  if (!statOf(ours) || !statOf(file)) return false;
+  const isCopy = /[\\/](site|dist)-packages[\\/]/.test(file) || within(root, file)?.startsWith('build/');
+  return !isCopy || !readFileSync(ours).equals(readFileSync(file));
+}
+
+/** The packages of a JavaScript workspace that Node would find, from the root, in another checkout. */
+function foreignNodePackages({ root }: Workspace, paths: readonly string[]): string[] {
+  const lookup = createRequire(join(root, 'index.js')).resolve.paths('x') ?? [];
+  return paths
+    .filter((path) => path.endsWith('/package.json'))
+    .flatMap((path) => {
+      const name = dig(
+        attempt(() => parseBytes(readBounded(join(root, path), path, LIMITS.documentBytes), path)),
+        'name',
+      );
+      const link = typeof name === 'string' && lookup.map((folder) => join(folder, name)).find(statOf);
+      const target = link ? realPath(link) : '';
+      const folder = posix.dirname(path);
+      return target.endsWith(sep + folder) &&
+        target !== join(root, folder) &&
+        !target.split(sep).includes('node_modules')
+        ? [String(name)]
+        : [];
+    });
+}
+
+/** Runs commands through `work`, and tells which of the project's own packages they loaded from somewhere else. */
+export async function watchInstalls<T>(
+  workspace: Workspace,
+  source: SourceState,
+  work: (options: RunOptions) => Promise<T>,
+): Promise<{ result: T; elsewhere: string[] }> {
+  const paths = [...source.files.keys()];
+  const packages = pythonPackages(paths);
+  const site = packages.size > 0 ? openPythonSite([...packages.keys()]) : undefined;
+  let loaded: [string, string][] = [];
+  const result = await work({ adapt: site?.adapt }).finally(() => {
+    loaded = site?.close() ?? [];
+  });
+  const python = loaded.flatMap(([module, file]) => {
+    const [name = ''] = module.split('.');
+    return isForeign(workspace, source, packages.get(name) ?? '', module, file) ? [name] : [];
+  });
+  return { result, elsewhere: sortedSet([...python, ...foreignNodePackages(workspace, paths)]) };
+}
