@@ -1,4 +1,6 @@
 import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { rootCertificates } from 'node:tls';
 import { ensure, lines, MAIN, printRatio, race, settle, sourceFiles, workspace } from './workbench.mjs';
 
 const LIST_AND_LSTAT = `const fs = require('node:fs');
@@ -21,9 +23,17 @@ function evaluationAmong(files) {
 }
 
 export async function cold() {
-  const { evaluate } = evaluationAmong(sourceFiles(1));
+  const { place, evaluate } = evaluationAmong(sourceFiles(1));
   printRatio(
     'CLI evaluation of one small file, against `node -e 0`',
+    ...(await race(31, evaluate, () => node(['-e', '0']))),
+    3.5,
+  );
+  // Behind a company's proxy Node loads a bundle of certificates at every start, which is most of what `node -e 0` then costs.
+  place.write({ '../authorities.pem': rootCertificates.join('\n') });
+  process.env.NODE_EXTRA_CA_CERTS = join(place.root, '../authorities.pem');
+  printRatio(
+    'The same with `NODE_EXTRA_CA_CERTS` set for both',
     ...(await race(31, evaluate, () => node(['-e', '0']))),
     3.5,
   );

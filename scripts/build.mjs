@@ -1,46 +1,81 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { build } from 'esbuild';
+import { parse } from 'yaml';
+import { compiledCommand } from './rehearse.mjs';
 
-const EXECUTABLES = ['dist/main.js', 'dist/qa-gate.js'];
-// Bundled CommonJS packages call require, which an ES module lacks.
-const BANNER =
-  "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
-
-const { outputFiles, metafile } = await build({
-  entryPoints: {
-    main: 'src/main.ts',
-    index: 'src/index.ts',
-    'qa-gate': 'src/qa-gate.ts',
-    worker: 'src/host/worker.ts',
-    sandbox: 'src/host/sandbox.ts',
-  },
-  outdir: 'dist',
+const COMMON = {
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20.19',
   minify: true,
   alias: { '@modelcontextprotocol/server/_shims': './scripts/sdk-shims.mjs' },
   legalComments: 'none',
   external: ['pg-native'],
-  banner: { js: `#!/usr/bin/env node\n${BANNER}` },
+  outdir: 'dist',
   metafile: true,
   write: false,
   logLevel: 'warning',
-});
+};
+// Bundled CommonJS packages call require, which an ES module lacks.
+const BANNER =
+  "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
+
+const builds = await Promise.all([
+  // The command is one script, since V8 can keep the compiled code of a script but not of a module. Its parts still start
+  // only when they are first imported.
+  build({
+    ...COMMON,
+    entryPoints: { command: 'src/main.ts' },
+    outExtension: { '.js': '.cjs' },
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__filename' },
+    banner: { js: '(function (require, __filename) {' },
+    footer: { js: '})' },
+  }),
+  build({
+    ...COMMON,
+    entryPoints: {
+      index: 'src/index.ts',
+      'qa-gate': 'src/qa-gate.ts',
+      worker: 'src/host/worker.ts',
+      'stat-worker': 'src/host/stat-worker.ts',
+      sandbox: 'src/host/sandbox.ts',
+    },
+    format: 'esm',
+    splitting: true,
+    banner: { js: `#!/usr/bin/env node\n${BANNER}` },
+  }),
+]);
+const outputs = new Map(
+  builds.flatMap(({ outputFiles }) => outputFiles.map(({ path, contents }) => [basename(path), contents])),
+);
+const compiledName = `command-${createHash('sha256').update(outputs.get('command.cjs')).digest('hex').slice(0, 16)}.bin`;
+// V8 checks only the length of the source that compiled code is for, so the script names its own.
+outputs.set('command.cjs', Buffer.concat([Buffer.from(`// ${compiledName}\n`), outputs.get('command.cjs')]));
+// The shipped packs are parsed here once, rather than at every start. A test holds them to their schema and their lock.
+const packs = readdirSync('gate-packs', { recursive: true })
+  .filter((path) => path.includes('.gatepack.'))
+  .sort();
+outputs.set('packs.json', JSON.stringify(packs.map((path) => parse(readFileSync(`gate-packs/${path}`, 'utf8')))));
+outputs.set('main.js', readFileSync('scripts/launcher.mjs'));
 
 // Each file is replaced whole, so that a server running from this folder never reads half of one.
-mkdirSync('dist', { recursive: true });
-for (const { path, contents } of outputFiles.toSorted((a, b) => b.path.length - a.path.length)) {
-  writeFileSync(`${path}.${process.pid}`, contents);
-  renameSync(`${path}.${process.pid}`, path);
+function publish(name, contents) {
+  writeFileSync(`dist/${name}.${process.pid}`, contents, {
+    mode: ['main.js', 'qa-gate.js'].includes(name) ? 0o755 : 0o644,
+  });
+  renameSync(`dist/${name}.${process.pid}`, `dist/${name}`);
 }
-for (const path of EXECUTABLES) chmodSync(path, 0o755);
+mkdirSync('dist', { recursive: true });
+for (const [name, contents] of [...outputs].sort(([a], [b]) => b.length - a.length)) publish(name, contents);
+if (!existsSync(`dist/${compiledName}`)) publish(compiledName, compiledCommand());
 
 if (process.argv.includes('--types')) {
-  for (const name of readdirSync('dist').filter((file) => !(`dist/${file}` in metafile.outputs)))
+  for (const name of readdirSync('dist').filter((file) => !outputs.has(file) && file !== compiledName))
     rmSync(`dist/${name}`, { recursive: true });
   execFileSync(
     process.execPath,
@@ -48,7 +83,9 @@ if (process.argv.includes('--types')) {
     { stdio: 'inherit' },
   );
   const bundled = new Set(
-    Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+    builds
+      .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+      .flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
   );
   const notices = new Map();
   for (const folder of [...bundled].sort()) {

@@ -9,7 +9,8 @@ import { addServeCommand } from './serve-command.js';
 import { addCommand, type Terminal } from './terminal.js';
 import { addToolCommand } from './tool-commands.js';
 
-export function buildProgram(tools: readonly Tool<Call>[], terminal: Terminal, servingOnly = false): Command {
+/** With `wanted`, the first word of a command line, only what that word can reach is set up. */
+export function buildProgram(tools: readonly Tool<Call>[], terminal: Terminal, wanted?: string): Command {
   const program = new Command('gatewright')
     .description('A verdict on a change, from real result files: PROMOTE, HOLD or ROLLBACK.')
     .version(manifest.version)
@@ -24,8 +25,11 @@ export function buildProgram(tools: readonly Tool<Call>[], terminal: Terminal, s
       'after',
       '\nExits: 0 PROMOTE or ok, 2 refused or invalid, 3 HOLD or not verified, 4 ROLLBACK.\n\nExample:\n  gatewright evaluate --pack core:tests/passing --evidence reports/junit.xml',
     );
+  const reached = tools.filter(({ cli }) => cli.command.split(' ')[0] === wanted);
+  for (const tool of reached) addToolCommand(program, tool, terminal);
+  if (reached.length > 0) return program;
   addServeCommand(program, tools, terminal);
-  if (servingOnly) return program;
+  if (wanted === 'serve') return program;
   for (const tool of tools) addToolCommand(program, tool, terminal);
   addOperatorCommands(program, terminal);
   // These two keep the flags and exits of the programs that they replace, so they parse their own arguments.
@@ -49,12 +53,12 @@ export async function runCli(
   argv: readonly string[],
   streams: Omit<Terminal, 'exitCode'>,
 ): Promise<number> {
-  const terminal = { ...streams, exitCode: EXITS.ok };
+  const terminal: Terminal = Object.assign(Object.create(streams), { exitCode: EXITS.ok });
   try {
     if (argv[0] === 'qa-gate') return await (await import('./qa-gate.js')).runQaGateCli(argv.slice(1), terminal, true);
     if (argv[0] === 'conformance')
       return await (await import('./conformance.js')).runConformanceCli(argv.slice(1), terminal);
-    await buildProgram(tools, terminal, argv[0] === 'serve').parseAsync(argv, { from: 'user' });
+    await buildProgram(tools, terminal, argv[0]).parseAsync(argv, { from: 'user' });
     return terminal.exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXITS.ok : EXITS.refused;

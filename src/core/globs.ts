@@ -28,12 +28,14 @@ export function exactMatcher(patterns: readonly string[], { ignoreCase }: MatchO
 
 function coveringMatcher(patterns: readonly string[], options: MatchOptions): Matcher {
   const tidy = patterns.map(tidyPattern).filter(Boolean);
+  const starts = tidy.map((pattern) => (options.ignoreCase ? '' : splitPattern(pattern).base));
   const folders = tidy.map((pattern) => `${pattern}/`);
   const glob = exactMatcher(
     tidy.flatMap((pattern) => [pattern, `${pattern}/**`]),
     options,
   );
-  return (path) => glob(path) || folders.some((folder) => path.startsWith(folder));
+  return (path) =>
+    (starts.some((start) => path.startsWith(start)) && glob(path)) || folders.some((folder) => path.startsWith(folder));
 }
 
 export const isExclusion = (pattern: string): boolean => pattern.startsWith('!');

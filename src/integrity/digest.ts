@@ -1,12 +1,11 @@
-import { sha256 } from '@noble/hashes/sha2.js';
-import { bytesToHex } from '@noble/hashes/utils.js';
+import { createHash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 
 /** RFC 8785 JSON. */
 export const canonicalJson = (value: unknown): string => canonicalize(value) ?? 'null';
 
 export function digestOfBytes(content: Uint8Array | string): string {
-  return `sha256:${bytesToHex(sha256(typeof content === 'string' ? Buffer.from(content) : content))}`;
+  return `sha256:${createHash('sha256').update(content).digest('hex')}`;
 }
 
 export const digestOf = (value: unknown): string => digestOfBytes(canonicalJson(value));

@@ -18,8 +18,9 @@ import {
   requirePin,
 } from './compose.js';
 import { type BoundGate, bindGate, defaultsOf, type ParameterValues, valueProblem } from './gate-numbers.js';
+import type { GatePack } from './pack.js';
 import { type Gate, gatePackSchema, sliceSchema } from './pack.js';
-import { parseGatePack } from './registry.js';
+import { vouchFor } from './registry.js';
 import { boundLoosening, describeLoosening } from './tightening.js';
 
 const floorEntrySchema = z
@@ -68,7 +69,7 @@ export interface ExpandedFloors {
 }
 
 const CEILING_GATE = 'integrity-ceiling';
-const DEFAULT_FLOOR = parseGatePack(integrityCeiling);
+const DEFAULT_FLOOR = vouchFor(integrityCeiling as GatePack);
 
 /** Validates the `gates` section of a policy. */
 export function resolveProjectFloors(config: { gates?: unknown }): ProjectFloors {

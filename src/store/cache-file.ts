@@ -1,14 +1,14 @@
-import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
+import { crc32 } from 'node:zlib';
 import { codeOf } from '../core/errors.js';
 import { writeAtomically } from '../host/files.js';
 
 // A cache may be lost, cut short or unwritable at any time, and then only costs time.
 
-const CHECK_BYTES = 20;
-const checkOf = (body: Uint8Array, version: string) => createHash('sha1').update(version).update(body).digest();
+const CHECK_BYTES = 4;
+const checkOf = (body: Uint8Array, version: string) => Buffer.from(Uint32Array.of(crc32(body, crc32(version))).buffer);
 
 /** What `writeCache` wrote under the same `version`, if it is whole. */
 export function readCache<T>(file: string, version: string): T | undefined {

@@ -1,4 +1,10 @@
+import { once } from 'node:events';
+import type { Stats } from 'node:fs';
+import { Worker } from 'node:worker_threads';
+import { PathMap } from '../core/path-map.js';
 import { isDenied, isSettled, refuseUnreadable, statOf } from '../host/files.js';
+import { installedPath } from '../host/installation.js';
+import type { StatRequest } from '../host/stat-worker.js';
 import { readCache, writeCache } from './cache-file.js';
 
 /** What is known of one path without reading it. */
@@ -20,9 +26,11 @@ export interface FileState {
 
 /** The content ids of a workspace's files. An id stands while the size, inode and times do: a change time cannot be set back. */
 export class StatCache {
-  readonly #states = new Map<string, FileState>();
+  /** The files of the last saved scan, and then any others. */
+  #saved = new PathMap<FileState>();
+  #savedStates: (FileState | undefined)[] = [];
+  readonly #others = new Map<string, FileState>();
   #glances = 0;
-
   #loaded = false;
 
   /** Without a `file` the cache lasts as long as the process. */
@@ -31,74 +39,83 @@ export class StatCache {
     readonly file?: string,
   ) {}
 
-  /** The paths that the last saved scan had, the first time that this is asked. */
-  load(): string[] {
-    if (this.#loaded || !this.file) return [];
+  /** Loads the last saved scan, the first time that this is asked. Many files are checked on another thread meanwhile. */
+  async load(look: Glance): Promise<void> {
+    const saved = this.#loaded || !this.file ? undefined : readCache<Saved>(this.file, VERSION);
     this.#loaded = true;
-    const saved = readStates(this.file);
-    for (const [path, state] of saved) if (!this.#states.has(path)) this.#states.set(path, state);
-    return saved.map(([path]) => path);
+    if (!saved?.paths) return;
+    const many = saved.numbers.length > WORTH_A_THREAD * NUMBERS;
+    const checking = many ? unchangedAmong({ root: this.root, paths: saved.paths, numbers: saved.numbers }) : undefined;
+    const states = statesIn(saved);
+    this.#saved = new PathMap(saved.paths.split('\0'));
+    this.#savedStates = [...states];
+    (await checking)?.forEach((unchanged, at) => {
+      const state = states[at];
+      if (unchanged && state) state.glance = look.number;
+    });
   }
 
-  /** Keeps the ids of these paths for the next process. */
+  /** Keeps the ids of these paths, which are sorted, for the next process. */
   save(paths: readonly string[]): void {
     const states = paths.flatMap((path) => {
-      const state = this.#states.get(path);
+      const state = this.#savedStates[this.#saved.indexOf(path)] ?? this.#others.get(path);
       return state?.settled && state.id ? [[path, state] as const] : [];
     });
     if (this.file) writeStates(this.file, states);
   }
 
-  #stat(path: string) {
+  #stateOf(path: string, known: FileState | undefined, glance: number, started: number): FileState | undefined {
+    let stats: Stats | undefined;
     try {
-      return statOf(`${this.root}/${path}`);
+      stats = statOf(`${this.root}/${path}`);
     } catch (error) {
       if (isDenied(error)) refuseUnreadable(path);
       throw error;
     }
+    if (!stats) return undefined;
+    const { mode, size, ino, mtimeMs, ctimeMs } = stats;
+    if (
+      known?.settled &&
+      known.ctimeMs === ctimeMs &&
+      known.mtimeMs === mtimeMs &&
+      known.size === size &&
+      known.ino === ino
+    ) {
+      known.glance = glance;
+      return known;
+    }
+    return {
+      id: '',
+      converted: undefined,
+      mode,
+      size,
+      ino,
+      mtimeMs,
+      ctimeMs,
+      settled: isSettled(stats, started),
+      glance,
+    };
   }
 
   /** Starts a look at the workspace. Within one glance a path is asked of the file system once, whoever asks. */
   glance(): Glance {
     const glance = ++this.#glances;
     const started = Date.now();
-    return (path) => {
-      const known = this.#states.get(path);
+    const look = (path: string) => {
+      const at = this.#saved.indexOf(path);
+      const known = at < 0 ? this.#others.get(path) : this.#savedStates[at];
       if (known?.glance === glance) return known;
-      const stats = this.#stat(path);
-      if (!stats) {
-        this.#states.delete(path);
-        return undefined;
-      }
-      const { mode, size, ino, mtimeMs, ctimeMs } = stats;
-      if (
-        known?.settled &&
-        known.ctimeMs === ctimeMs &&
-        known.mtimeMs === mtimeMs &&
-        known.size === size &&
-        known.ino === ino
-      ) {
-        known.glance = glance;
-        return known;
-      }
-      const state = {
-        id: '',
-        converted: undefined,
-        mode,
-        size,
-        ino,
-        mtimeMs,
-        ctimeMs,
-        settled: isSettled(stats, started),
-        glance,
-      };
-      this.#states.set(path, state);
+      const state = this.#stateOf(path, known, glance, started);
+      if (at >= 0) this.#savedStates[at] = state;
+      else if (!state) this.#others.delete(path);
+      else if (state !== known) this.#others.set(path, state);
       return state;
     };
+    return Object.assign(look, { number: glance });
   }
 }
 
-export type Glance = (path: string) => FileState | undefined;
+export type Glance = ((path: string) => FileState | undefined) & { number: number };
 
 /** Columns, which load many times faster than an object for each file. */
 interface Saved {
@@ -110,26 +127,26 @@ interface Saved {
 
 const VERSION = 'file states 1';
 const NUMBERS = 5;
+const WORTH_A_THREAD = 30_000;
 
-function readStates(file: string): [string, FileState][] {
-  const saved = readCache<Saved>(file, VERSION);
-  if (!saved?.paths) return [];
-  const ids = saved.ids.split(' ');
-  const number = (at: number, column: number) => saved.numbers[at * NUMBERS + column] ?? 0;
-  return saved.paths.split('\0').map((path, at) => [
-    path,
-    {
-      id: ids[at] ?? '',
-      converted: saved.converted.get(at),
-      mode: number(at, 0),
-      size: number(at, 1),
-      ino: number(at, 2),
-      mtimeMs: number(at, 3),
-      ctimeMs: number(at, 4),
-      settled: true,
-      glance: 0,
-    },
-  ]);
+function statesIn({ ids, converted, numbers }: Saved): FileState[] {
+  const number = (at: number, column: number) => numbers[at * NUMBERS + column] ?? 0;
+  return ids.split(' ').map((id, at) => ({
+    id,
+    converted: converted.get(at),
+    mode: number(at, 0),
+    size: number(at, 1),
+    ino: number(at, 2),
+    mtimeMs: number(at, 3),
+    ctimeMs: number(at, 4),
+    settled: true,
+    glance: 0,
+  }));
+}
+
+async function unchangedAmong(workerData: StatRequest): Promise<Uint8Array> {
+  const [flags] = await once(new Worker(installedPath('dist', 'stat-worker.js'), { workerData }), 'message');
+  return flags;
 }
 
 function writeStates(file: string, states: readonly (readonly [string, FileState])[]): void {

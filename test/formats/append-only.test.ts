@@ -42,6 +42,7 @@ test('every shipped pack has the digest that the lock file gives it, and no rele
     .map(([, text]) => parse(text));
   const locked = Object.fromEntries(Object.entries(lock).map(([id, entry]) => [id, entry.digest]));
   expect(Object.fromEntries(shipped.map((pack) => [pack.metadata.id, digest(pack)]))).toEqual(locked);
+  expect(GateRegistry.snapshot(new GateRegistry(shipped)).packs.size).toBe(shipped.length);
   expect(locked).toMatchObject(RELEASED.packs);
   expect(
     Object.keys(lock)

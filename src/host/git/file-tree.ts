@@ -5,7 +5,6 @@ import { formatBytes } from '../../core/limits.js';
 import { digestOfBytes } from '../../integrity/digest.js';
 import { osPath } from '../file-names.js';
 import { isSettled, realPath, stampOf, statOf, walk } from '../files.js';
-import type { TreeEntry } from './git.js';
 import { type Git, LINK_MODE, type Tree } from './git.js';
 
 export interface TreeFile {
@@ -51,8 +50,13 @@ export function diskTree(root: string): FileTree {
 
 export function commitTree(git: Git, tree: Tree): FileTree {
   return (start) => {
-    const entries: [string, TreeEntry][] = [];
-    for (const [path, entry] of tree) if (isAtOrBelow(path, start)) entries.push([path, entry]);
+    const entries = tree
+      .startingWith(start)
+      .filter((path) => isAtOrBelow(path, start))
+      .flatMap((path) => {
+        const entry = tree.get(path);
+        return entry ? [[path, entry] as const] : [];
+      });
     let blobs: Promise<Buffer[]> | undefined;
     const files = entries.filter(([, { mode }]) => mode.startsWith('100') || mode === LINK_MODE);
     return files.map(([path, { id, mode }], at) => ({

@@ -3,9 +3,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join, resolve } from 'node:path';
 import { asRefusal, refuse } from '../../core/errors.js';
+import { PathMap } from '../../core/path-map.js';
 import { quote } from '../../core/text.js';
 import { namesFrom, osPath } from '../file-names.js';
-import { realPath, statOf } from '../files.js';
+import { isSettled, realPath, stampOf, statOf } from '../files.js';
 import { childEnvironment, runProcess } from '../processes/process.js';
 import type { GitConfig } from './config.js';
 import { parseConfig } from './config.js';
@@ -14,7 +15,7 @@ export interface TreeEntry {
   mode: string;
   id: string;
 }
-export type Tree = ReadonlyMap<string, TreeEntry>;
+export type Tree = PathMap<TreeEntry>;
 
 export const LINK_MODE = '120000';
 export const SUBMODULE_MODE = '160000';
@@ -45,7 +46,11 @@ function gitEnvironment(): NodeJS.ProcessEnv {
   };
 }
 
+const CONFIG_MS = 5_000;
+
 const fields = (output: Buffer) => namesFrom(output).split('\0').slice(0, -1);
+
+const pathOfLine = (line: string) => line.slice(line.indexOf('\t') + 1);
 
 export interface Refs {
   head: string | undefined;
@@ -63,8 +68,9 @@ export interface Listing {
 /** The one door to git. Paths are relative to the folder that it was opened on. */
 export class Git {
   readonly #environment = gitEnvironment();
-  readonly #trees = new Map<string, Tree>();
+  readonly #trees = new Map<string, Promise<Tree>>();
   readonly #mergeBases = new Map<string, string | undefined>();
+  #configRead = { stamp: '', at: 0 };
   objectFormat = 'sha1';
   /** The folder's path within its work tree: empty, or ending in a slash. */
   prefix = '';
@@ -105,9 +111,20 @@ export class Git {
 
   /** Reads HEAD, the remote's default branch and the settings again. */
   async refresh(): Promise<undefined> {
-    const [refs, config] = await Promise.all([this.#refs(), this.#read(['config', '-z', '--list'])]);
+    const [refs] = await Promise.all([this.#refs(), this.#refreshConfig()]);
     this.refs = refs;
-    this.config = parseConfig(config.toString());
+  }
+
+  /** The repository's own settings are read again as soon as they change, and the user's every few seconds. */
+  async #refreshConfig(): Promise<void> {
+    const now = Date.now();
+    const files = this.ownFolder
+      ? [join(this.commonFolder, 'config'), join(this.ownFolder, 'config.worktree')].map(statOf)
+      : [];
+    const stamp = files.map((stats) => stats && (isSettled(stats, now) ? stampOf(stats) : now)).join();
+    if (stamp === this.#configRead.stamp && now - this.#configRead.at < CONFIG_MS) return;
+    this.config = parseConfig((await this.#read(['config', '-z', '--list'])).toString());
+    this.#configRead = { stamp, at: now };
   }
 
   /** Undefined on a detached HEAD. */
@@ -233,35 +250,45 @@ export class Git {
   }
 
   async tree(commit: string | undefined): Promise<Tree> {
-    if (commit === undefined) return new Map();
-    const known = this.#trees.get(commit);
-    if (known) return known;
-    const tree = new Map<string, TreeEntry>();
-    for (const line of fields(await this.#read(['ls-tree', '-r', '-z', commit]))) {
-      const tab = line.indexOf('\t');
-      tree.set(line.slice(tab + 1), { mode: line.slice(0, 6), id: line.slice(line.indexOf(' ', 7) + 1, tab) });
-    }
-    if (this.#trees.size >= 4) this.#trees.clear();
+    if (commit === undefined) return new PathMap();
+    if (this.#trees.size >= 4 && !this.#trees.has(commit)) this.#trees.clear();
+    const tree = this.#trees.get(commit) ?? this.#listTree(commit);
     this.#trees.set(commit, tree);
-    return tree;
+    return tree.catch((error: unknown) => {
+      this.#trees.delete(commit);
+      throw error;
+    });
+  }
+
+  async #listTree(commit: string): Promise<Tree> {
+    // Each line is "MODE TYPE ID", a tab and the path.
+    const lines = fields(await this.#read(['ls-tree', '-r', '-z', commit]));
+    return PathMap.from(lines.map(pathOfLine), (at) => {
+      const line = lines[at] ?? '';
+      const end = line.indexOf('\t');
+      return { mode: line.slice(0, 6), id: line.slice(end - this.#idLength, end) };
+    });
   }
 
   /** The index and, if asked, the files that are neither in it nor ignored. */
   async files(untrackedToo: boolean): Promise<Listing> {
-    const index = new Map<string, TreeEntry>();
-    const untracked: string[] = [];
-    const skipped = new Set<string>();
     const flags = ['-z', '-t', '--stage', ...(untrackedToo ? ['--others', '--exclude-standard'] : [])];
-    for (const line of fields(await this.#read(['ls-files', ...flags]))) {
-      if (line[0] === '?') {
-        untracked.push(line.slice(2).replace(/\/$/, ''));
-        continue;
-      }
-      const path = line.slice(line.indexOf('\t') + 1);
-      index.set(path, { mode: line.slice(2, 8), id: line.slice(9, line.indexOf(' ', 9)) });
-      if (line[0] === 'S') skipped.add(path);
-    }
-    return { index, untracked, skipped };
+    // A line is "? PATH", or "TAG MODE ID STAGE", a tab and the path.
+    const lines = fields(await this.#read(['ls-files', ...flags]));
+    const entries = lines.filter((line) => line[0] !== '?');
+    const index = PathMap.from(entries.map(pathOfLine), (at) => {
+      const line = entries[at] ?? '';
+      return { mode: line.slice(2, 8), id: line.slice(9, 9 + this.#idLength) };
+    });
+    return {
+      index,
+      untracked: lines.filter((line) => line[0] === '?').map((line) => line.slice(2).replace(/\/$/, '')),
+      skipped: new Set(entries.filter((line) => line[0] === 'S').map(pathOfLine)),
+    };
+  }
+
+  get #idLength(): number {
+    return this.objectFormat === 'sha256' ? 64 : 40;
   }
 
   /** The size and modification second that the index has for each file, by which `git status` calls one clean unread. */

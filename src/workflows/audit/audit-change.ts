@@ -49,7 +49,9 @@ const latest = perSession((): { key?: string; start?: Start } => ({}));
 /** Both scans of one moment. git lists the source while the snapshot is taken. */
 async function look(workspace: Workspace, scanner: Scanner, previous: Snapshot | undefined) {
   const glance = scanner.cache.glance();
-  const [source, snapshot] = await Promise.all([sourceStateOf(workspace, glance), scanner.scan(previous, glance)]);
+  // The snapshot looks at every file anyway, so the saved ids are not loaded.
+  const [listing, snapshot] = await Promise.all([workspace.session.git?.files(true), scanner.scan(previous, glance)]);
+  const source = await sourceStateOf(workspace, { look: glance, listing: Promise.resolve(listing) });
   return { snapshot, source };
 }
 

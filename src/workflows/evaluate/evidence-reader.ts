@@ -1,6 +1,7 @@
 import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import { LIMITS } from '../../core/limits.js';
+import { PathMap } from '../../core/path-map.js';
 import { quote } from '../../core/text.js';
 import { Collection, type EvidenceInput } from '../../evidence/collection.js';
 import { repositoryPaths } from '../../evidence/tables/coverage-paths.js';
@@ -139,7 +140,9 @@ export class EvidenceReader {
       return files.length;
     }
     const matches = matcher([pattern], this.workspace);
-    const files = commitTree(git, new Map([...(await git.tree(trusted))].filter(([path]) => matches(path))))('');
+    const tree = await git.tree(trusted);
+    const paths = tree.paths.filter(matches);
+    const files = commitTree(git, new PathMap(paths, (at) => tree.get(paths[at] ?? '')))('');
     for (const { path, read } of files)
       await this.read({
         path,

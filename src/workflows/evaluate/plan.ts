@@ -15,7 +15,7 @@ import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
 import { requireRunnable } from '../../workspace/running/commands.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
-import { sourceChanges, sourceStateOf } from '../../workspace/scan/source-state.js';
+import { sourceChanges, sourceStateOf, survey } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { catalogOf, openJudged } from '../../workspace/workspace.js';
 import type { AssertedMetrics } from './asserted-metrics.js';
@@ -60,9 +60,10 @@ function pinnedProviders({ binding }: ResolvedBinding, { floors }: ExpandedFloor
 
 /** All that can be refused without running anything is refused here. */
 export async function planEvaluation(args: EvaluateArguments, { session }: Call): Promise<EvaluationPlan> {
+  const begun = survey(session);
   const workspace = await openJudged(session);
   const { packs, parameters } = args;
-  const [source, loaded] = await Promise.all([sourceStateOf(workspace), catalogOf(workspace)]);
+  const [source, loaded] = await Promise.all([sourceStateOf(workspace, begun), catalogOf(workspace)]);
   const changes = await sourceChanges(workspace, source);
 
   const whole =

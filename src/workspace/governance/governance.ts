@@ -70,7 +70,7 @@ export async function operatorPacks(
 }
 
 async function loadBundles(tree: FileTree, policy: Policy) {
-  const packs = [...(await shippedPacks())];
+  const packs = [...shippedPacks()];
   const manifests: { folder: string; manifest: Manifest }[] = [];
   const bundles: Governance['bundles'] = new Map(
     packs.flatMap(({ pack }) =>

@@ -5,14 +5,15 @@ import { LIMITS } from '../../core/limits.js';
 import { parseAs, versionSchema } from '../../core/schema.js';
 import { label } from '../../core/text.js';
 import { parseBytes } from '../../host/documents.js';
-import { diskTree, type FileTree, type TreeFile } from '../../host/git/file-tree.js';
+import { readBounded } from '../../host/files.js';
+import type { FileTree, TreeFile } from '../../host/git/file-tree.js';
 import { installedPath } from '../../host/installation.js';
 import type { Catalog } from '../../packs/compose.js';
 import { providerReviewSchema } from '../../packs/floors.js';
 import type { GatePack } from '../../packs/pack.js';
 import { PACK_FOLDER, PACK_SUFFIX } from '../../packs/pack.js';
 import type { BuiltIns, Provider } from '../../packs/provider.js';
-import { parentsFirst, parseGatePack, Registry } from '../../packs/registry.js';
+import { parentsFirst, parseGatePack, Registry, vouchFor } from '../../packs/registry.js';
 
 /** A pack with the file that it came from, or the reason why that file did not load. */
 export interface PackFile {
@@ -83,12 +84,12 @@ export async function packsIn(tree: FileTree, path: string, prefixes: readonly s
   return found;
 }
 
-let shipped: Promise<PackFile[]> | undefined;
+let shipped: PackFile[] | undefined;
 
-export function shippedPacks(): Promise<PackFile[]> {
-  shipped ??= packsIn(diskTree(installedPath(PACK_FOLDER)), '', ['core:', 'aiwg:']).then((files) =>
-    files.map(({ pack }) => ({ path: '(shipped)', pack })),
-  );
+export function shippedPacks(): PackFile[] {
+  const read = (): GatePack[] =>
+    JSON.parse(readBounded(installedPath('dist', 'packs.json'), 'of shipped packs', LIMITS.documentBytes).toString());
+  shipped ??= read().map((pack) => ({ path: '(shipped)', pack: vouchFor(pack) }));
   return shipped;
 }
 
@@ -165,7 +166,7 @@ export function buildCatalog(
     return [];
   });
   for (const { path, pack } of parentsFirst(loaded, (entry) => entry.pack)) {
-    const result = attempt(() => registry.register(pack));
+    const result = attempt(() => Registry.add(registry, pack));
     if (result instanceof GatewrightError) report(path, result, pack.metadata.id);
     else if (!files.has(pack.metadata.id)) files.set(pack.metadata.id, path);
   }

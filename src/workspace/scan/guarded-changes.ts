@@ -13,10 +13,13 @@ import { guardedPaths } from './protected-paths.js';
 import type { SourceState } from './source-state.js';
 import { baseTreeOf, statesOf } from './source-state.js';
 
-function pathsWithMode(tree: Tree, wanted: string): string[] {
-  const paths: string[] = [];
-  for (const [path, { mode }] of tree) if (mode === wanted) paths.push(path);
-  return paths;
+const unusual = new WeakMap<Tree, string[]>();
+
+/** For a link or a submodule, of which even a large tree has few. */
+function pathsWithMode(tree: Tree, mode: string): string[] {
+  const paths = unusual.get(tree) ?? tree.paths.filter((_, at) => tree.valueAt(at)?.mode.startsWith('100') === false);
+  unusual.set(tree, paths);
+  return paths.filter((path) => tree.get(path)?.mode === mode);
 }
 
 /** Where the committed links among some globs lead. Editing the target changes what is read through the link. */

@@ -1,5 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Change } from '../../core/change.js';
+import type { Matcher } from '../../core/globs.js';
+import { sortBy } from '../../core/order.js';
+import { PathMap } from '../../core/path-map.js';
 import { isDenied, isFile, isFolder, refuseUnreadable, statOf } from '../../host/files.js';
 import { contentId, idOfEntry } from '../../host/git/content-id.js';
 import { convert } from '../../host/git/conversions.js';
@@ -17,7 +20,7 @@ export interface Site {
 }
 
 export interface Identified {
-  files: Map<string, FileState>;
+  files: PathMap<FileState>;
   /** Files that git calls clean, though their bytes differ from the index's, with the filter that might explain it. */
   filtered: Map<string, string>;
   /** What had to be read, in files, with a large file counting as several. */
@@ -29,16 +32,18 @@ const BYTES_AS_ONE_FILE = 16 * 1024;
 /** What lies behind a linked folder is not in the repository, and may be outside the workspace. */
 function realFolderTest(root: string): (path: string) => boolean {
   const known = new Map([['', true]]);
-  const isInRealFolder = (path: string): boolean => {
-    const folder = path.slice(0, Math.max(0, path.lastIndexOf('/')));
-    let real = known.get(folder);
-    if (real === undefined) {
-      real = isInRealFolder(folder) && statOf(`${root}/${folder}`)?.isDirectory() === true;
-      known.set(folder, real);
-    }
+  const folderOf = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf('/')));
+  const isReal = (folder: string): boolean => {
+    const real = known.get(folder) ?? (isReal(folderOf(folder)) && statOf(`${root}/${folder}`)?.isDirectory() === true);
+    known.set(folder, real);
     return real;
   };
-  return isInRealFolder;
+  let last = { folder: '', real: true };
+  return (path) => {
+    const folder = folderOf(path);
+    if (folder !== last.folder) last = { folder, real: isReal(folder) };
+    return last.real;
+  };
 }
 
 const leftOut = (entry: TreeEntry): FileState => ({
@@ -52,76 +57,87 @@ const leftOut = (entry: TreeEntry): FileState => ({
   glance: 0,
 });
 
-/** Gives the files that differ from the index the ids that `git add` would. */
+interface Differing {
+  at: number;
+  path: string;
+  stats: FileState;
+}
+
+/** Gives the files that differ from the index the ids that `git add` would, and returns those that need a filter. */
 async function applyConversions(
   git: Git,
-  differing: { path: string; stats: FileState }[],
+  differing: Differing[],
   { index }: Listing,
-  into: Identified,
-): Promise<void> {
+  states: FileState[],
+): Promise<Identified['filtered']> {
   const { ids, filtered } = await convert(git, differing);
   const stamps = filtered.size > 0 ? await git.indexStamps() : undefined;
-  for (const { path, stats } of differing) {
+  const unexplained = new Map<string, string>();
+  for (const { at, path, stats } of differing) {
     const entry = index.get(path);
     // Without `core.symlinks`, a link is checked out as a file that holds its target.
     const standsForLink = !git.config.symlinks && entry?.mode === LINK_MODE && isFile(stats);
     const id = standsForLink ? `link:${stats.id}` : (ids.get(path) ?? stats.id);
-    if (id !== stats.id) into.files.set(path, { ...stats, id });
+    if (id !== stats.id) states[at] = { ...stats, id };
     const filter = filtered.get(path);
     if (filter && id !== entry?.id && stamps?.get(path) === `${stats.size} ${Math.floor(stats.mtimeMs / 1000)}`)
-      into.filtered.set(path, filter);
+      unexplained.set(path, filter);
   }
+  return unexplained;
 }
 
-/** Each file with the id that a commit would give it. */
+/** Each file with the id that a commit would give it. `paths` are distinct and sorted. */
 export async function identify(
   { root, git, look, folderId }: Site,
-  paths: Iterable<string>,
+  paths: readonly string[],
   listing: Listing,
 ): Promise<Identified> {
-  const found: Identified = { files: new Map(), filtered: new Map(), effort: 0 };
-  const { files } = found;
-  const differing: { path: string; stats: FileState }[] = [];
+  const present: string[] = [];
+  const states: FileState[] = [];
+  const differing: Differing[] = [];
   const isInRealFolder = realFolderTest(root);
+  let effort = 0;
   let seen = 0;
   for (const path of paths) {
-    if (++seen % 4096 === 0) await breathe();
-    const state = isInRealFolder(path) ? look(path) : undefined;
+    if (++seen % 8192 === 0) await breathe();
+    let state = isInRealFolder(path) ? look(path) : undefined;
     const entry = listing.index.get(path);
-    if (!state) {
-      if (entry && git?.config.sparse && listing.skipped.has(path)) files.set(path, leftOut(entry));
-    } else if (isFolder(state)) {
+    if (!state) state = entry && git?.config.sparse && listing.skipped.has(path) ? leftOut(entry) : undefined;
+    else if (isFolder(state)) {
       const id = await folderId(path, entry);
-      if (id) files.set(path, { ...state, id });
+      state = id === undefined ? undefined : { ...state, id };
     } else {
       if (state.id === '') {
         state.id = await contentId(git?.objectFormat ?? 'sha1', `${root}/${path}`, state).catch((error: unknown) => {
           if (isDenied(error)) refuseUnreadable(path);
           throw error;
         });
-        found.effort += 1 + state.size / BYTES_AS_ONE_FILE;
+        effort += 1 + state.size / BYTES_AS_ONE_FILE;
       }
-      files.set(path, state);
-      if (state.id !== entry?.id || entry.mode === LINK_MODE) differing.push({ path, stats: state });
+      if (state.id !== entry?.id || entry.mode === LINK_MODE) differing.push({ at: states.length, path, stats: state });
     }
+    if (!state) continue;
+    present.push(path);
+    states.push(state);
   }
-  if (git) await applyConversions(git, differing, listing, found);
-  return found;
+  const filtered = git ? await applyConversions(git, differing, listing, states) : new Map();
+  return { files: new PathMap(present, (at) => states[at]), filtered, effort };
 }
 
 /** How `files` differ from a commit's tree, among the paths that `counts` admits. */
-export function changesBetween(
-  tree: Tree,
-  files: ReadonlyMap<string, { id: string }>,
-  counts: (path: string) => boolean,
-): Change[] {
+export function changesBetween(tree: Tree, files: PathMap<FileState>, counts: Matcher): Change[] {
   const changes: Change[] = [];
-  for (const [path, { id }] of files) {
+  let shared = 0;
+  files.paths.forEach((path, at) => {
     const entry = tree.get(path);
-    if ((!entry || idOfEntry(entry) !== id) && counts(path))
-      changes.push({ path, before: entry && idOfEntry(entry), after: id });
+    const before = entry && idOfEntry(entry);
+    const after = files.valueAt(at)?.id;
+    if (entry) shared++;
+    if (before !== after && counts(path)) changes.push({ path, before, after });
+  });
+  for (const path of shared < tree.size ? tree.paths : []) {
+    const entry = counts(path) && !files.has(path) && tree.get(path);
+    if (entry) changes.push({ path, before: idOfEntry(entry), after: undefined });
   }
-  for (const [path, entry] of tree)
-    if (!files.has(path) && counts(path)) changes.push({ path, before: idOfEntry(entry), after: undefined });
-  return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+  return sortBy(changes, ({ path }) => path);
 }

@@ -61,7 +61,7 @@ export async function guardedPaths(
       if (!warnings.includes(warning)) warnings.push(warning);
     },
   });
-  return sortedSet([...found, ...[...source.listing.index.keys()].filter(matches)]);
+  return sortedSet([...found, ...source.listing.index.paths.filter(matches)]);
 }
 
 /** The protected paths that the trusted branch has changed since this one forked from it. */

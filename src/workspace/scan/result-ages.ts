@@ -40,11 +40,15 @@ async function lastChanges(
     ...((await session.git?.removedSince(since)) ?? []),
   ]);
   const times: Times[] = [];
+  const isLater = ({ mtimeMs, ctimeMs }: Omit<Times, 'path'>) => mtimeMs > since || ctimeMs > since;
   const note = (path: string, { mtimeMs, ctimeMs }: Omit<Times, 'path'>) => {
-    if (Math.max(mtimeMs, ctimeMs) > since && !isResult(path)) times.push({ path, mtimeMs, ctimeMs });
+    if (!isResult(path)) times.push({ path, mtimeMs, ctimeMs });
   };
   const noteAll = ({ files, listing, submodules }: SourceState, prefix: string) => {
-    for (const [path, state] of files) if (!isFolder(state) && listing.index.has(path)) note(prefix + path, state);
+    files.paths.forEach((path, at) => {
+      const state = files.valueAt(at);
+      if (state && isLater(state) && !isFolder(state) && listing.index.has(path)) note(prefix + path, state);
+    });
     for (const [folder, inner] of submodules) noteAll(inner, `${prefix}${folder}/`);
   };
   noteAll(source, '');

@@ -10,7 +10,7 @@ import { contentId, idOfEntry } from '../../host/git/content-id.js';
 import { convert } from '../../host/git/conversions.js';
 import { Git, LINK_MODE, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git/git.js';
 import { within } from '../../host/paths.js';
-import type { FileState } from '../../store/stat-cache.js';
+import type { FileState, Glance } from '../../store/stat-cache.js';
 import { StatCache } from '../../store/stat-cache.js';
 
 /** Content and permissions, then what shows without reading that neither has changed. A time of 0 shows nothing. */
@@ -124,15 +124,23 @@ export class Scanner {
   }
 
   /** A file is read only if its change time, which cannot be set back, differs from the previous snapshot's. */
-  async scan(previous?: Snapshot, glance = this.cache.glance()): Promise<Snapshot> {
+  async scan(previous?: Snapshot, shared?: Glance): Promise<Snapshot> {
+    const glance = shared ?? this.cache.glance();
     const { root } = this;
     const files = new Map<string, FileEntry>();
     const unread: { path: string; place: string; state: FileState }[] = [];
     const prefixes = new Set(['']);
     const look = (path: string, place: string) => {
-      const state = glance(place) ?? refuse('snapshot-failed', `${quote(path)} vanished while it was being read.`);
       const known = previous?.files.get(path);
-      if (known && known[2] === state.ctimeMs && known[3] === state.ino) {
+      const isKnown = (stats?: { ctimeMs: number; ino: number }) =>
+        known?.[2] === stats?.ctimeMs && known?.[3] === stats?.ino;
+      // Unless the source state shares this look, a known file needs no entry in the cache.
+      if (known && known[2] !== 0 && !shared && isKnown(statOf(`${root}/${place}`))) {
+        files.set(path, known);
+        return;
+      }
+      const state = glance(place) ?? refuse('snapshot-failed', `${quote(path)} vanished while it was being read.`);
+      if (known && isKnown(state)) {
         if (state.id === '' && !known[0].startsWith('unreadable:')) state.id = known[0];
         files.set(path, known);
       } else unread.push({ path, place, state });

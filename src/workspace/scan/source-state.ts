@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Change } from '../../core/change.js';
-import { attempt } from '../../core/errors.js';
 import type { Matcher } from '../../core/globs.js';
 import { matcher } from '../../core/globs.js';
+import { sortedSet } from '../../core/order.js';
+import { PathMap } from '../../core/path-map.js';
 import { namesIn, realPath, statOf, walk } from '../../host/files.js';
 import { idOfEntry } from '../../host/git/content-id.js';
 import type { Listing, Tree, TreeEntry } from '../../host/git/git.js';
@@ -14,6 +15,7 @@ import { OWN_PREFIX } from '../../host/paths.js';
 import { outputPatterns } from '../../policy/policy.js';
 import type { FileState, Glance } from '../../store/stat-cache.js';
 import { StatCache } from '../../store/stat-cache.js';
+import type { Session } from '../session.js';
 import type { Workspace } from '../workspace.js';
 import type { Site } from './identify.js';
 import { changesBetween, identify } from './identify.js';
@@ -23,7 +25,7 @@ export interface SourceState {
   digest: string;
   /** It differs from HEAD, in more than files that only a filter could explain. */
   dirty: boolean;
-  files: ReadonlyMap<string, FileState>;
+  files: PathMap<FileState>;
   listing: Listing;
   /** How it differs from HEAD. */
   uncommitted: Change[];
@@ -91,7 +93,34 @@ function listWithoutGit(root: string, { isGenerated, isCache }: Exclusions): Lis
   walk(root, '', (path) => untracked.push(path), {
     enter: (path, name) => !NOT_SOURCE_WITHOUT_GIT.includes(name) && !isGenerated(path) && !isCache(path),
   });
-  return { index: new Map(), untracked, skipped: new Set() };
+  return { index: new PathMap(), untracked, skipped: new Set() };
+}
+
+/** The part of a scan that needs no policy, and so can go on while the policy is read. */
+export interface Survey {
+  look: Glance;
+  listing: Promise<Listing | undefined>;
+}
+
+/** While git lists the files, what the last run knew of them is loaded. */
+export function survey({ git, statCache }: Pick<Session, 'git' | 'statCache'>): Survey {
+  const look = statCache.glance();
+  const listing = Promise.all([git?.files(true), breathe().then(() => statCache.load(look))]).then(([files]) => files);
+  // If the policy is refused first, nobody waits for this.
+  listing.catch(() => undefined);
+  return { look, listing };
+}
+
+function digestOfFiles(files: PathMap<FileState>): string {
+  const hash = createHash('sha256');
+  let lines = '';
+  files.paths.forEach((path, at) => {
+    lines += `${files.valueAt(at)?.id} ${path}\0`;
+    if (lines.length < 32_768) return;
+    hash.update(lines);
+    lines = '';
+  });
+  return `sha256:${hash.update(lines).digest('hex')}`;
 }
 
 async function scan(
@@ -99,35 +128,25 @@ async function scan(
   git: Git | undefined,
   head: string | undefined,
   exclusions: Exclusions,
-  look = cache.glance(),
+  { look, listing: listed } = survey({ git, statCache: cache }),
 ): Promise<SourceState> {
   const { root } = cache;
   const { isGenerated, isCache } = exclusions;
-  const lookAhead = async () => {
-    // While git lists the files, those of the last run are looked at.
-    for (const [at, path] of cache.load().entries()) {
-      if (at % 1024 === 0) await breathe();
-      attempt(() => look(path));
-    }
-  };
-  const [listing, headTree] = await Promise.all([
-    git?.files(true) ?? listWithoutGit(root, exclusions),
-    git?.tree(head) ?? new Map<string, TreeEntry>(),
-    lookAhead(),
-  ]);
+  const [fromGit, headTree = new PathMap<TreeEntry>()] = await Promise.all([listed, git?.tree(head)]);
+  const listing = fromGit ?? listWithoutGit(root, exclusions);
   const untracked = listing.untracked.filter((path) => headTree.has(path) || !isCache(path));
-  const paths = [...listing.index.keys(), ...untracked].filter((path) => !isGenerated(path)).sort();
+  const tracked = listing.index.paths;
+  const paths = (untracked.length > 0 ? [...tracked, ...untracked].sort() : tracked).filter(
+    (path) => !isGenerated(path),
+  );
   const submodules = new Map<string, SourceState>();
   const { files, filtered, effort } = await identify(siteAt(root, git, look, submodules), paths, listing);
   if (effort * SAVE_RATIO > paths.length) cache.save(paths);
 
-  let lines = '';
-  for (const [path, { id }] of files) lines += `${id} ${path}\0`;
-  const digest = `sha256:${createHash('sha256').update(lines).digest('hex')}`;
   const uncommitted = changesBetween(headTree, files, (path) => !isGenerated(path));
   const isExplained = ({ path, before }: Change) => filtered.has(path) && before === listing.index.get(path)?.id;
   return {
-    digest,
+    digest: digestOfFiles(files),
     dirty: !uncommitted.every(isExplained),
     files,
     listing,
@@ -139,7 +158,7 @@ async function scan(
 }
 
 /** Tracked and unignored files, less our own folder, the outputs of commands and the untracked part of `audit.allow`. */
-export function sourceStateOf(workspace: Workspace, look?: Glance): Promise<SourceState> {
+export function sourceStateOf(workspace: Workspace, begun?: Survey): Promise<SourceState> {
   const { session, policy, head } = workspace;
   const isOutput = matcher(outputPatterns(policy), workspace);
   const isGenerated = (path: string) => path.startsWith(OWN_PREFIX) || isOutput(path);
@@ -148,7 +167,7 @@ export function sourceStateOf(workspace: Workspace, look?: Glance): Promise<Sour
     session.git,
     head,
     { isGenerated, isCache: matcher(policy.audit?.allow ?? [], workspace) },
-    look,
+    begun,
   );
 }
 
@@ -157,8 +176,9 @@ export async function statesOf(
   { root, session }: Workspace,
   paths: Iterable<string>,
   source: SourceState,
-): Promise<Map<string, FileState>> {
-  return (await identify(siteAt(root, session.git, session.statCache.glance()), paths, source.listing)).files;
+): Promise<PathMap<FileState>> {
+  return (await identify(siteAt(root, session.git, session.statCache.glance()), sortedSet(paths), source.listing))
+    .files;
 }
 
 /** The tree that changes are measured from. Without a merge base, the trusted commit's own is the cautious choice. */
