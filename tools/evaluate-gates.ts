@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { byDecision } from '../src/core/exits.js';
+import { INTENTS } from '../src/policy/intent.js';
 import {
   columns,
   decision,
@@ -16,8 +17,12 @@ export const evaluateGates = defineWorkspaceTool({
   name: 'evaluate_gates',
   title: 'Get a verdict',
   description:
-    'Get PROMOTE, HOLD or ROLLBACK for the current change from real result files. Call it before saying that work is done. The policy\'s floors always apply; if the policy names its evidence, no argument is needed. "next" says what would change the decision. With needsHuman, stop and ask a person. With pending, make the same call again.',
+    'Get PROMOTE, HOLD or ROLLBACK for the current change from real result files. Call it before saying that work is done. The policy\'s floors always apply; if the policy names its evidence, give only "intent". "next" says what would change the decision. With needsHuman, stop and ask a person. With pending, make the same call again.',
   input: z.strictObject({
+    intent: z
+      .enum(INTENTS)
+      .optional()
+      .describe('What the change is. A fix or feature needs a test that fails without it.'),
     packs: names.optional().describe('Packs beyond the floors, such as core:tests/passing or core:evals/pass-rate.'),
     parameters: parameters.optional().describe('Name to number. Rates are in basis points: 9000 is 90%.'),
     binding: document('A digest from resolve_binding, in place of packs and parameters.').optional(),
@@ -38,6 +43,8 @@ export const evaluateGates = defineWorkspaceTool({
     pending: z.boolean().optional(),
     counts: z.looseObject({}),
     gates: rows,
+    intent: z.string().optional(),
+    failures: rows.optional(),
     path: z.string().optional(),
     next: texts,
     warnings: texts,

@@ -9,7 +9,9 @@ export const readReport = defineWorkspaceTool({
     "Page through a stored record when a result was cut short: an evaluation's gate rows, findings and item names, or the lists of an audit, package, replay, qualification or release.",
   input: z.strictObject({
     report: document('A digest, or the path of an exported record.'),
-    section: name.optional().describe('For an evaluation: gates (default), findings, items or evidence.'),
+    section: name
+      .optional()
+      .describe('For an evaluation: gates (default), findings, items (failures in full), trials or evidence.'),
     status: z.enum(['pass', 'fail', 'insufficient']).optional().describe('Only rows with this status.'),
     offset: z.int().min(0).optional().describe('nextOffset of the page before.'),
   }),

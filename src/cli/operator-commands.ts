@@ -1,10 +1,11 @@
 import { createInterface } from 'node:readline/promises';
-import { Argument, type Command, Option } from 'commander';
+import { Argument, type Command } from 'commander';
 import { refuse } from '../core/errors.js';
-import { alwaysOk, byDecision, byFlag, EXITS } from '../core/exits.js';
-import { label } from '../core/text.js';
-import type { Request } from '../workflows/approve/approve.js';
+import { byDecision, byFlag, EXITS } from '../core/exits.js';
+import { describeRequest } from '../render/approval.js';
+import type { ApprovalRequest } from '../workflows/approve/approve.js';
 import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
+import { addInitCommand } from './init-command.js';
 import { addStoreCommands } from './store-commands.js';
 import { addCommand, printResult, type SharedFlags, type Terminal, withCall, withSharedFlags } from './terminal.js';
 
@@ -12,7 +13,7 @@ import { addCommand, printResult, type SharedFlags, type Terminal, withCall, wit
 
 async function confirm(
   terminal: Terminal,
-  requests: readonly Request[],
+  requests: readonly ApprovalRequest[],
   needsTerminal: boolean,
   yes: boolean,
 ): Promise<boolean> {
@@ -25,11 +26,7 @@ async function confirm(
         : 'Run this in a terminal, or confirm with --yes.',
     );
   }
-  for (const { message, grants } of requests) {
-    terminal.stderr.write(
-      `${label(message, 20_000)}\n${grants.map(({ code, name, version }) => `  ${label(code)}: ${label(name, 1_000)}${version ? `  (${label(version, 200)})` : ''}\n`).join('')}`,
-    );
-  }
+  for (const request of requests) terminal.stderr.write(describeRequest(request));
   if (yes && !needsTerminal) return true;
   const prompt = createInterface({ input: terminal.stdin, output: terminal.stderr });
   const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
@@ -48,7 +45,7 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
     ).option('--yes', 'do not ask; only with a reviewer key'),
   ).action(async (report: string, flags: SharedFlags & { yes?: boolean }) => {
     const { approve } = await import('../workflows/approve/approve.js');
-    const ask = (requests: Request[], needsTerminal: boolean) =>
+    const ask = (requests: ApprovalRequest[], needsTerminal: boolean) =>
       confirm(terminal, requests, needsTerminal, flags.yes === true);
     const result = await withCall(terminal, flags, (call) => approve(report, call, ask), false);
     printResult(terminal, result, flags.json, byFlag('ok'));
@@ -91,23 +88,7 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
 }
 
 export function addOperatorCommands(program: Command, terminal: Terminal): void {
-  addCommand(
-    program,
-    'init',
-    'Write a starter policy and an agent configuration. Overwrites nothing.',
-    'gatewright init --client claude',
-  )
-    .addOption(new Option('--client <name>', 'the agent to configure').choices(['claude', 'cursor', 'vscode', 'codex']))
-    .option('--root <dir>', 'the project (default: the current folder)')
-    .option('--json', 'print the result as JSON')
-    .action(async ({ root = '.', client, json }) =>
-      printResult(
-        terminal,
-        (await import('../workflows/setup/init-project.js')).initProject(root, client),
-        json,
-        alwaysOk,
-      ),
-    );
+  addInitCommand(program, terminal);
   addSigningCommands(program, terminal);
   withSharedFlags(
     addCommand(

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { ExitRule } from '../core/exits.js';
 import type { JsonObject } from '../core/json.js';
@@ -21,6 +22,7 @@ export interface SharedFlags {
   trustedRef?: string;
   key?: string;
   packDir?: string[];
+  hiddenTests?: string;
   changeId?: string;
   allowCommands?: boolean;
   allowBundleProviders?: boolean;
@@ -42,6 +44,7 @@ export function withSharedFlags(command: Command): Command {
     .option('--trusted-ref <ref>', "the commit that the policy comes from (default: the remote's default branch)")
     .option('--key <file>', 'the signing key, outside the workspace (or its PEM text in GATEWRIGHT_KEY)')
     .option('--pack-dir <path>', 'more project packs: a file, a folder or a bundle; repeatable', collect)
+    .option('--hidden-tests <dir>', 'more tests, outside the workspace, of which the agent learns counts only')
     .option('--change-id <id>', 'count attempts by this id, in place of the base commit')
     .option('--allow-commands', 'let `serve` run policy commands; the other commands always may')
     .option('--allow-bundle-providers', 'run the bundle providers that the policy allowlists')
@@ -56,6 +59,7 @@ export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Setti
     policy,
     trustedRef,
     key,
+    hiddenTests,
     changeId,
     allowCommands,
     allowBundleProviders,
@@ -69,6 +73,7 @@ export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Setti
     key,
     keyPem: GATEWRIGHT_KEY || undefined,
     packDirs: packDir,
+    hiddenTests: hiddenTests && resolve(hiddenTests),
     changeId,
     allowCommands,
     allowBundleProviders,

@@ -20,3 +20,9 @@ export const plural = (count: number, noun: string): string => `${count} ${noun}
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
+
+/** Makes the paths below a folder relative to it, wherever they stand in some text. */
+export function withoutRoot(text: string, root: string | undefined): string {
+  if (!root || !text.includes(root)) return text;
+  return text.replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, '').replaceAll(`${root}\\`, '');
+}

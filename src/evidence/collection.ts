@@ -1,4 +1,5 @@
 import type { JsonObject } from '../core/json.js';
+import { withoutRoot } from '../core/text.js';
 import type { Columns } from '../policy/columns.js';
 import type { EvidenceFile } from '../verdict/evaluation.js';
 import type { Gathered, Role, Table, Tables } from './provider.js';
@@ -20,7 +21,18 @@ export interface CollectionOptions {
   /** The providers that gates read. Undefined when only looking. */
   wanted?: readonly string[];
   bundleProviders?: readonly string[];
-  repositoryPath?: PathMapper;
+  repositoryPath?: PathMapper | undefined;
+  /** The folder that the tests ran in. */
+  root?: string;
+}
+
+const HOUR_MS = 3_600_000;
+
+/** A time without a zone may be that of the zone furthest west. Many runners also drop the fraction of a second. */
+function latestReadingOf(timestamp: string | number | undefined): number {
+  if (typeof timestamp !== 'string') return timestamp ?? Number.NaN;
+  const zoned = /(Z|GMT|UTC|[+-]\d\d:?\d\d)$/i.test(timestamp);
+  return (zoned ? Date.parse(timestamp) : Date.parse(`${timestamp}Z`) + 12 * HOUR_MS) + 1_000;
 }
 
 /** The result files of one call, merged by provider. */
@@ -28,6 +40,8 @@ export class Collection implements Gathered {
   readonly files: EvidenceFile[] = [];
   readonly warnings: string[] = [];
   readonly partial: string[] = [];
+  /** By path, the latest moment at which a candidate's own timestamps let its run have been. */
+  readonly ranAt = new Map<string, number>();
   readonly ambiguities: string[] = [];
   /** Plain rows, by the provider that takes them. */
   readonly rows = new Map<string, JsonObject[]>();
@@ -62,7 +76,7 @@ export class Collection implements Gathered {
     return file;
   }
 
-  #readingOf(name: string, { path: report, role, intendedFor, mayFeed = () => true }: EvidenceInput): Reading {
+  #readingOf(name: string, { path: report, role, origin, intendedFor, mayFeed = () => true }: EvidenceInput): Reading {
     const { columns, wanted, bundleProviders = [], repositoryPath } = this.options;
     const begun = new Set<Table>();
     return {
@@ -85,8 +99,13 @@ export class Collection implements Gathered {
         this.rows.set(provider, rows);
         return rows;
       },
+      localise: (text) => withoutRoot(text, this.options.root),
+      ranAt: (timestamp) => {
+        const time = latestReadingOf(timestamp);
+        if (role === 'candidate' && time > (this.ranAt.get(report) ?? 0)) this.ranAt.set(report, time);
+      },
       warn: (message) => this.warnings.push(message),
-      partial: (reason) => this.partial.push(`${name}: ${reason}`),
+      partial: (reason) => origin === 'base-run' || this.partial.push(`${name}: ${reason}`),
       ambiguous: (message) => this.ambiguities.push(message),
     };
   }

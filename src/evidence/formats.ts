@@ -1,8 +1,11 @@
 import type { Format } from './format.js';
+import { cargoTest } from './readers/cargo-test.js';
 import { cobertura } from './readers/cobertura.js';
 import { ctrf } from './readers/ctrf.js';
 import { evalRows } from './readers/eval-rows.js';
+import { goTest } from './readers/go-test.js';
 import { inspect } from './readers/inspect.js';
+import { jestJson } from './readers/jest-json.js';
 import { junit } from './readers/junit.js';
 import { lcov } from './readers/lcov.js';
 import { lmEvalRows, lmEvalSummary } from './readers/lm-eval.js';
@@ -16,9 +19,12 @@ export const FORMATS: readonly Format[] = [
   junit,
   cobertura,
   lcov,
+  goTest,
+  cargoTest,
   instanceList,
   sarif,
   ctrf,
+  jestJson,
   inspect,
   promptfoo,
   swebench,

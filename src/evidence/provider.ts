@@ -1,9 +1,11 @@
 import type { JsonObject } from '../core/json.js';
 import { mapValues } from '../core/json.js';
+import type { FileDiff } from '../experiments/file-diff.js';
 import type { Observation, Series } from '../gates/metrics.js';
 import { pooledSeries } from '../gates/metrics.js';
 import type { BuiltInProvider } from '../packs/provider.js';
 import type { Columns } from '../policy/columns.js';
+import type { Details } from '../verdict/details.js';
 import type { EvidenceFile } from '../verdict/evaluation.js';
 import type { LossCode, Losses } from '../verdict/rules/evidence.js';
 import type { Counts } from './counts.js';
@@ -21,12 +23,7 @@ export interface Gathered {
   has(provider: string, role: Role): boolean;
   tables<T extends Table>(kind: Tables<T>): Record<Role, T>;
   rowsFor(provider: string): readonly JsonObject[] | undefined;
-}
-
-/** The added lines of one changed source file. */
-export interface ChangedFile {
-  path: string;
-  lines: { number: number; text: string }[];
+  files: readonly EvidenceFile[];
 }
 
 export interface MeasureRequest {
@@ -34,15 +31,17 @@ export interface MeasureRequest {
   wanted: ReadonlySet<string>;
   /** Whether a person has accepted the loss of this test or item, which is then left out of the metrics. */
   isApproved(code: LossCode, name: string): boolean;
+  /** What experiments measured, and how many of the failed tests fail on the base too. */
+  experiments: { metrics: Record<string, Observation>; excusedFailures?: number | undefined };
   /** Undefined unless a wanted metric reads the diff and the base is known. */
-  changed: readonly ChangedFile[] | undefined;
+  changed: readonly FileDiff[] | undefined;
 }
 
 export interface Measured {
   metrics: Record<string, Series>;
   losses?: Losses;
   /** The names behind a metric's bad events, by metric. They are shown, but never signed. */
-  culprits?: Record<string, string[]>;
+  culprits?: Details;
   /** Some of its rows have no id. */
   lacksIds?: boolean;
   warnings?: string[];

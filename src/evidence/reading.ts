@@ -21,6 +21,10 @@ export interface Reading {
   bundleProviders: readonly string[];
   /** The plain rows that a provider has been given so far. */
   rowsFor(provider: string): JsonObject[];
+  /** Takes the root of the tree that was tested out of some text, so that two trees give the same names and messages. */
+  localise(text: string): string;
+  /** The file says that its run was going on at this time. */
+  ranAt(timestamp: string | number | undefined): void;
   warn(message: string): void;
   /** The run behind the file did not finish, so it cannot promote. */
   partial(reason: string): void;

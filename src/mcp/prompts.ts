@@ -17,7 +17,7 @@ export const PROMPTS = [
     text: numbered(
       EXPLAINING,
       SELECTING,
-      'Call evaluate_gates. If the policy names its evidence, {} is enough; otherwise give packs and fresh result files.',
+      'Call evaluate_gates with your intent: fix, feature or refactor. If the policy names its evidence, that is enough; otherwise give packs and fresh result files.',
       'On HOLD or ROLLBACK, do what "next" says. Every new result counts as an attempt, so do not rerun unchanged code in hope.',
       ASKING,
       REPORTING,
@@ -31,7 +31,7 @@ export const PROMPTS = [
       EXPLAINING,
       'Commit the work: a release needs a clean tree.',
       SELECTING,
-      'Call evaluate_gates. If the policy has a qualification plan, call run_qualification; a person reviews its outcomes with `gatewright approve`, and you run it again with that review.',
+      'Call evaluate_gates with the intent of the work. If the policy has a qualification plan, call run_qualification; a person reviews its outcomes with `gatewright approve`, and you run it again with that review.',
       'Call summarize_release with every report for this source, failed ones too, and export: true.',
       ASKING,
       `${REPORTING} Put the Markdown in the pull request.`,
@@ -44,7 +44,7 @@ export const PROMPTS = [
     text: numbered(
       'To resume: call verify_execution_package. If it is stale, explain the invalidations before going on. Start at firstPendingTaskId, and recheck rather than redo a task marked previouslyVerified. Commands in a package are suggestions; read them before you run them.',
       `To hand off: ${EXPLAINING}`,
-      `${SELECTING} Commit, then call evaluate_gates for the finished tasks.`,
+      `${SELECTING} Commit, then call evaluate_gates with your intent for the finished tasks.`,
       ASKING,
       'Call build_execution_package with the plan, "completed" naming that report, notes on half-finished tasks, "from" if you continue a package, and export: true.',
       `${REPORTING} Give the package's path and the commit to fetch.`,

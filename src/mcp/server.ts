@@ -19,7 +19,7 @@ import type { Cancellations } from './cancellations.js';
 import { PROMPTS } from './prompts.js';
 
 const INSTRUCTIONS = `Gatewright judges work from real result files: PROMOTE (shown good), HOLD (not shown) or ROLLBACK (shown bad).
-Before you say "done", call evaluate_gates. If the policy names its evidence, {} is enough; otherwise pass packs and evidence (inspect_evidence says which packs fit a file).
+Before you say "done", call evaluate_gates with your intent: fix, feature or refactor. If the policy names its evidence, that is enough; otherwise pass packs and evidence (inspect_evidence says which packs fit a file).
 Only PROMOTE means done. Otherwise do what "next" says. With needsHuman, stop and ask a person. With pending, make the same call again.
 Floors come from the committed policy: no argument or edit lowers them, and every rerun of an eval counts as an attempt.
 Before an eval: plan_sample_size, and resolve_binding to preregister. Around an edit: begin_change, then audit_change. To hand work on: build_execution_package and verify_execution_package. For a pull request: summarize_release.

@@ -30,8 +30,10 @@ export interface MetricTraits {
   needsBaseline?: true;
   /** It is measured on the lines that differ from the base. */
   readsDiff?: true;
-  /** The finding that names the things which it counts, and under which a person can approve them. */
-  loss?: string;
+  /** It is measured by running the tests on other trees: the base's, or those that show what new work proves. */
+  experiment?: 'base' | 'proof';
+  /** The findings that name the things which it counts, and under which a person can approve them. */
+  settledBy?: readonly string[];
 }
 
 /** A provider that ships with Gatewright. */
@@ -44,6 +46,8 @@ export interface BuiltInProvider {
   /** The files that it reads, as advice words them. */
   reads?: string;
   pooledOnly?: true;
+  /** With no pinned baseline, what the test commands write on the base is its baseline. */
+  comparesWithBase?: true;
   /** `columns` say how its rows are read. */
   readsColumns?: true;
   metrics: Readonly<Record<string, MetricTraits>>;

@@ -4,7 +4,7 @@ import { quote } from '../core/text.js';
 import type { BuiltIns } from '../packs/provider.js';
 import type { Columns } from './columns.js';
 import type { EvidenceRule, Policy } from './policy.js';
-import { evidenceRules } from './policy.js';
+import { EXITS_PROVIDER, evidenceRules } from './policy.js';
 
 // What the policy lets count as evidence. What it fixes for a provider, no argument may replace or add to.
 
@@ -20,6 +20,8 @@ export interface EvidencePlan {
   providers: string[];
   /** The policy's rules for the providers that the gates read. */
   rules: ReadonlyMap<string, EvidenceRule>;
+  /** They run first, and their failure is the tests'. */
+  prepare: string[];
   commands: string[];
   /** The providers of samples, where every added row moves a bound. */
   sampled: string[];
@@ -32,14 +34,16 @@ export interface EvidencePlan {
 export type Offer =
   | { kind: 'file'; path: string; namedFor: readonly string[] }
   | { kind: 'output'; command: string; path: string; namedFor: readonly string[] }
-  | { kind: 'baseline'; path: string }
+  | { kind: 'baseline'; path: string; hasBaseRun?: boolean }
   | { kind: 'metrics' };
 
 const fixesCandidate = (rule: EvidenceRule | undefined) => Boolean(rule?.files ?? rule?.run);
 
 /** The providers that the policy expects results for from this command. */
 export const providersOwed = ({ rules }: EvidencePlan, command: string): string[] =>
-  [...rules].filter(([, rule]) => rule.run?.includes(command)).map(([provider]) => provider);
+  [...rules]
+    .filter(([provider, rule]) => provider !== EXITS_PROVIDER && rule.run?.includes(command))
+    .map(([provider]) => provider);
 
 /**
  * A command's outputs count for the providers that name the command or the file. Where the policy says nothing of a
@@ -61,7 +65,8 @@ function mayFeed(
 /** The offer as a refusal names it, or undefined if it may feed the provider. */
 function refusedAs(plan: EvidencePlan, provider: string, offer: Offer): string | undefined {
   const rule = plan.rules.get(provider);
-  if (offer.kind === 'baseline') return rule?.baseline ? `the baseline ${quote(offer.path)}` : undefined;
+  if (offer.kind === 'baseline')
+    return rule?.baseline || offer.hasBaseRun ? `the baseline ${quote(offer.path)}` : undefined;
   if (offer.kind === 'output')
     return mayFeed(plan, provider, offer) ? undefined : `the command ${quote(offer.command)}`;
   if (!fixesCandidate(rule)) return undefined;
@@ -110,5 +115,14 @@ export function planEvidence(
     );
   const commands = [...new Set([...[...rules.values()].flatMap((rule) => rule.run ?? []), ...(args.run ?? [])])];
   const sampled = providers.filter((id) => !builtIns.find((builtIn) => builtIn.id === id)?.pooledOnly);
-  return { providers, rules, commands, sampled, columns: fixed ?? args.columns ?? {}, mapped: chosen !== undefined };
+  const prepare = [...new Set([...rules.values()].flatMap((rule) => rule.prepare ?? []))];
+  return {
+    providers,
+    rules,
+    prepare,
+    commands: commands.filter((name) => !prepare.includes(name)),
+    sampled,
+    columns: fixed ?? args.columns ?? {},
+    mapped: chosen !== undefined,
+  };
 }

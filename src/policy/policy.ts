@@ -12,6 +12,9 @@ import { commandsOfPlan, qualificationPlanSchema } from './qualification.js';
 import { sensitivityPolicySchema } from './sensitivity.js';
 
 export const POLICY_FILE = 'gatewright.yaml';
+/** The provider whose commands experiments run, and the one that needs only its commands' exits. */
+export const TESTS_PROVIDER = 'tests/v1';
+export const EXITS_PROVIDER = 'commands/v1';
 
 /** What an execution package is bound to, besides the source. */
 export const BINDING_NAMES = [
@@ -47,6 +50,10 @@ const commandSchema = z.strictObject({
   cwd: path.optional(),
   env: z.record(z.string(), word).optional(),
   outputs: paths.optional(),
+  /** A file to keep the command's standard output in, which is then one of its outputs. */
+  stdout: path.optional(),
+  /** Arguments that make a test runner stop at its first failure. Probes add them. */
+  bailArgs: z.array(word).optional(),
   timeoutSeconds: z.number().positive().max(86_400).optional(),
   okExitCodes: z.array(z.int()).min(1).optional(),
 });
@@ -56,8 +63,18 @@ const evidenceSchema = z.strictObject({
   run: z.array(z.string()).min(1).optional(),
   baseline: paths.min(1).optional(),
   columns: columnsSchema.optional(),
-  /** For coverage: changed files that need none. */
+  /** Changed files that need no coverage or, for tests, no probes. */
   exclude: paths.optional(),
+  /** The test side: tests, their helpers and fixtures, and the runner's configuration. */
+  testFiles: paths.min(1).optional(),
+  /** Commands that run before the tests, on every tree. */
+  prepare: z.array(z.string()).optional(),
+  /** Ignored files that tests need, which are copied into scratch trees. */
+  share: paths.optional(),
+  maxProbes: z.int().min(0).max(200).optional(),
+  probeSeconds: z.number().positive().optional(),
+  /** How many probes may run at once. */
+  parallel: z.int().min(1).max(32).optional(),
 });
 
 /** A section whose entries are all commented out reads as null. */
@@ -74,6 +91,7 @@ export const policySchema = z.strictObject({
   bundles: section(paths),
   trustRoot: section(trustRootSchema),
   preregistration: z.enum(['optional', 'required']).optional(),
+  intent: z.enum(['optional', 'required', 'commits']).optional(),
   retries: z.enum(['count', 'spend-alpha']).optional(),
   audit: section(z.strictObject({ allow: paths.optional() })),
   packages: section(z.strictObject({ bindings: z.partialRecord(z.enum(BINDING_NAMES), paths) })),
@@ -107,9 +125,19 @@ export function parsePolicy(document: unknown, where: string): Policy {
   checkShape(document, where, PROTOTYPE_KEYS);
   const policy = parseAs(policySchema, document ?? {}, 'policy-invalid', where);
   resolveProjectFloors(policy);
-  for (const name of [...evidenceRules(policy).values()].flatMap((rule) => rule.run ?? [])) {
-    if (!commandNamed(policy, name).outputs?.length)
-      refuse('policy-invalid', `${where}: the command ${quote(name)} supplies evidence, so it needs "outputs".`);
+  for (const [provider, { run = [], prepare = [], testFiles }] of evidenceRules(policy)) {
+    for (const name of prepare) commandNamed(policy, name);
+    const silent = run.find((name) => outputsOf(commandNamed(policy, name)).length === 0);
+    if (silent !== undefined && provider !== EXITS_PROVIDER)
+      refuse(
+        'policy-invalid',
+        `${where}: the command ${quote(silent)} supplies evidence, so it needs "outputs" or "stdout".`,
+      );
+    if (testFiles && (provider !== TESTS_PROVIDER || run.length === 0))
+      refuse(
+        'policy-invalid',
+        `${where}: "testFiles" belongs under evidence.tests, beside the "run" that names the test command.`,
+      );
   }
   const others = [
     policy.sensitivity?.evaluator ?? [],
@@ -131,6 +159,7 @@ export const RULE_KEYS = [
   'preregistration',
   'retries',
   'audit',
+  'intent',
 ] as const satisfies readonly (keyof Policy)[];
 
 export function rulesDigestOf(policy: Policy): string {
@@ -139,8 +168,10 @@ export function rulesDigestOf(policy: Policy): string {
   );
 }
 
-export const outputPatterns = (policy: Policy): string[] =>
-  Object.values(policy.commands ?? {}).flatMap((command) => command.outputs ?? []);
+export const outputsOf = ({ outputs = [], stdout }: Command): string[] =>
+  stdout === undefined ? outputs : [...new Set([...outputs, stdout])];
+
+export const outputPatterns = (policy: Policy): string[] => Object.values(policy.commands ?? {}).flatMap(outputsOf);
 
 export const baselinePatterns = (policy: Policy): string[] =>
   [...evidenceRules(policy).values()].flatMap((rule) => rule.baseline ?? []);

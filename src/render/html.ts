@@ -74,7 +74,7 @@ export function evaluationHtml({ digest, body }: SignedRecord<Evaluation>): stri
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Gatewright: ${body.decision}</title><style>${STYLE}</style>
 <h1 class="${body.decision}">${body.decision}</h1>
-<p>${rows.filter(({ status }) => status === 'pass').length} of ${rows.length} rows passed · provenance ${body.provenance}${attempt > 0 ? ` · attempt ${attempt}` : ''}${body.preregistered ? ' · preregistered' : ''} · ${text(body.evaluatedAt)}</p>
+<p>${rows.filter(({ status }) => status === 'pass').length} of ${rows.length} rows passed · intent ${body.intent ?? 'not stated'} · provenance ${body.provenance}${attempt > 0 ? ` · attempt ${attempt}` : ''}${body.preregistered ? ' · preregistered' : ''} · ${text(body.evaluatedAt)}</p>
 ${findings.length > 0 ? `<ul>${findings.join('')}</ul>` : ''}
 <div class="scroll"><table><tr><th>Gate</th><th>Outcome</th><th>n</th><th>Observed</th><th>Required</th><th>Interval against threshold</th></tr>
 ${lines.join('\n')}</table></div>

@@ -58,6 +58,7 @@ export function evaluationMarkdown({ digest, body }: SignedRecord<Evaluation>): 
     '',
     ...findingList(body.findings, 50),
     ...gateTable(rowsOf(body), 200),
+    `- Intent: ${body.intent ?? 'not stated'}`,
     `- Provenance: ${body.provenance}${body.preregistered ? ', preregistered' : ''}`,
     ...body.notApplicable.map(({ id }) => `- Not applicable: ${escapeMarkdown(id)}`),
     ...approvals,

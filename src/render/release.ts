@@ -1,4 +1,5 @@
 import { sortedSet } from '../core/order.js';
+import { strongestOf } from '../policy/intent.js';
 import { worstFirst } from '../verdict/advice.js';
 import { rowsOf } from '../verdict/rows.js';
 import type { ReleaseView } from '../workflows/release/summarize-release.js';
@@ -17,6 +18,7 @@ export function releaseMarkdown({ record: { digest, body }, path, evaluations, q
     ...(qualification
       ? [`- Qualification: ${qualification.gates.map(({ id, status }) => `${id} ${status}`).join(', ')}`]
       : []),
+    `- Intent: ${strongestOf(evaluations.map(({ intent }) => intent)) ?? 'not stated'}`,
     `- Provenance: ${sortedSet(evaluations.map(({ provenance }) => provenance)).join(', ') || 'none'}`,
     `- Commit \`${body.context.head ?? 'none'}\`, source \`${body.context.sourceState}\``,
     ...body.components.slice(0, 8).map((part) => `- ${part.kind} ${part.decision} \`${part.digest}\``),

@@ -2,8 +2,10 @@ import { severity } from '../core/outcome.js';
 import { label, plural, quote } from '../core/text.js';
 import { type Judged, type Judging, levelFor } from '../gates/judge.js';
 import { histogramIn, type Measurement } from '../gates/metrics.js';
+import type { GateRow } from '../gates/report.js';
 import { reasonsOf } from '../gates/report.js';
 import { type Bar, barOf, cautiousEnd, clears, estimate } from '../gates/statistic.js';
+import type { Gate } from '../packs/pack.js';
 import { isStatistical, metricOf, type StatisticalGate } from '../packs/pack.js';
 import type { BuiltIns } from '../packs/provider.js';
 import { traitsOf } from '../packs/provider.js';
@@ -12,6 +14,7 @@ import { pairedSampleSize, singleSampleSize } from '../stats/sample-size.js';
 import { leastByDoubling } from '../stats/search.js';
 import { deriveEvaluation } from './derive.js';
 import type { Evaluation, RecordedInputs } from './evaluation.js';
+import { isAgentsToMend } from './finding.js';
 
 /** What would change one gate's row. `metric` lets the caller add the names of the items at fault. */
 export interface Advice {
@@ -134,17 +137,35 @@ function adviceFor(judged: Judged, next: Judging['attempts'], builtIns: BuiltIns
 export const worstFirst = <Row extends { outcome: Evaluation['decision']; status: string }>(a: Row, b: Row): number =>
   severity(b.outcome) - severity(a.outcome) || Number(b.status === 'fail') - Number(a.status === 'fail');
 
+/** A gate that counts what a finding names needs no advice of its own, nor does an experiment that a failure cut short. */
+function isExplainedElsewhere(row: GateRow, gate: Gate, { findings, report }: Evaluation, builtIns: BuiltIns): boolean {
+  const metric = metricOf(gate);
+  const traits = metric && traitsOf(builtIns, metric);
+  if (row.status === 'fail') return findings.some(({ code }) => traits?.settledBy?.includes(code));
+  const hasCause =
+    findings.some(isAgentsToMend) ||
+    report.gateEvidence.some(({ status, kind }) => status === 'fail' && kind !== 'upstream-ceiling');
+  return traits?.experiment !== undefined && hasCause;
+}
+
 /** An evaluation, with what would change its worst rows. */
 export interface Judgement {
   evaluation: Evaluation;
   advice: Advice[];
   warnings: string[];
+  /** Only a person can move the decision. The record's own field says that one will be needed at some point. */
+  needsHuman: boolean;
 }
 
 export function explainEvaluation(inputs: RecordedInputs, builtIns: BuiltIns): Judgement {
   const { evaluation, judged } = deriveEvaluation(inputs, builtIns);
   const open = judged
-    .filter(({ row }) => row.status !== 'pass' && row.kind !== 'upstream-ceiling')
+    .filter(
+      ({ row, bound }) =>
+        row.status !== 'pass' &&
+        row.kind !== 'upstream-ceiling' &&
+        !isExplainedElsewhere(row, bound.gate, evaluation, builtIns),
+    )
     .sort((a, b) => worstFirst(a.row, b.row));
   // A larger sample is a new attempt, which spend-alpha judges at a stricter level.
   const next = Object.fromEntries(
@@ -168,5 +189,9 @@ export function explainEvaluation(inputs: RecordedInputs, builtIns: BuiltIns): J
         `${thin.row.gateId}: on ${thin.row.n} values the percentile bootstrap passes bad changes more often than its level says. core:evals/score is valid at every size.`,
       ]
     : [];
-  return { evaluation, advice, warnings };
+  // A protected path is for a person at once. Otherwise they are asked only when their answer would decide.
+  const { findings } = evaluation;
+  const agentHasWork = open.length > 0 || findings.some(isAgentsToMend);
+  const needsHuman = findings.some(({ code }) => code === 'protected-path') || (evaluation.needsHuman && !agentHasWork);
+  return { evaluation, advice, warnings, needsHuman };
 }

@@ -10,6 +10,7 @@ import { gateBindingSchema } from '../packs/binding.js';
 import { projectFloorsSchema } from '../packs/floors.js';
 import { gatePackSchema } from '../packs/pack.js';
 import { providerSchema } from '../packs/provider.js';
+import { INTENTS } from '../policy/intent.js';
 import { findingSchema } from './finding.js';
 import { contextSchema, judgedChangeSchema } from './record-context.js';
 
@@ -20,6 +21,9 @@ export type Provenance = (typeof PROVENANCES)[number];
 /** The format of a file of plain rows, which may feed several providers. */
 export const PLAIN_ROWS = 'records';
 
+/** The format of a result that is only a command's exit. Its path is the command's name. */
+export const EXIT_FORMAT = 'exit';
+
 const evidenceFileSchema = z.strictObject({
   path: z.string(),
   role: z.enum(['candidate', 'baseline']),
@@ -27,7 +31,7 @@ const evidenceFileSchema = z.strictObject({
   provider: z.string(),
   digest: digestSchema,
   counts: z.record(z.string(), z.number()),
-  origin: z.enum(['workspace', 'command', 'trusted-commit']),
+  origin: z.enum(['workspace', 'command', 'trusted-commit', 'base-run']),
 });
 
 const inputsSchema = z.strictObject({
@@ -35,6 +39,11 @@ const inputsSchema = z.strictObject({
   context: contextSchema,
   /** Records of the first release lack it. */
   change: judgedChangeSchema.optional(),
+  intent: z.enum(INTENTS).optional(),
+  /** The runs of the tests on other trees, in order. */
+  trials: z
+    .array(z.strictObject({ name: z.string(), cached: z.boolean(), passed: countSchema, failed: countSchema }))
+    .optional(),
   evaluatedAt: instantSchema,
   provenance: z.enum(PROVENANCES),
   preregistered: z.boolean(),

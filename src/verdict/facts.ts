@@ -9,6 +9,7 @@ import type { Policy } from '../policy/policy.js';
 import type { Approvals } from './approvals.js';
 import type { RecordedInputs } from './evaluation.js';
 import type { Finding } from './finding.js';
+import { finding } from './finding.js';
 import type { JudgedChange, RecordContext } from './record-context.js';
 import type { CountedTry } from './rules/attempts.js';
 import { attemptFindings, recordedAttempts } from './rules/attempts.js';
@@ -16,6 +17,8 @@ import type { CheckoutFacts } from './rules/checkout.js';
 import { checkoutFindings } from './rules/checkout.js';
 import type { EvidenceFacts } from './rules/evidence.js';
 import { fileFindings, lossFindings, provenanceFindings, provenanceOf } from './rules/evidence.js';
+import type { ExperimentFacts } from './rules/experiments.js';
+import { experimentFindings } from './rules/experiments.js';
 import type { Watched } from './rules/guarded-paths.js';
 import { guardedFindings } from './rules/guarded-paths.js';
 import type { StudyFacts } from './rules/preregistration.js';
@@ -46,6 +49,9 @@ export interface Facts {
   sample: SampleFacts;
   study: StudyFacts;
   tries: CountedTry[];
+  experiments: ExperimentFacts;
+  /** The floors that do not apply only because no intent was stated. */
+  awaitingIntent: readonly Floor[];
 }
 
 /** Every trust rule of an evaluation, in the order that its findings are shown. */
@@ -60,6 +66,11 @@ export function findingsIn(facts: Facts, approvals: Approvals): Finding[] {
     ...(policy.retries === 'spend-alpha' ? attemptFindings(facts.tries, approvals) : []),
     ...facts.runs.flatMap(runFindings),
     ...fileFindings(evidence),
+    ...experimentFindings(facts.experiments, policy.intent === 'required' && facts.change.count > 0 && !nothingToRead),
+    // Skip rules can excuse every floor. Saying nothing of one's intent cannot.
+    ...(facts.awaitingIntent.length > 0 && resolved.binding.spec.metricProviders.length === 0
+      ? [finding('intent-missing', undefined)]
+      : []),
     ...provenanceFindings(evidence, policy.provenance),
     ...sampleFindings(resolved, facts.sample),
   ];
@@ -83,6 +94,8 @@ export function recordedInputs(facts: Facts, approvals: Approvals): RecordedInpu
     format: formatOf('evaluation'),
     context: facts.context,
     change: facts.change,
+    intent: facts.experiments.intent,
+    trials: facts.experiments.trials.length > 0 ? facts.experiments.trials : undefined,
     evaluatedAt: now,
     provenance: provenanceOf(evidence),
     preregistered: isPreregistered(study),
@@ -93,7 +106,7 @@ export function recordedInputs(facts: Facts, approvals: Approvals): RecordedInpu
       ({ id }) => id,
     ),
     floors: facts.floors,
-    notApplicable: facts.excused.map(excuseOf),
+    notApplicable: [...facts.excused, ...facts.awaitingIntent].map(excuseOf),
     evidence: evidence.files,
     runs: facts.runs.map(({ name, ending, ok }) => ({ name, ending, ok })),
     metrics: facts.metrics,

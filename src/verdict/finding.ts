@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import { own } from '../core/json.js';
 import { digestSchema } from '../core/schema.js';
 import { canonicalJson } from '../integrity/digest.js';
 import type { Entry } from './catalogue/entry.js';
 import { EVIDENCE_FINDINGS } from './catalogue/evidence.js';
+import { EXPERIMENT_FINDINGS } from './catalogue/experiments.js';
 import { RELEASE_FINDINGS } from './catalogue/release.js';
 import { STUDY_FINDINGS } from './catalogue/study.js';
 import { WORKSPACE_FINDINGS } from './catalogue/workspace.js';
@@ -33,11 +35,18 @@ export type Finding = z.infer<typeof findingSchema>;
 export const FINDINGS_BY_HEADING = {
   'The workspace': WORKSPACE_FINDINGS,
   'Commands and evidence': EVIDENCE_FINDINGS,
+  Experiments: EXPERIMENT_FINDINGS,
   Studies: STUDY_FINDINGS,
   Releases: RELEASE_FINDINGS,
 };
 
-const FINDINGS = { ...WORKSPACE_FINDINGS, ...EVIDENCE_FINDINGS, ...STUDY_FINDINGS, ...RELEASE_FINDINGS };
+const FINDINGS = {
+  ...WORKSPACE_FINDINGS,
+  ...EVIDENCE_FINDINGS,
+  ...EXPERIMENT_FINDINGS,
+  ...STUDY_FINDINGS,
+  ...RELEASE_FINDINGS,
+};
 
 export type FindingCode = keyof typeof FINDINGS;
 type Details = { [Code in FindingCode]: (typeof FINDINGS)[Code] extends Entry<infer Detail> ? Detail : never };
@@ -58,4 +67,10 @@ export function finding<Code extends FindingCode>(
     needsHuman: approvable === true,
     ...scope,
   };
+}
+
+/** Whether the agent can clear a finding without a person. */
+export function isAgentsToMend({ code, needsHuman }: Finding): boolean {
+  const known: Record<string, Pick<Entry<never>, 'cause' | 'mendable'>> = FINDINGS;
+  return !needsHuman || own(known, code)?.mendable === true;
 }

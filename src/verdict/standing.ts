@@ -144,12 +144,14 @@ function* planShortfalls(plan: NonNullable<PastRecord['plan']>, { policy, artifa
   if (artifacts === 'expired') yield lacks('floors', 'evidence-expired', 'The calibration has expired since the run.');
 }
 
-/** Skip rules and changed lines speak of one diff. From another base, the same source is another change. */
+/** Skip rules, changed lines and experiments speak of one diff. From another base, the same source is another change. */
 function judgedAnotherDiff({ context, notApplicable, metrics }: Evaluation, today: Today): boolean {
   const readsDiff =
     notApplicable.length > 0 ||
     Object.entries(metrics.providers).some(([id, section]) =>
-      anyHas(today.builtIns, id, Object.keys(section.metrics), 'readsDiff'),
+      (['readsDiff', 'experiment'] as const).some((trait) =>
+        anyHas(today.builtIns, id, Object.keys(section.metrics), trait),
+      ),
     );
   return readsDiff && context.base !== today.base && context.sourceState === today.sourceState && today.hasChanges;
 }

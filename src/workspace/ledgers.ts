@@ -69,17 +69,19 @@ export async function freezeBinding(
 export const markSchema = z.object({ format: z.literal(formatOf('mark')), value: z.string() });
 const mark = (value: string) => ({ format: formatOf('mark'), value });
 
+/** Attempts are counted for one change: what the operator names so, or else all work on one base. */
+export function changeScope({ session, base, trusted }: Workspace): string {
+  const { changeId } = session.settings;
+  return changeId === undefined ? `base ${base ?? trusted ?? 'none'}` : `change ${changeId}`;
+}
+
 /** Counts tries at the statistical gates of one change. */
 export class Attempts {
   readonly #scope: string;
   #run: string | undefined;
 
   constructor(readonly workspace: Workspace) {
-    const { session, base, trusted } = workspace;
-    this.#scope =
-      session.settings.changeId === undefined
-        ? `base ${base ?? trusted ?? 'none'}`
-        : `change ${session.settings.changeId}`;
+    this.#scope = changeScope(workspace);
   }
 
   /** Call before commands run, so that a run that is dropped on seeing its output still counts. */

@@ -44,14 +44,16 @@ export class Session {
     readonly givenPolicy: GivenPolicy | undefined,
     private readonly shared: Shared,
   ) {
-    const { state = userStateFolder(), key } = settings;
+    const { state = userStateFolder(), key, hiddenTests } = settings;
+    if (hiddenTests && !statOf(realPath(hiddenTests))?.isDirectory())
+      refuse('arguments-invalid', '--hidden-tests is not a folder.');
     if (!isPostgres(state) && /^\w+:\/\//.test(state))
       refuse('state-invalid', '--state must be a folder or a postgres:// URL.');
     this.state = isPostgres(state) ? state : realPath(state);
     this.localState = isPostgres(state) ? userStateFolder() : this.state;
     this.defaultKeyFile = join(this.localState, 'signing-key.pem');
     this.statCache = new StatCache(root, this.cachePath(`files/${keyOf(`${git?.objectFormat} ${root}`)}`));
-    for (const [flag, path] of Object.entries({ '--state': this.state, '--key': key })) {
+    for (const [flag, path] of Object.entries({ '--state': this.state, '--key': key, '--hidden-tests': hiddenTests })) {
       if (path && !isPostgres(path) && within(root, realPath(path)) !== undefined)
         refuse(
           'state-inside-root',

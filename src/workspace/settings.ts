@@ -11,6 +11,8 @@ export interface Settings {
   key?: string | undefined;
   keyPem?: string | undefined;
   packDirs?: readonly string[] | undefined;
+  /** A folder outside the root, whose tests are laid over each change. */
+  hiddenTests?: string | undefined;
   changeId?: string | undefined;
   allowCommands?: boolean | undefined;
   allowBundleProviders?: boolean | undefined;

@@ -76,6 +76,8 @@ export function factsOf(
     sample: { slices: [], withoutIds: [] },
     study: { freeze: undefined, accesses: [], changedHoldout: [] },
     tries: [],
+    experiments: { intent: undefined, items: {}, trials: [] },
+    awaitingIntent: [],
   };
   edit(facts);
   return facts;

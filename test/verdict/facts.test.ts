@@ -12,8 +12,7 @@ const run = (fields) => ({
   unwritten: [],
   overwritten: [],
   unserved: [],
-  yielded: true,
-  explanation: '',
+  judgedByGate: false,
   ...fields,
 });
 const after = (fields) => ({ guarded: UNGUARDED, edited: [], touched: [], ...fields });

@@ -88,7 +88,7 @@ export const RECORD_ERRORS = {
     remedy: 'Check out the same commit, and git-ignore result files.',
   },
   'state-inside-root': {
-    cause: 'The store or the key lies inside the workspace.',
+    cause: 'The store, the key or the hidden tests lie inside the workspace.',
     remedy: 'Move it outside the root.',
   },
   'state-invalid': {

@@ -1,5 +1,7 @@
+import type { FileDiff } from '../../experiments/file-diff.js';
 import type { Observation } from '../../gates/metrics.js';
-import type { ChangedFile, EvidenceProvider, Tables } from '../provider.js';
+import { named } from '../../verdict/details.js';
+import type { EvidenceProvider, Tables } from '../provider.js';
 import { CULPRITS_KEPT, pooledOnly } from '../provider.js';
 import { CoverageTable } from '../tables/coverage.js';
 
@@ -20,11 +22,11 @@ const NOT_CODE = /^\s*($|\/\/|\/\*(?!.*\*\/\s*\w)|\*( |\/|$)|#( |!|$)|-- |[\])}{
 /** A file that the report omits has no known executable lines, so each line that looks like code counts as uncovered. */
 function changedLineCoverage(
   table: CoverageTable,
-  changed: readonly ChangedFile[],
+  changed: readonly FileDiff[],
 ): { found: number; uncovered: string[] } {
   let found = 0;
   const uncovered: string[] = [];
-  for (const { path, lines } of changed) {
+  for (const { path, added: lines } of changed) {
     const reported = table.files.get(path);
     for (const { number, text } of lines) {
       if (!reported && NOT_CODE.test(text)) continue;
@@ -71,7 +73,7 @@ export const coverageProvider: EvidenceProvider = {
     const share = found > 0 ? coverageShare(found - uncovered.length, found) : { n: counts.linesFound, value: 10_000 };
     return {
       metrics: pooledOnly({ ...whole, 'changed-line-coverage': share }),
-      culprits: { 'changed-line-coverage': uncovered.slice(0, CULPRITS_KEPT) },
+      culprits: { 'changed-line-coverage': named(uncovered.slice(0, CULPRITS_KEPT)) },
       warnings:
         found > 0 ? [] : ['No executable line differs from the base, so changed-line coverage has nothing to miss.'],
     };

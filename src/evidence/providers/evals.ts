@@ -1,5 +1,6 @@
 import { plural } from '../../core/text.js';
 import type { Series } from '../../gates/metrics.js';
+import { named } from '../../verdict/details.js';
 import type { EvidenceProvider, MeasureRequest, Tables } from '../provider.js';
 import { CULPRITS_KEPT } from '../provider.js';
 import type { EvalEvidence } from '../tables/eval-metrics.js';
@@ -67,9 +68,9 @@ export const evalsProvider: EvidenceProvider = {
       metrics,
       losses: { 'item-missing': missing },
       culprits: {
-        'pass-rate': itemIds(items, isBad, CULPRITS_KEPT),
-        'paired-pass': regressed,
-        'new-failures': regressed,
+        'pass-rate': named(itemIds(items, isBad, CULPRITS_KEPT)),
+        'paired-pass': named(regressed),
+        'new-failures': named(regressed),
       },
       lacksIds: candidate.withoutId + baseline.withoutId > 0,
       warnings: candidate.repeats > 0 ? [repeats] : [],

@@ -14,6 +14,7 @@ export const findingsProvider: EvidenceProvider = {
   since: 1,
   reads: 'a SARIF report',
   pooledOnly: true,
+  comparesWithBase: true,
   // A scan that found nothing is still a result.
   resultCount: 'runs',
   metrics: {

@@ -1,5 +1,6 @@
 import type { EvidenceProvider } from '../provider.js';
 import { attestationsProvider } from './attestations.js';
+import { commandsProvider } from './commands.js';
 import { coverageProvider } from './coverage.js';
 import { evalsProvider } from './evals.js';
 import { findingsProvider } from './findings.js';
@@ -16,6 +17,7 @@ export const PROVIDERS: readonly EvidenceProvider[] = [
   coverageProvider,
   findingsProvider,
   evalsProvider,
+  commandsProvider,
   heldoutProvider,
   proportionProvider,
   pairedProvider,

@@ -1,9 +1,14 @@
 import type { Observation } from '../../gates/metrics.js';
+import { TESTS_PROVIDER } from '../../policy/policy.js';
+import { QUESTION_CODES } from '../../verdict/rules/experiments.js';
 import type { EvidenceProvider, Tables } from '../provider.js';
-import { CULPRITS_KEPT, pooledOnly } from '../provider.js';
+import { pooledOnly } from '../provider.js';
 import { TestTable } from '../tables/tests.js';
 
 export const testTables: Tables<TestTable> = () => ({ candidate: new TestTable(), baseline: new TestTable() });
+
+const TRIALS = 'evidence.tests.run and testFiles in the policy, and a git base';
+const INTENT = `an "intent", and ${TRIALS}`;
 
 function totalsOf({ totals }: TestTable): Record<string, Observation> {
   const { total = 0, passed = 0, failed = 0, errored = 0, skipped = 0, flaky = 0 } = totals;
@@ -17,10 +22,10 @@ function totalsOf({ totals }: TestTable): Record<string, Observation> {
 }
 
 export const testsProvider: EvidenceProvider = {
-  id: 'tests/v1',
+  id: TESTS_PROVIDER,
   sourceDigest: 'sha256:864821b3d3166b4212d1305cb822d3f597817ffb6cf7ef52f88b1a21b8aa0206',
   since: 1,
-  reads: 'JUnit XML or CTRF with at least one test that ran',
+  reads: 'test results, such as JUnit XML, with at least one test that ran',
   pooledOnly: true,
   resultCount: 'total',
   metrics: {
@@ -28,26 +33,37 @@ export const testsProvider: EvidenceProvider = {
     'tests-failed': { kind: 'proportion' },
     'tests-flaky': { kind: 'proportion' },
     'tests-skipped': { kind: 'proportion' },
-    'tests-missing': { kind: 'proportion', needs: 'a baseline', needsBaseline: true, loss: 'test-missing' },
-    'tests-newly-skipped': { kind: 'proportion', needs: 'a baseline', loss: 'test-skipped' },
+    'tests-missing': { kind: 'proportion', needs: 'a baseline', needsBaseline: true, settledBy: ['test-missing'] },
+    'tests-newly-skipped': { kind: 'proportion', needs: 'a baseline', settledBy: ['test-skipped'] },
+    'tests-newly-failed': { kind: 'proportion', needs: TRIALS, experiment: 'base' },
+    'base-tests-lost': { kind: 'proportion', needs: TRIALS, experiment: 'base', settledBy: QUESTION_CODES },
+    'work-unproven': { kind: 'proportion', needs: INTENT, experiment: 'proof', settledBy: ['work-unproven'] },
+    'probes-survived': { kind: 'proportion', needs: INTENT, experiment: 'proof', settledBy: ['probe-survived'] },
+    'silencers-added': { kind: 'proportion', needs: INTENT, experiment: 'proof', settledBy: ['silencer-added'] },
   },
   totals: (evidence) => evidence.tables(testTables).candidate.totals,
-  measure(evidence, { wanted, isApproved }) {
+  measure(evidence, { wanted, isApproved, experiments }) {
     if (!evidence.has(this.id, 'candidate')) return undefined;
     const { candidate, baseline } = evidence.tables(testTables);
-    const missing = baseline.missingFrom(candidate).filter((name) => !isApproved('test-missing', name));
+    const lost = baseline.lostIn(candidate);
+    const missing = lost.missing.filter((name) => !isApproved('test-missing', name));
     const skipped = wanted.has('tests-newly-skipped')
-      ? baseline.newlySkippedIn(candidate).filter((name) => !isApproved('test-skipped', name))
+      ? lost.skipped.filter((name) => !isApproved('test-skipped', name))
       : [];
     const n = baseline.named.size;
     const compared = evidence.has(this.id, 'baseline') && {
       'tests-missing': { n, events: missing.length },
       'tests-newly-skipped': { n, events: skipped.length },
     };
+    const totals = totalsOf(candidate);
+    const { n: ran, events } = totals['tests-failed'] ?? {};
+    const { excusedFailures } = experiments;
+    const fresh = excusedFailures !== undefined && {
+      'tests-newly-failed': { n: ran ?? 0, events: Math.max(0, (events ?? 0) - excusedFailures) },
+    };
     return {
-      metrics: pooledOnly({ ...totalsOf(candidate), ...compared }),
+      metrics: pooledOnly({ ...totals, ...compared, ...fresh, ...experiments.metrics }),
       losses: { 'test-missing': missing, 'test-skipped': skipped },
-      culprits: { 'tests-failed': candidate.broken().slice(0, CULPRITS_KEPT) },
     };
   },
 };

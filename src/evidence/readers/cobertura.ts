@@ -34,9 +34,8 @@ async function readCobertura(source: Source, reading: Reading): Promise<Counts> 
     close(name) {
       if (name === 'class') file = undefined;
     },
-    text(text, parents) {
-      if (parents.at(-1) === 'source') roots.push(text);
-    },
+    textOf: ['source'],
+    text: (text) => roots.push(text),
   });
   compareWithHeader(reading, table.counts(), stated);
   reading.table(coverageTables).merge(table, reading.repositoryPath);

@@ -2,9 +2,10 @@ import { dig, own } from '../../core/json.js';
 import type { Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { testsProvider, testTables } from '../providers/tests.js';
-import { asList, asText, compareWithHeader, type Reading } from '../reading.js';
+import { asList, asNumber, asText, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
 import { type TestStatus, testName } from '../tables/tests.js';
+import { failureText } from './failure-text.js';
 
 const STATUSES: Record<string, TestStatus> = {
   passed: 'passed',
@@ -26,10 +27,23 @@ function readCtrf(document: unknown, reading: Reading): Counts {
       malformed(reading.name, `results.tests[${at}].status must be one of ${Object.keys(STATUSES).join(', ')}.`);
     const name = asText(dig(test, 'name')) ?? malformed(reading.name, `results.tests[${at}] has no name.`);
     if (stated === 'skipped' || stated === 'pending' || stated === 'other') notRun[stated]++;
-    tests.add(testName([...[dig(test, 'suite')].flat().map(asText), name]), status, dig(test, 'flaky') === true);
+    const file = asText(dig(test, 'filePath'));
+    const trace = [file && `${file}:${asNumber(dig(test, 'line')) ?? ''}`, asText(dig(test, 'trace'))];
+    tests.add({
+      name: reading.localise(testName([...[dig(test, 'suite')].flat().map(asText), name])),
+      status,
+      flaky: dig(test, 'flaky') === true,
+      failure: () =>
+        failureText(
+          '',
+          [asText(dig(test, 'message')), ...trace.map((text) => text && `at ${text}`)].join('\n'),
+          reading.localise,
+        ),
+    });
   });
   const counts = { ...tests.endFile(), ...notRun };
   const summary = (name: string) => dig(document, 'results', 'summary', name);
+  reading.ranAt(asNumber(summary('stop')));
   compareWithHeader(reading, counts, { total: summary('tests'), passed: summary('passed'), failed: summary('failed') });
   if (notRun.other > 0)
     reading.partial(

@@ -1,9 +1,11 @@
+import { quote } from '../../core/text.js';
 import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { testsProvider, testTables } from '../providers/tests.js';
 import { compareWithHeader, type Reading } from '../reading.js';
 import type { Source } from '../source.js';
 import { type TestStatus, testName } from '../tables/tests.js';
+import { FAILURE_TEXT_LENGTH, failureText } from './failure-text.js';
 import { type Attributes, readXml, xmlRoot } from './xml.js';
 
 interface Suite {
@@ -11,9 +13,13 @@ interface Suite {
   cases: number;
   /** The suite reports a failure of its own, as when its file did not load. */
   broken: boolean;
+  summary?: string | undefined;
+  text: string;
   claimsFailures: boolean;
 }
 
+const ABSOLUTE = /^(\/|[A-Za-z]:\\)/;
+const NODE_TEST_FILE = /(^|[\\/])test-[^\\/]*$|[._-](test|spec)\.\w+$/;
 const RERUN_ELEMENTS = ['flakyFailure', 'flakyError', 'rerunFailure', 'rerunError', 'rerun'];
 
 function statusOf(attributes: Attributes, children: ReadonlySet<string>): TestStatus {
@@ -29,18 +35,68 @@ function statusOf(attributes: Attributes, children: ReadonlySet<string>): TestSt
 }
 
 /** Some runners name a suite by its absolute path, which would differ between two checkouts. */
-const portable = (name: string | undefined) =>
-  name && /^(\/|[A-Za-z]:\\)/.test(name) ? name.split(/[\\/]/).at(-1) : name;
+const portable = (name: string | undefined) => (name && ABSOLUTE.test(name) ? name.split(/[\\/]/).at(-1) : name);
+
+interface Case {
+  attributes: Attributes;
+  children: Set<string>;
+  summary?: string | undefined;
+  text: string;
+}
+
+/** Node reports a file that crashed, or that never got to its tests, as one case with the file's name. */
+const isNodeFile = ({ attributes: { classname, name = '' } }: Case, inSuite: boolean) =>
+  !inSuite && classname === 'test' && /^(\S*|\/.*|[A-Za-z]:\\.*)\.[cm]?[jt]sx?$/.test(name);
+
+/** pytest and Vitest each have their own way of saying that a file did not load. */
+const isLoadFailure = ({ attributes: { classname, name }, summary }: Case) =>
+  summary === 'collection failure' || (name !== undefined && name === classname && /\.\w+$/.test(name));
 
 async function readJunit(source: Source, reading: Reading): Promise<Counts> {
   const tests = reading.table(testTables);
   const suites: Suite[] = [];
-  const cases: { attributes: Attributes; children: Set<string> }[] = [];
+  const cases: Case[] = [];
   const stated: { root?: number; suites?: number; failures?: boolean } = {};
   const nameOf = (...own: (string | undefined)[]) =>
     testName([...suites.map((suite) => suite.name), ...own]) || '(unnamed)';
+  function addCase(test: Case): void {
+    const { attributes, children, summary, text } = test;
+    const status = statusOf(attributes, children);
+    const nodeFile = isNodeFile(
+      test,
+      suites.some((suite) => suite.name !== undefined),
+    );
+    const name = attributes.name && reading.localise(attributes.name);
+    if (status === 'passed' && !name && !attributes.classname)
+      reading.partial('a case has no name, as when the runner is stopped in the middle of a test');
+    else if (status === 'passed' && nodeFile) {
+      // A helper in the tests' folder is run as a file too, and shows nothing either way.
+      if (NODE_TEST_FILE.test(name ?? ''))
+        reading.partial(`${quote(portable(name) ?? '')} ended without running a test`);
+    } else {
+      const place = attributes.file && attributes.line && reading.localise(`${attributes.file}:${attributes.line}`);
+      tests.add({
+        name: nodeFile ? (name ?? '') : nameOf(portable(attributes.classname), name),
+        status,
+        flaky: status === 'passed' && RERUN_ELEMENTS.some((element) => children.has(element)),
+        isSuite: nodeFile || isLoadFailure(test),
+        failure() {
+          const found = failureText(summary, text, reading.localise);
+          return nodeFile ? { message: '' } : { ...found, place: found.place ?? (place || undefined) };
+        },
+      });
+    }
+  }
+
   await readXml(source, {
+    textOf: ['failure', 'error'],
+    text(text) {
+      const owner = cases.at(-1) ?? suites.at(-1);
+      if (owner && owner.text.length < FAILURE_TEXT_LENGTH) owner.text += text;
+    },
     open(name, attributes, parents) {
+      const owner = cases.at(-1) ?? suites.at(-1);
+      if (owner && (name === 'failure' || name === 'error')) owner.summary ??= attributes.message;
       const parent = parents.at(-1);
       const suite = suites.at(-1);
       if (name === 'testsuite' || name === 'testsuites') {
@@ -48,13 +104,15 @@ async function readJunit(source: Source, reading: Reading): Promise<Counts> {
         if (parents.length === 1) stated.suites = (stated.suites ?? 0) + Number(attributes.tests);
         const claimsFailures = Number(attributes.errors) > 0 || Number(attributes.failures) > 0;
         stated.failures ||= claimsFailures;
+        reading.ranAt(attributes.timestamp);
         suites.push({
           name: name === 'testsuite' ? portable(attributes.name) : undefined,
           cases: 0,
           broken: false,
+          text: '',
           claimsFailures,
         });
-      } else if (name === 'testcase') cases.push({ attributes, children: new Set() });
+      } else if (name === 'testcase') cases.push({ attributes, children: new Set(), text: '' });
       else if (parent === 'testcase')
         cases.at(-1)?.children.add(name === 'skipped' && attributes.type === 'todo' ? 'todo' : name);
       else if (suite && parent?.startsWith('testsuite') && (name === 'error' || name === 'failure'))
@@ -64,13 +122,17 @@ async function readJunit(source: Source, reading: Reading): Promise<Counts> {
       const test = name === 'testcase' ? cases.pop() : undefined;
       const suite = suites.at(-1);
       if (test) {
-        const status = statusOf(test.attributes, test.children);
-        const flaky = status === 'passed' && RERUN_ELEMENTS.some((element) => test.children.has(element));
-        tests.add(nameOf(portable(test.attributes.classname), test.attributes.name), status, flaky);
+        addCase(test);
         if (suite) suite.cases++;
       } else if (suite && (name === 'testsuite' || name === 'testsuites')) {
         const failedToLoad = suite.broken || (suite.cases === 0 && suite.claimsFailures);
-        if (failedToLoad) tests.add(nameOf('(suite failed to run)'), 'errored');
+        if (failedToLoad)
+          tests.add({
+            name: nameOf('(suite failed to run)'),
+            status: 'errored',
+            isSuite: true,
+            failure: () => failureText(suite.summary, suite.text, reading.localise),
+          });
         suites.pop();
         const outer = suites.at(-1);
         if (outer) outer.cases += suite.cases + Number(failedToLoad);
@@ -80,7 +142,7 @@ async function readJunit(source: Source, reading: Reading): Promise<Counts> {
   const counts = tests.endFile();
   compareWithHeader(reading, counts, { total: stated.root ?? stated.suites });
   if (stated.failures && !counts.failed && !counts.errored && !counts.flaky)
-    reading.warn(`${reading.name}: its own summary reports failures, but no test case has one. The cases were used.`);
+    reading.partial('its own totals report failures or errors that no test case has');
   return counts;
 }
 

@@ -5,7 +5,7 @@ import type { Counts } from '../counts.js';
 import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asText, type Reading } from '../reading.js';
-import { ERRORED, gradeScore, type Item } from '../tables/items.js';
+import { ERRORED, type EvalItem, gradeScore } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, numberOf, textOf } from './cells.js';
 
@@ -23,7 +23,7 @@ function lmEvalReader(reading: Reading): RowReader {
   const { columns } = reading;
   const items = reading.table(itemTables);
   const task = /samples_(.+?)(_\d{4}-\d\d-\d\dT[\d.-]+)?\.jsonl?$/.exec(reading.name)?.[1];
-  const rows: { item: Item; filter: string }[] = [];
+  const rows: { item: EvalItem; filter: string }[] = [];
   const offered = new Set<string>();
   return {
     format: 'lm-eval',

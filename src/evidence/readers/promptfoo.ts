@@ -6,7 +6,7 @@ import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, asText, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
-import { ERRORED, FAILED, type Item, PASSED } from '../tables/items.js';
+import { ERRORED, type EvalItem, FAILED, PASSED } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, textOf } from './cells.js';
 
@@ -51,7 +51,7 @@ function checksSomething(grading: unknown): boolean {
 function promptfooReader(reading: Reading, stated: Record<string, unknown> = {}): RowReader {
   const { columns } = reading;
   const items = reading.table(itemTables);
-  const rows: { item: Item; prompt: string[]; provider: string[]; unchecked: boolean }[] = [];
+  const rows: { item: EvalItem; prompt: string[]; provider: string[]; unchecked: boolean }[] = [];
   const names = (...values: unknown[]) =>
     values.flatMap((value) => (value === undefined || value === null || value === '' ? [] : [String(value)]));
   return {

@@ -9,23 +9,37 @@ export interface XmlHandlers {
   /** `parents` runs from the root to the element's parent. */
   open(name: string, attributes: Attributes, parents: readonly string[]): void;
   close(name: string): void;
-  text?: (text: string, parents: readonly string[]) => void;
+  /** The elements whose text is wanted. No other text is kept. */
+  textOf?: readonly string[];
+  text?(text: string, parents: readonly string[]): void;
 }
 
 /** Streams a document. The parser expands no custom entity and fetches no DTD. */
 export async function readXml(source: Source, handlers: XmlHandlers): Promise<void> {
   const parser = new SaxesParser();
   const parents: string[] = [];
+  const take = (text: string) => handlers.text?.(text, parents);
+  let listening = false;
+  function listen(element = ''): void {
+    const wanted = handlers.textOf?.includes(element) === true;
+    if (wanted === listening) return;
+    listening = wanted;
+    for (const event of ['text', 'cdata'] as const) {
+      if (wanted) parser.on(event, take);
+      else parser.off(event);
+    }
+  }
   parser.on('opentag', ({ name, attributes }) => {
     handlers.open(name, attributes, parents);
+    listen(name);
     if (parents.push(name) > LIMITS.xmlDepth)
       refuse('too-deep', `${source.name} line ${parser.line}: nested more than ${LIMITS.xmlDepth} levels.`);
   });
   parser.on('closetag', ({ name }) => {
     parents.pop();
     handlers.close(name);
+    listen(parents.at(-1));
   });
-  if (handlers.text) parser.on('text', (text) => handlers.text?.(text, parents));
   parser.on('error', (error: Error) => {
     // Test output with colour codes is not well-formed, but it is common and changes no count.
     if (error.message.includes('disallowed character.') || error.message.includes('malformed character entity')) return;

@@ -13,7 +13,7 @@ export const ERRORED = 3;
 export const FAILED = 4;
 export type State = typeof PASSED | typeof UNGRADED | typeof ERRORED | typeof FAILED;
 
-export interface Item {
+export interface EvalItem {
   id: string | undefined;
   slice: string | undefined;
   state: State;
@@ -96,7 +96,7 @@ export class ItemSide {
     return { items: passed + ungraded + errored + failed, passed, failed, errored, ...(ungraded > 0 && { ungraded }) };
   }
 
-  add(item: Item): void {
+  add(item: EvalItem): void {
     const id = item.id ?? `\0${this.role} row ${++this.withoutId}`;
     if (id.length > LIMITS.idLength)
       refuse('too-large', `the id ${quote(id)} is longer than ${LIMITS.idLength} characters.`);

@@ -1,42 +1,76 @@
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
-import { addCounts, type Counts } from '../counts.js';
+import type { FailureText, Tally } from '../../experiments/test-run.js';
+import { ranOf } from '../../experiments/test-run.js';
+import type { Counts } from '../counts.js';
+import { addCounts } from '../counts.js';
 
 export type TestStatus = 'passed' | 'failed' | 'errored' | 'skipped';
 
-/** What the cases of one name did. Cases are counted one by one, but paired with a baseline by name. */
-interface Named {
-  file: number;
-  skippedHere: boolean;
-  /** An earlier file ran every case of the name; shards and matrix jobs each skip what another runs. */
-  ranElsewhere: boolean;
-  broken: boolean;
+export interface TestCase {
+  name: string;
+  status: TestStatus;
+  flaky?: boolean;
+  /** It stands for a file or package whose tests did not run. */
+  isSuite?: boolean;
+  failure?: (() => FailureText) | undefined;
 }
 
-const noTests = () => ({ total: 0, passed: 0, failed: 0, errored: 0, skipped: 0, flaky: 0 });
-const isSkipped = (test: Named) => test.skippedHere && !test.ranElsewhere;
+/** Parts of a name that differ between two runs of the same test: times, addresses, hashes and temporary folders. */
+const VOLATILE =
+  /\d{4}-\d\d-\d\d[T _]\d\d[:.-]\d\d[:.-]\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|0x[0-9a-f]{6,}|(?<=@)[0-9a-f]{6,8}\b|(?<![0-9a-z])(?:\d{10,}|(?=[a-f]*\d)[0-9a-f]{12,})(?![0-9a-z])|\/(?:tmp|var\/folders)\/[\w./-]+/gi;
 
+export const steadyText = (text: string): string => (/\d|\/tmp\//.test(text) ? text.replace(VOLATILE, '…') : text);
+
+/** Messages are kept for this many failures. The rest are counted and named. */
+const MESSAGES_KEPT = 2_000;
+
+const noTests = () => ({ total: 0, passed: 0, failed: 0, errored: 0, skipped: 0, flaky: 0 });
+
+interface Counted extends Tally {
+  /** The file that last had the name, and how many cases of it that file has had. */
+  file: number;
+  inFile: number;
+  /** The most cases of the name in one file. */
+  most: number;
+}
+
+/** Cases are counted one by one, and paired with another run by name. */
 export class TestTable {
-  readonly named = new Map<string, Named>();
+  readonly named = new Map<string, Counted>();
   readonly totals: Counts = noTests();
   #file = 0;
+  #messages = 0;
   #counts = noTests();
 
-  add(name: string, status: TestStatus, flaky = false): void {
+  add({ name, status, flaky, isSuite, failure }: TestCase): void {
     this.#counts.total++;
     this.#counts[status]++;
     if (flaky) this.#counts.flaky++;
-    let test = this.named.get(name);
-    if (!test) {
-      if (this.named.size >= LIMITS.items) refuse('too-large', `The evidence has more than ${LIMITS.items} tests.`);
-      test = { file: this.#file, skippedHere: false, ranElsewhere: false, broken: false };
-      // A copy: the name is a slice of the file's text, and would keep all of that in memory.
-      this.named.set(Buffer.from(name).toString(), test);
-    } else if (test.file !== this.#file) {
-      Object.assign(test, { file: this.#file, ranElsewhere: !isSkipped(test), skippedHere: false });
-    }
-    test.skippedHere ||= status === 'skipped';
-    test.broken ||= status === 'failed' || status === 'errored';
+    const test = this.#tallyOf(name);
+    test.inFile = test.file === this.#file ? test.inFile + 1 : 1;
+    test.file = this.#file;
+    test.most = Math.max(test.most, test.inFile);
+    test[status === 'errored' ? 'failed' : status]++;
+    if (flaky) test.flaky = true;
+    if (status === 'passed' || status === 'skipped' || test.failure) return;
+    const text = this.#messages++ < MESSAGES_KEPT ? failure?.() : undefined;
+    test.failure = {
+      name: copyOf(name),
+      isSuite: isSuite === true,
+      message: copyOf(text?.message ?? ''),
+      place: text?.place && copyOf(text.place),
+    };
+  }
+
+  #tallyOf(name: string): Counted {
+    const key = steadyText(name);
+    const known = this.named.get(key);
+    if (known) return known;
+    if (this.named.size >= LIMITS.items) refuse('too-large', `The evidence has more than ${LIMITS.items} tests.`);
+    const test = { passed: 0, failed: 0, skipped: 0, file: -1, inFile: 0, most: 0 };
+    this.named.set(copyOf(key), test);
+    return test;
   }
 
   endFile(): Counts {
@@ -47,23 +81,23 @@ export class TestTable {
     return counts;
   }
 
-  broken(): string[] {
-    return [...this.named].filter(([, test]) => test.broken).map(([name]) => name);
-  }
-
-  missingFrom(candidate: TestTable): string[] {
-    return [...this.named.keys()].filter((name) => !candidate.named.has(name));
-  }
-
-  newlySkippedIn(candidate: TestTable): string[] {
-    return [...this.named]
-      .filter(([name, before]) => {
-        const now = candidate.named.get(name);
-        return now !== undefined && isSkipped(now) && !isSkipped(before);
-      })
-      .map(([name]) => name);
+  /** Each name that ran less often in the candidate than in this baseline, by whether it is now skipped or gone. */
+  lostIn(candidate: TestTable): { missing: string[]; skipped: string[] } {
+    const lost = { missing: [] as string[], skipped: [] as string[] };
+    for (const [name, before] of this.named) {
+      const now = candidate.named.get(name);
+      if (now && ranOf(now) >= ranOf(before)) continue;
+      lost[now?.skipped ? 'skipped' : 'missing'].push(name);
+    }
+    return lost;
   }
 }
+
+/** Shards and matrix jobs each skip what another runs, so a skip counts only where too few cases ran. */
+export const isWhollyRun = (test: Counted): boolean => ranOf(test) >= test.most;
+
+/** Text that was sliced from a file would keep all of that file in memory. */
+const copyOf = (text: string) => Buffer.from(text).toString();
 
 /** A test's name from its suites, class and title, without the parts that another already contains. */
 export function testName(parts: readonly (string | undefined)[]): string {

@@ -1,15 +1,14 @@
 import { createHash, type Hash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { devNull } from 'node:os';
 import { join, resolve } from 'node:path';
 import { asRefusal, refuse } from '../../core/errors.js';
 import { PathMap } from '../../core/path-map.js';
 import { quote } from '../../core/text.js';
 import { namesFrom, osPath } from '../file-names.js';
 import { isSettled, realPath, stampOf, statOf } from '../files.js';
-import { childEnvironment, runProcess } from '../processes/process.js';
 import type { GitConfig } from './config.js';
 import { parseConfig } from './config.js';
+import { gitEnvironment, invokeGit } from './invoke.js';
 
 export interface TreeEntry {
   mode: string;
@@ -19,32 +18,6 @@ export type Tree = PathMap<TreeEntry>;
 
 export const LINK_MODE = '120000';
 export const SUBMODULE_MODE = '160000';
-
-/** Only plumbing that reads objects, refs and the index is used, so no filter or diff driver can run. These stop the rest. */
-const HARDENING = [
-  '-c',
-  'core.fsmonitor=false',
-  '-c',
-  `core.hooksPath=${devNull}`,
-  '-c',
-  'protocol.allow=never',
-  '-c',
-  'advice.graftFileDeprecated=false',
-];
-
-function gitEnvironment(): NodeJS.ProcessEnv {
-  const inherited = Object.entries(childEnvironment()).filter(
-    ([name]) => !name.startsWith('GIT_') || /^GIT_(CONFIG_|CEILING_)/.test(name),
-  );
-  return {
-    ...Object.fromEntries(inherited),
-    LC_ALL: 'C',
-    GIT_NO_REPLACE_OBJECTS: '1',
-    GIT_GRAFT_FILE: devNull,
-    GIT_OPTIONAL_LOCKS: '0',
-    GIT_NO_LAZY_FETCH: '1',
-  };
-}
 
 const CONFIG_MS = 5_000;
 
@@ -153,6 +126,24 @@ export class Git {
     return new Date(Number.parseInt((await this.#line(['rev-list', '-1', '--timestamp', commit])) ?? '', 10) * 1000);
   }
 
+  /** The subjects of the commits since `base`. */
+  async subjectsSince(base: string): Promise<string[]> {
+    const lines = (await this.#read(['rev-list', '--format=>%s', '--no-merges', `${base}..HEAD`]))
+      .toString()
+      .split('\n');
+    return lines.filter((line) => line.startsWith('>')).map((line) => line.slice(1));
+  }
+
+  /** What git ignores. A folder that is ignored whole is one entry, which ends in a slash. */
+  async ignored(): Promise<string[]> {
+    return fields(await this.#read(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));
+  }
+
+  /** Each tag as its id, a space and its full name. */
+  tags(): Promise<Buffer> {
+    return this.#read(['show-ref', '--tags'], undefined, [0, 1]);
+  }
+
   /** The files that HEAD's last few positions had and HEAD lacks, if it has moved since `time`. */
   async removedSince(time: number): Promise<string[]> {
     const { head } = this.refs;
@@ -176,15 +167,7 @@ export class Git {
   }
 
   #run(args: readonly string[], input?: string | Buffer) {
-    return runProcess({
-      argv: ['git', ...HARDENING, ...args],
-      cwd: this.root,
-      env: this.#environment,
-      input,
-      timeoutMs: 120_000,
-      outputBytes: 2 ** 30,
-      stopOnFlood: true,
-    });
+    return invokeGit(args, { cwd: this.root, env: this.#environment, input });
   }
 
   async #read(args: readonly string[], input?: string | Buffer, okExits = [0]): Promise<Buffer> {
@@ -323,20 +306,3 @@ export class Git {
 }
 
 export const blobHash = (format: string, size: number): Hash => createHash(format).update(`blob ${size}\0`);
-
-/** Makes a repository of a scratch folder, with all that it holds as one commit. */
-export async function commitScratchFolder(folder: string, env: NodeJS.ProcessEnv): Promise<string> {
-  const identity = ['-c', 'user.name=Gatewright', '-c', 'user.email=gatewright@example.invalid'];
-  let output = '';
-  for (const args of [
-    ['init', '-q', '--template='],
-    ['add', '-Af'],
-    [...identity, 'commit', '-qm', 'Base', '--allow-empty'],
-    ['rev-parse', 'HEAD'],
-  ]) {
-    const result = await runProcess({ argv: ['git', ...HARDENING, ...args], cwd: folder, env, timeoutMs: 30_000 });
-    if (result.exitCode !== 0) refuse('git-failed', 'git could not set up a scratch repository.');
-    output = result.stdout.toString().trim();
-  }
-  return output;
-}

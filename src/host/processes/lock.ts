@@ -23,7 +23,7 @@ const ticketSchema = z.object({ pid: z.int(), machine: z.string(), startedAt: z.
 type Ticket = z.infer<typeof ticketSchema>;
 
 /** Process ids mean nothing across hosts or containers. */
-const machine = () => `${hostname()} ${ifPresent(() => readlinkSync('/proc/self/ns/pid')) ?? ''}`;
+export const machine = () => `${hostname()} ${ifPresent(() => readlinkSync('/proc/self/ns/pid')) ?? ''}`;
 
 function ticketIn(path: string): Ticket | undefined {
   const parsed = attempt(() => parseBytes(readBounded(path, 'for the lock', 1024), 'The lock'));

@@ -8,6 +8,8 @@ export interface Entry<Detail> {
   outcome: Blocking | ((detail: Detail) => Blocking);
   /** A person can clear it with `gatewright approve`. */
   approvable?: true;
+  /** The agent can clear it too, and is asked to first. */
+  mendable?: true;
   /** When it is raised, as the manual says it. */
   cause: string;
   remedy: string;

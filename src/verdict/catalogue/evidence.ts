@@ -2,19 +2,17 @@ import { plural, quote, quoteSome } from '../../core/text.js';
 import { ASK_A_PERSON, entry } from './entry.js';
 
 export const EVIDENCE_FINDINGS = {
-  'command-failed': entry<{ name: string; ending: string; detail: string }>({
+  'command-failed': entry<{ name: string; ending: string }>({
     outcome: 'HOLD',
     cause: 'A command ended in a way that the policy does not accept.',
     remedy: 'Fix what failed. If that exit is normal for the tool, a person adds it to okExitCodes.',
-    message: ({ name, ending, detail }) =>
-      `The command "${name}" ${ending}, which the policy does not accept.${detail}`,
+    message: ({ name, ending }) => `The command "${name}" ${ending}, which the policy does not accept.`,
   }),
-  'command-no-results': entry<{ name: string; ending: string; lacking: string; detail: string }>({
+  'command-no-results': entry<{ name: string; ending: string; lacking: string }>({
     outcome: 'HOLD',
     cause: 'A command did not write one of its outputs, or wrote no results for a provider that names it.',
     remedy: 'Fix the command or what it runs. An output left from before is never used.',
-    message: ({ name, ending, lacking, detail }) =>
-      `The command "${name}" ${ending} and did not write ${lacking}.${detail}`,
+    message: ({ name, ending, lacking }) => `The command "${name}" ${ending} and did not write ${lacking}.`,
   }),
   'output-overwritten': entry<{ name: string; paths: string[] }>({
     outcome: 'HOLD',

@@ -4,7 +4,7 @@ import { digestOf } from '../../integrity/digest.js';
 import type { Policy } from '../../policy/policy.js';
 import type { EvidenceFile, Provenance } from '../evaluation.js';
 import { isWeaker, PLAIN_ROWS } from '../evaluation.js';
-import type { Finding, Grant } from '../finding.js';
+import type { Finding } from '../finding.js';
 import { finding } from '../finding.js';
 
 const LOSS_CODES = ['test-missing', 'test-skipped', 'item-missing'] as const;
@@ -55,12 +55,6 @@ export function provenanceFindings(facts: EvidenceFacts, required: Policy['prove
   return weak ? [finding('provenance-too-weak', undefined)] : [];
 }
 
-/** `version` names the baseline that the loss is against. */
-export const itemGrants = (
-  { code, itemsVersion }: Pick<Finding, 'code' | 'itemsVersion'>,
-  names: readonly string[],
-): Grant[] => names.map((name) => ({ code, name, ...(itemsVersion && { version: itemsVersion }) }));
-
 /** Names the baseline that a provider compared with, so that accepting a loss against it accepts none against another. */
 export const baselineVersion = (files: readonly EvidenceFile[], provider: string): string =>
   digestOf(
@@ -92,7 +86,9 @@ function comparedWithItself({ files, named }: EvidenceFacts): EvidenceFile | und
     path === baseline.path &&
     (baseline.origin === 'workspace' ||
       (origin === 'workspace' && digest === baseline.digest && !named.includes(path)));
-  return files.find((file) => file.role === 'baseline' && files.some((other) => isSame(file, other)));
+  return files.find(
+    (file) => file.role === 'baseline' && file.origin !== 'base-run' && files.some((other) => isSame(file, other)),
+  );
 }
 
 export function fileFindings(facts: EvidenceFacts): Finding[] {

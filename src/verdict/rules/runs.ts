@@ -15,17 +15,14 @@ export interface RunFacts {
   overwritten: string[];
   /** Providers that name it, and got no results from it. */
   unserved: string[];
-  /** Some output was read as a result file. */
-  yielded: boolean;
-  /** Why an output could not be read, and the end of what it printed. */
-  explanation: string;
+  /** A gate judges how it ended: it is a plain command, or it failed only on tests that the base fails too. */
+  judgedByGate: boolean;
 }
 
 export function runFindings(run: RunFacts): Finding[] {
   const { name, ending } = run;
   if (run.overwritten.length > 0) return [finding('output-overwritten', { name, paths: run.overwritten })];
-  const detail = ` ${run.explanation}`;
   const [lacking] = [...run.unwritten.map(quote), ...run.unserved.map((provider) => `results for ${provider}`)];
-  if (lacking) return [finding('command-no-results', { name, ending, lacking, detail })];
-  return run.ok ? [] : [finding('command-failed', { name, ending, detail: run.yielded ? '' : detail })];
+  if (lacking) return [finding('command-no-results', { name, ending, lacking })];
+  return run.ok || run.judgedByGate ? [] : [finding('command-failed', { name, ending })];
 }

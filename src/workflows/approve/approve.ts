@@ -1,50 +1,59 @@
 import { refuse } from '../../core/errors.js';
+import { own } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { statOf } from '../../host/files.js';
 import { keyFromFile } from '../../host/keys.js';
-import { digestOf } from '../../integrity/digest.js';
 import { openEnvelope } from '../../integrity/envelope.js';
 import { bodyOf, formatOf, recordIn, type SignedRecord, signRecord } from '../../integrity/signed-record.js';
 import { requireTrustedKey } from '../../integrity/trust-root.js';
 import { namesReviewers } from '../../policy/policy.js';
 import { qualificationSchema, reviewGrant } from '../../qualification/record.js';
 import { releaseSchema } from '../../qualification/release.js';
+import { digestOfItems, itemGrants } from '../../verdict/details.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Finding, Grant } from '../../verdict/finding.js';
-import { itemGrants } from '../../verdict/rules/evidence.js';
+import { contextOfQuestion, describeItem } from '../../verdict/next-steps.js';
 import { requireSameWorkspace } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
-import { itemNamesOf } from '../../workspace/item-names.js';
+import { detailsOf } from '../../workspace/details.js';
 import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
 
 /** What a person is asked to accept. */
-export interface Request {
+export interface ApprovalRequest {
   message: string;
   grants: Grant[];
+  /** Each grant in words, where its name alone does not say what is asked. */
+  lines?: string[] | undefined;
 }
 
 async function evaluationRequests(
   workspace: Workspace,
   digest: string,
   findings: readonly Finding[],
-): Promise<Request[]> {
-  const names = await itemNamesOf(workspace, digest);
+): Promise<ApprovalRequest[]> {
+  const details = await detailsOf(workspace, digest);
   return findings
     .filter(({ needsHuman }) => needsHuman)
     .map(({ code, message, grants = [], itemsDigest, itemsVersion }) => {
-      const items = names[code] ?? [];
-      if (itemsDigest && itemsDigest !== digestOf(items)) {
+      const items = own(details, code) ?? [];
+      if (itemsDigest && itemsDigest !== digestOfItems(items)) {
         refuse(
           'items-unavailable',
           'The report names tests or items that only the store that made it has. Run `gatewright evaluate` here, and approve that report.',
         );
       }
-      return { message, grants: itemsDigest ? itemGrants({ code, itemsVersion }, items) : grants };
+      if (!itemsDigest) return { message, grants };
+      const lines = items.some(({ text }) => text) ? items.map((item) => describeItem(item, 1_000)) : undefined;
+      return {
+        message: message + contextOfQuestion(code, details),
+        grants: itemGrants({ code, itemsVersion }, items),
+        lines,
+      };
     });
 }
 
-async function requestsIn(workspace: Workspace, record: SignedRecord): Promise<Request[]> {
+async function requestsIn(workspace: Workspace, record: SignedRecord): Promise<ApprovalRequest[]> {
   if (record.kind === 'qualification') {
     const { context, manifest, findings } = bodyOf(record, 'qualification', qualificationSchema);
     requireSameWorkspace(workspace, context);
@@ -82,7 +91,7 @@ function requireReviewerKey({ policy: { trustRoot }, session }: Workspace, recor
 export async function approve(
   report: string,
   { session }: Call,
-  confirm: (requests: Request[], needsTerminal: boolean) => Promise<boolean>,
+  confirm: (requests: ApprovalRequest[], needsTerminal: boolean) => Promise<boolean>,
 ) {
   const workspace = await openGoverned(session);
   const record = recordIn(openEnvelope((await readDocument(workspace, report, 'report', LIMITS.recordBytes)).value));

@@ -5,7 +5,7 @@ import { parseAs } from '../../core/schema.js';
 import { shellWord } from '../../core/text.js';
 import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf, writeAtomically } from '../../host/files.js';
-import { commitScratchFolder } from '../../host/git/git.js';
+import { commitScratchFolder } from '../../host/git/scratch-repository.js';
 import { installedPath } from '../../host/installation.js';
 import { workspaceFile } from '../../host/paths.js';
 import { makePrivateFolder, pinFolder, privateFolder } from '../../host/private-folder.js';

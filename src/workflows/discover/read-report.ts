@@ -7,7 +7,7 @@ import { bodyOf } from '../../integrity/signed-record.js';
 import { type Evaluation, evaluationSchema } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
 import type { Call } from '../../workspace/call.js';
-import { itemNamesOf } from '../../workspace/item-names.js';
+import { detailsOf } from '../../workspace/details.js';
 import { readRecord } from '../../workspace/records.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
 
@@ -41,9 +41,16 @@ function sectionsOf(workspace: Workspace, record: SignedRecord): Sections {
         ...(grants ?? []),
       ]),
     items: async () =>
-      Object.entries(await itemNamesOf(workspace, record.digest)).flatMap(([about, names]) =>
-        names.map((name) => ({ about, name: label(name, 400) })),
+      Object.entries(await detailsOf(workspace, record.digest)).flatMap(([about, items]) =>
+        items.map(({ name, place, text, note }) => ({
+          about,
+          name: label(name, 400),
+          at: place && label(place, 400),
+          message: text && label(text, 2_000),
+          note,
+        })),
       ),
+    trials: () => evaluation.trials ?? [],
     evidence: () => evaluation.evidence,
   };
 }

@@ -12,12 +12,13 @@ import { composeGatePack } from '../../packs/compose.js';
 import { anyHas } from '../../packs/provider.js';
 import { parseGatePack, requireUnshadowed } from '../../packs/registry.js';
 import { metricsReadBy, resolveAgainst } from '../../packs/resolve.js';
-import { evidenceRules, parsePolicy, policySchema } from '../../policy/policy.js';
+import { evidenceRules, parsePolicy, policySchema, TESTS_PROVIDER } from '../../policy/policy.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks, govern } from '../../workspace/governance/governance.js';
 import { readDocument } from '../../workspace/records.js';
 import { catalogOf, openWorkspace, type Workspace } from '../../workspace/workspace.js';
 import { DOCUMENT_SCHEMAS } from './document-schemas.js';
+import { experimentWarnings } from './experiment-warnings.js';
 import { patternWarnings } from './pattern-warnings.js';
 
 interface Checked {
@@ -60,12 +61,15 @@ async function checkPolicy(document: unknown, where: string, workspace: Workspac
   const stricter = Object.entries(floors.ceilings).filter(([, ceiling]) => ceiling !== floors.ceilings['*']);
   const unpinned = [...metricsReadBy(floors.floors.map((floor) => floor.pack))].filter(
     ([provider, metrics]) =>
-      anyHas(builtIns, provider, metrics, 'needsBaseline') && !evidenceRules(policy).get(provider)?.baseline,
+      anyHas(builtIns, provider, metrics, 'needsBaseline') &&
+      !evidenceRules(policy).get(provider)?.baseline &&
+      !(evidenceRules(policy).get(TESTS_PROVIDER)?.testFiles && evidenceRules(policy).get(provider)?.run),
   );
   return {
     details: { floors: floors.floors.map((floor) => floor.pack.pin.id) },
     warnings: [
       ...(await patternWarnings(workspace, policy)),
+      ...(await experimentWarnings(workspace, policy, floors)),
       ...stricter.map(
         ([study]) =>
           `The ceiling for ${quote(study)} is stricter than "*", and a caller can escape it by choosing another binding id.`,

@@ -1,6 +1,13 @@
+import { mapValues, own } from '../../core/json.js';
+import { groupBy } from '../../core/order.js';
+import type { Collection } from '../../evidence/collection.js';
+import { CULPRITS_KEPT } from '../../evidence/provider.js';
+import { testTables } from '../../evidence/providers/tests.js';
 import { currentDigest } from '../../host/git/content-id.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { GateBinding } from '../../packs/binding.js';
+import type { Details, Item } from '../../verdict/details.js';
+import { FAILURES, named } from '../../verdict/details.js';
 import type { Facts } from '../../verdict/facts.js';
 import type { CountedTry } from '../../verdict/rules/attempts.js';
 import { triesIn } from '../../verdict/rules/attempts.js';
@@ -8,24 +15,31 @@ import type { EvidenceFacts } from '../../verdict/rules/evidence.js';
 import { evidenceWarnings } from '../../verdict/rules/evidence.js';
 import type { FirstRead, StudyFacts } from '../../verdict/rules/preregistration.js';
 import { requireHeldOut } from '../../verdict/rules/preregistration.js';
+import { runFindings } from '../../verdict/rules/runs.js';
 import type { Call } from '../../workspace/call.js';
 import { contextOf, judgedChange } from '../../workspace/context.js';
 import { descriptorsOf } from '../../workspace/governance/governance.js';
-import type { ItemNames } from '../../workspace/item-names.js';
 import { freezeOf } from '../../workspace/ledgers.js';
+import type { CommandRun } from '../../workspace/running/commands.js';
+import { withoutFolders } from '../../workspace/running/output.js';
 import { checkoutWarnings } from '../../workspace/scan/protected-paths.js';
 import { resultAges } from '../../workspace/scan/result-ages.js';
 import { changedElsewhere } from '../../workspace/worktrees.js';
+import type { Observed } from '../experiment/subject.js';
+import { wants } from '../experiment/subject.js';
 import type { Execution } from './execute.js';
 import { measure } from './measure.js';
 import type { EvaluationPlan } from './plan.js';
 import type { EvidenceRead } from './read-evidence.js';
+import type { RunRead } from './read-runs.js';
 import { requireUnreadHoldout } from './resolve-binding.js';
 
 export interface Established {
   facts: Facts;
-  /** Test names and item ids, which stay out of the record. */
-  names: ItemNames;
+  details: Details;
+  probes: Observed['probes'];
+  /** The commands whose failure the failed tests explain. */
+  explained: string[];
   warnings: string[];
 }
 
@@ -43,16 +57,46 @@ async function studyOf(
   return study;
 }
 
+/** Under `core:tests/no-new-failures` the gate, and not the exit, says whether the failures count. */
+const failsAsOnBase = (plan: EvaluationPlan, run: CommandRun | undefined, { base, excusedFailures }: Observed) =>
+  run !== undefined &&
+  Boolean(excusedFailures) &&
+  wants(plan, 'tests-newly-failed') &&
+  [run.exitCode, 0].includes(own(base?.exits, run.name) ?? null);
+
+/** The failed tests, with those that the change brought first. */
+function failureItems(collection: Collection, { notes }: Observed): Item[] {
+  const items: Item[] = [];
+  for (const [key, { failure }] of collection.tables(testTables).candidate.named)
+    if (failure)
+      items.push({
+        name: failure.name,
+        place: failure.place,
+        text: withoutFolders(failure.message),
+        note: notes.get(key),
+      });
+  return items.sort((a, b) => Number(a.note !== undefined) - Number(b.note !== undefined)).slice(0, CULPRITS_KEPT);
+}
+
+/** What each command that went wrong printed, under the finding or the metric that tells of it. */
+function runDetails(runs: readonly RunRead[]): Details {
+  const keyOfRun = (run: RunRead) => runFindings(run)[0]?.code ?? (run.ok ? '' : 'commands-failed');
+  const groups = [...groupBy(runs, keyOfRun)].filter(([key]) => key !== '');
+  return Object.fromEntries(
+    groups.map(([key, group]) => [key, group.map(({ name, explanation }) => ({ name, text: explanation }))]),
+  );
+}
+
 /** Measures the evidence, and looks up what the store and the file system know of it. */
 export async function establishFacts(
   plan: EvaluationPlan,
-  { watched, attempts, installedElsewhere }: Execution,
+  { watched, attempts, installedElsewhere, observed, runs: finished }: Execution,
   read: EvidenceRead,
   call: Call,
 ): Promise<Established> {
-  const { workspace, source, floors, excused } = plan;
+  const { workspace, source, floors, excused, awaitingIntent } = plan;
   const { files, partial } = read.collection;
-  const { metrics, sample, losses, culprits, warnings } = await measure(plan, read.collection, call.signal);
+  const { metrics, sample, losses, culprits, warnings } = await measure(plan, read.collection, observed, call.signal);
   const resolved = plan.resolve(sample.slices);
   // A study that is refused costs no attempt.
   const study = await studyOf(plan, resolved.binding, read.accesses);
@@ -81,7 +125,12 @@ export async function establishFacts(
       installedElsewhere,
     },
     change: judgedChange(workspace, plan.changes),
-    runs: read.runs,
+    runs: read.runs.map((run, at) => ({
+      ...run,
+      judgedByGate: run.judgedByGate || (run.reportedFailures && failsAsOnBase(plan, finished[at], observed)),
+    })),
+    experiments: observed.facts,
+    awaitingIntent,
     resolved,
     floors,
     excused,
@@ -94,11 +143,21 @@ export async function establishFacts(
   };
   return {
     facts,
-    names: Object.assign(culprits, ...Object.values(losses)),
+    details: {
+      ...culprits,
+      ...mapValues(Object.assign({}, ...Object.values(losses)), named),
+      ...observed.details,
+      ...observed.facts.items,
+      ...runDetails(read.runs),
+      [FAILURES]: failureItems(read.collection, observed),
+    },
+    probes: observed.probes,
+    explained: read.runs.filter(({ reportedFailures }) => reportedFailures).map(({ name }) => name),
     warnings: [
       ...evidenceWarnings(evidence, plan.evidence.providers),
       ...(await checkoutWarnings(workspace, source)),
       ...warnings,
+      ...observed.warnings,
     ],
   };
 }

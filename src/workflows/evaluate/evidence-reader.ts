@@ -1,30 +1,26 @@
-import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
+import { refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import { LIMITS } from '../../core/limits.js';
 import { PathMap } from '../../core/path-map.js';
-import { quote } from '../../core/text.js';
 import { Collection, type EvidenceInput } from '../../evidence/collection.js';
 import { repositoryPaths } from '../../evidence/tables/coverage-paths.js';
 import { expand } from '../../host/find-files.js';
 import { commitTree } from '../../host/git/file-tree.js';
 import { streamOf, type WorkspaceFile } from '../../host/paths.js';
-import { describeEnding } from '../../host/processes/process.js';
 import type { EvidencePlan } from '../../policy/admission.js';
-import { admits, providersOwed, requireAdmitted } from '../../policy/admission.js';
+import { requireAdmitted } from '../../policy/admission.js';
 import type { EvidenceFile } from '../../verdict/evaluation.js';
 import { PLAIN_ROWS } from '../../verdict/evaluation.js';
-import type { RunFacts } from '../../verdict/rules/runs.js';
 import type { Call } from '../../workspace/call.js';
-import { type CommandRun, endOfOutput, overwrittenOutputs } from '../../workspace/running/commands.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
-async function* inChunks(read: () => Promise<Buffer>): AsyncGenerator<Uint8Array> {
+export async function* inChunks(read: () => Promise<Buffer>): AsyncGenerator<Uint8Array> {
   const bytes = await read();
   for (let at = 0; at < bytes.length; at += 65_536) yield bytes.subarray(at, at + 65_536);
 }
 
-/** Reads files and command outputs into one collection, admitting only what the plan allows. */
+/** Reads files into one collection, admitting only what the plan allows. */
 export class EvidenceReader {
   readonly collection: Collection;
 
@@ -37,6 +33,7 @@ export class EvidenceReader {
     let mapPath: ReturnType<typeof repositoryPaths> | undefined;
     this.collection = new Collection({
       columns: plan.columns,
+      root: workspace.root,
       wanted: plan.providers,
       bundleProviders: plan.providers.filter((id) => workspace.providers.has(id)),
       repositoryPath: (path, roots, report) => {
@@ -92,41 +89,6 @@ export class EvidenceReader {
     return this.collection.files.some(
       (file) => file.role === 'candidate' && paths.has(file.path) && feeds(file) && file.counts[counted] !== 0,
     );
-  }
-
-  async readRun(run: CommandRun): Promise<RunFacts> {
-    const { root, warnings } = this.workspace;
-    const { name, ok, unwritten, outputs } = run;
-    const owed = providersOwed(this.plan, name);
-    const overwritten = overwrittenOutputs(run);
-    let unreadable = '';
-    for (const file of outputs.filter((output) => !overwritten.includes(output))) {
-      const { path } = file;
-      const offer = { kind: 'output', command: name, path, namedFor: this.namedFor(path) } as const;
-      const intendedFor = owed.length === 1 ? owed[0] : undefined;
-      // The policy's own command may write more than it is named for. One that the caller picked is refused for it.
-      const mayFeed = (provider: string) => owed.length === 0 || admits(this.plan, provider, offer);
-      const fed = await this.readFile(file, 'candidate', 'command', intendedFor, mayFeed).catch(asRefusal);
-      if (!(fed instanceof GatewrightError)) requireAdmitted(this.plan, owed.length === 0 ? fed : [], offer);
-      else if (fed.code === 'evidence-fixed')
-        warnings.push(
-          `${quote(path)} is an output of "${name}", which the policy does not name for results of its kind, so it was passed over.`,
-        );
-      else if (fed.code === 'format-unknown')
-        warnings.push(`${quote(path)} is an output of "${name}" but not a result file, so it was passed over.`);
-      else if (ok) throw fed;
-      else unreadable = `${fed.message} `;
-    }
-    return {
-      name,
-      ok,
-      unwritten,
-      ending: describeEnding(run),
-      overwritten: overwritten.map(({ path }) => path),
-      unserved: owed.filter((provider) => !this.yields(provider, outputs)),
-      yielded: this.collection.files.some(({ path }) => outputs.some((file) => file.path === path)),
-      explanation: unreadable + endOfOutput(run, root),
-    };
   }
 
   async readPinnedBaseline(provider: string, pattern: string): Promise<number> {

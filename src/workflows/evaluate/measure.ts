@@ -8,12 +8,13 @@ import { lookalikeWarnings, sliceSizes } from '../../evidence/slices.js';
 import type { Metrics, Section } from '../../gates/metrics.js';
 import { digestOf } from '../../integrity/digest.js';
 import { anyHas } from '../../packs/provider.js';
-import { metricsReadBy } from '../../packs/resolve.js';
+import type { Details } from '../../verdict/details.js';
 import type { Losses } from '../../verdict/rules/evidence.js';
 import { baselineVersion } from '../../verdict/rules/evidence.js';
 import type { SampleFacts } from '../../verdict/rules/samples.js';
 import { runBundleProvider } from '../../workspace/governance/bundle-providers.js';
-import { changedLines } from '../../workspace/scan/changed-lines.js';
+import { fileDiffs } from '../../workspace/scan/changed-lines.js';
+import type { Observed } from '../experiment/subject.js';
 import type { EvaluationPlan } from './plan.js';
 
 export interface Measures {
@@ -21,7 +22,7 @@ export interface Measures {
   sample: SampleFacts;
   losses: Record<string, Losses>;
   /** The names behind each metric's bad events. */
-  culprits: Record<string, string[]>;
+  culprits: Details;
   warnings: string[];
 }
 
@@ -35,19 +36,23 @@ async function linesFor(
   const { git } = workspace.session;
   if (!git || !workspace.base || !changes || !anyHas([provider], provider.id, wanted, 'readsDiff')) return undefined;
   const excluded = matcher(evidence.rules.get(provider.id)?.exclude ?? [], workspace);
-  return changedLines(git, changes, (path) => provider.covers?.(collection, path) === true && !excluded(path));
+  return fileDiffs(git, changes, (path) => provider.covers?.(collection, path) === true && !excluded(path));
 }
 
 /** Providers that no gate reads are measured too, since a loss against a baseline holds whatever the packs. */
-async function measureBuiltIns(plan: EvaluationPlan, collection: Collection): Promise<Map<string, Measured>> {
-  const { workspace, provisional, approvals } = plan;
-  const read = metricsReadBy([...provisional.packs, ...(provisional.floors?.floors ?? []).map(({ pack }) => pack)]);
+async function measureBuiltIns(
+  plan: EvaluationPlan,
+  collection: Collection,
+  observed: Observed,
+): Promise<Map<string, Measured>> {
+  const { workspace, approvals } = plan;
   const all = new Map<string, Measured>();
   for (const provider of workspace.builtIns) {
-    const wanted = read.get(provider.id) ?? new Set<string>();
+    const wanted = plan.wanted.get(provider.id) ?? new Set<string>();
     const version = baselineVersion(collection.files, provider.id);
     const measured = provider.measure(collection, {
       wanted,
+      experiments: observed,
       changed: await linesFor(plan, provider, wanted, collection),
       isApproved: (code, name) => approvals.cover({ code, name, version }),
     });
@@ -59,9 +64,14 @@ async function measureBuiltIns(plan: EvaluationPlan, collection: Collection): Pr
 }
 
 /** One section of metrics for each pinned provider, holding only those that gates read. */
-export async function measure(plan: EvaluationPlan, collection: Collection, signal: AbortSignal): Promise<Measures> {
+export async function measure(
+  plan: EvaluationPlan,
+  collection: Collection,
+  observed: Observed,
+  signal: AbortSignal,
+): Promise<Measures> {
   const { workspace, provisional, asserted } = plan;
-  const measured = await measureBuiltIns(plan, collection);
+  const measured = await measureBuiltIns(plan, collection, observed);
   const sections: Record<string, Section> = {};
   for (const { id, recordsDigest, ...identity } of provisional.binding.spec.metricProviders) {
     const rows = collection.rowsFor(id);

@@ -6,18 +6,20 @@ import type { ExpandedFloors, Floor, ProjectFloors } from '../../packs/floors.js
 import { expandFloorPacks } from '../../packs/floors.js';
 import type { ResolvedBinding } from '../../packs/resolve.js';
 import { metricsReadBy, resolveAgainst } from '../../packs/resolve.js';
-import type { EvidenceArguments, EvidencePlan } from '../../policy/admission.js';
+import type { EvidenceArguments } from '../../policy/admission.js';
 import { planEvidence } from '../../policy/admission.js';
-import { excusedFloors } from '../../policy/excuses.js';
+import { excusedFloors, floorsNeedingIntent } from '../../policy/excuses.js';
+import type { Intent } from '../../policy/intent.js';
 import type { Approvals } from '../../verdict/approvals.js';
 import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
+import { standingIntent } from '../../workspace/intents.js';
 import { requireRunnable } from '../../workspace/running/commands.js';
-import type { SourceState } from '../../workspace/scan/source-state.js';
 import { sourceChanges, sourceStateOf, survey } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { catalogOf, openJudged } from '../../workspace/workspace.js';
+import type { Subject } from '../experiment/subject.js';
 import type { AssertedMetrics } from './asserted-metrics.js';
 import { readAssertedMetrics } from './asserted-metrics.js';
 import { readBinding, resolveDraft } from './resolve-binding.js';
@@ -27,24 +29,24 @@ export interface EvaluateArguments extends EvidenceArguments {
   packs?: string[] | undefined;
   parameters?: Record<string, number> | undefined;
   metrics?: unknown;
+  intent?: Intent | undefined;
   export?: boolean | undefined;
 }
 
 /** What one evaluation will run, read and judge. */
-export interface EvaluationPlan {
+export interface EvaluationPlan extends Subject {
   args: EvaluateArguments;
-  workspace: Workspace;
-  source: SourceState;
   /** Undefined where there is no commit to compare with. */
   changes: Change[] | undefined;
   excused: Floor[];
+  /** The floors that do not apply only because no intent was stated. */
+  awaitingIntent: Floor[];
   /** The floors that apply, as the record names them. */
   floors: ProjectFloors;
   /** The binding before the data has shown its slices. */
   provisional: ResolvedBinding;
   resolve(slices: readonly string[]): ResolvedBinding;
   asserted: AssertedMetrics | undefined;
-  evidence: EvidencePlan;
   /** Read before any command runs, so that none can add one. */
   approvals: Approvals;
 }
@@ -72,7 +74,13 @@ export async function planEvaluation(args: EvaluateArguments, { session }: Call)
     whole?.spec.packs.map(({ id }) => id) ??
     explainingPacks(loaded, () => (packs ?? []).map((name) => findPack(loaded.catalog, name).pin.id));
   const excused = excusedFloors(workspace, changes).filter((floor) => !named.includes(floor.pack.pin.id));
-  const floors = floorsApplying(workspace, excused);
+  const intent = await standingIntent(workspace, source, changes?.length !== 0, args.intent);
+  const awaitingIntent = intent
+    ? []
+    : floorsNeedingIntent(workspace.floors, workspace.builtIns).filter(
+        (floor) => !named.includes(floor.pack.pin.id) && !excused.includes(floor),
+      );
+  const floors = floorsApplying(workspace, [...excused, ...awaitingIntent]);
   const expanded = expandFloorPacks(floors, loaded.catalog);
   const resolve = (slices: readonly string[]) =>
     whole
@@ -88,9 +96,25 @@ export async function planEvaluation(args: EvaluateArguments, { session }: Call)
   });
   const asserted =
     args.metrics === undefined ? undefined : await readAssertedMetrics(workspace, args.metrics, evidence);
-  requireRunnable(workspace, evidence.commands);
+  requireRunnable(workspace, [...evidence.prepare, ...evidence.commands]);
+  const wanted = metricsReadBy([...provisional.packs, ...(provisional.floors?.floors ?? []).map(({ pack }) => pack)]);
   const approvals = await approvalsOf(workspace);
-  return { args, approvals, workspace, source, changes, excused, floors, provisional, resolve, asserted, evidence };
+  return {
+    args,
+    approvals,
+    workspace,
+    source,
+    changes,
+    intent,
+    wanted,
+    excused,
+    awaitingIntent,
+    floors,
+    provisional,
+    resolve,
+    asserted,
+    evidence,
+  };
 }
 
 /** Floors are recorded by full id, so that they resolve the same way among any other packs. */

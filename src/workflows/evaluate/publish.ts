@@ -1,71 +1,89 @@
 import { own } from '../../core/json.js';
-import { quote } from '../../core/text.js';
+import { groupBy } from '../../core/order.js';
+import { label } from '../../core/text.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
-import type { Advice, Judgement } from '../../verdict/advice.js';
+import { traitsOf } from '../../packs/provider.js';
+import { floorsNeedingIntent } from '../../policy/excuses.js';
+import type { Judgement } from '../../verdict/advice.js';
+import type { Details } from '../../verdict/details.js';
+import { FAILURES, PROOFS, RENAMED } from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { failedGates } from '../../verdict/evaluation.js';
+import { nextSteps } from '../../verdict/next-steps.js';
 import { rowsOf } from '../../verdict/rows.js';
+import { ANY_GATE } from '../../verdict/rules/release.js';
 import { approvalAdvice } from '../../workspace/approvals.js';
 import { describeChange } from '../../workspace/context.js';
-import type { ItemNames } from '../../workspace/item-names.js';
-import { storeItemNames } from '../../workspace/item-names.js';
+import { storeDetails } from '../../workspace/details.js';
 import { logFailedGates, storeBinding } from '../../workspace/ledgers.js';
 import { exportRecord, storeRecord } from '../../workspace/records.js';
 import { PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { signerWarnings } from '../../workspace/signers.js';
-import type { Workspace } from '../../workspace/workspace.js';
 import type { Established } from './establish-facts.js';
 import type { EvaluationPlan } from './plan.js';
 import { chosenParameters } from './resolve-binding.js';
 
 const SHOWN_GATES = 20;
-const NAMED_BYTES = 2_400;
-
-function listNames(names: readonly string[] = [], most: number): string {
-  const shown: string[] = [];
-  for (const name of names.slice(0, most)) if (shown.join().length < NAMED_BYTES) shown.push(quote(name));
-  return names.length === 0
-    ? ''
-    : ` See ${shown.join(', ')}${names.length > shown.length ? ' and more (read_report with section "items")' : ''}.`;
-}
-
-function summarise(
-  workspace: Workspace,
-  { digest, body: evaluation }: SignedRecord<Evaluation>,
-  advice: readonly Advice[],
-  names: ItemNames,
-) {
-  const { decision, provenance, needsHuman, preregistered, report, findings, attempts } = evaluation;
+const SHOWN_TESTS = 6;
+function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needsHuman: boolean, details: Details) {
+  const { decision, intent, provenance, preregistered, report, findings, attempts, trials } = evaluation;
   const rows = rowsOf(evaluation);
   const count = (status: string) => rows.filter((row) => row.status === status).length;
-  const next = [
-    ...findings.map(({ code, message, remedy }) => `${message}${listNames(own(names, code), 40)} ${remedy}`),
-    ...advice.map(({ text, metric }) => text + listNames(own(names, metric ?? ''), 5)),
-    // Last, since a failed gate is the agent's to fix before a person's time is taken.
-    ...(needsHuman ? [approvalAdvice(workspace, digest)] : []),
-  ];
-  if (report.ceilings.bindingCeiling !== 'PROMOTE')
-    next.push(`The binding's ceiling is ${report.ceilings.bindingCeiling}, so no evidence can give a better decision.`);
-  if (decision !== 'PROMOTE' && next.length === 0)
-    next.push(
-      'No gate over evidence passed. Name packs and the result files that they read; inspect_evidence says which packs fit a file.',
-    );
+  const namesIn = (key: string) =>
+    own(details, key)
+      ?.slice(0, SHOWN_TESTS)
+      .map(({ name }) => label(name, 200));
   return {
     decision,
     report: digest,
     uri: `gatewright://reports/${digest}`,
     binding: report.binding.digest,
+    intent,
     provenance,
     needsHuman,
     preregistered,
     attempt: attempts.length > 0 ? Math.max(...attempts.map(({ attempt }) => attempt)) : undefined,
     counts: { pass: count('pass'), fail: count('fail'), insufficient: count('insufficient') },
     gates: rows.slice(0, SHOWN_GATES),
+    failures: own(details, FAILURES)
+      ?.slice(0, SHOWN_TESTS)
+      .map(({ name, place, text = '', note }) => ({
+        test: label(name, 200),
+        at: place && label(place),
+        message: label(text, 400),
+        note,
+      })),
+    provingTests: namesIn(PROOFS),
+    renamedTests: namesIn(RENAMED),
+    trials:
+      trials &&
+      [
+        ...groupBy(trials, ({ name, cached }) =>
+          cached ? `${name} (cached)` : name.replace(/^probe .*/s, 'probe'),
+        ).keys(),
+      ].join(', '),
     findings: findings.map(({ code }) => code),
     notApplicable: evaluation.notApplicable.map(({ id }) => id),
     approvals: evaluation.approvals,
-    next,
   };
+}
+
+function intentWarnings(
+  { awaitingIntent, intent, workspace }: EvaluationPlan,
+  { change, packs }: Evaluation,
+): string[] {
+  if (awaitingIntent.length > 0 && change?.count)
+    return [
+      `No intent was stated, so ${awaitingIntent.map(({ pack }) => pack.pin.id).join(', ')} did not apply. Pass "intent": fix, feature or refactor.`,
+    ];
+  const isRead = packs.some(({ spec }) =>
+    Object.entries(spec.metrics).some(
+      ([name, { provider }]) => traitsOf(workspace.builtIns, { provider, name })?.experiment === 'proof',
+    ),
+  );
+  return intent && !isRead && floorsNeedingIntent(workspace.floors, workspace.builtIns).length === 0
+    ? ['The intent is recorded, but no gate tests it. A person can add core:tests/proven to the floors.']
+    : [];
 }
 
 export const PENDING_REPLY = {
@@ -79,21 +97,34 @@ export const PENDING_REPLY = {
 };
 
 /** Signs and stores an evaluation, and words the reply. */
-export async function publish(
-  { workspace, source, args }: EvaluationPlan,
-  established: Established,
-  { evaluation, advice, warnings }: Judgement,
-) {
+export async function publish(plan: EvaluationPlan, established: Established, judgement: Judgement) {
+  const { workspace, source, args } = plan;
+  const { evaluation, needsHuman, warnings } = judgement;
   await storeBinding(workspace, evaluation.binding);
   const record = await storeRecord(workspace, 'evaluation', evaluation);
-  const names = await storeItemNames(workspace, record.digest, established.names);
-  await logFailedGates(workspace, source.digest, record.digest, failedGates(evaluation));
+  const details = await storeDetails(workspace, record.digest, established.details);
+  const hiddenFailed = established.facts.experiments.hidden?.failed;
+  await logFailedGates(workspace, source.digest, record.digest, [
+    ...failedGates(evaluation),
+    ...(hiddenFailed ? [ANY_GATE] : []),
+  ]);
   const exportWarnings = args.export ? signerWarnings(workspace, 'evaluation') : [];
   return {
-    ...summarise(workspace, record, advice, names),
+    ...summarise(record, needsHuman, details),
+    probes: established.probes,
+    next: [
+      ...nextSteps(judgement, details, established.explained),
+      ...(needsHuman ? [approvalAdvice(workspace, record.digest)] : []),
+    ],
     ...describeChange(workspace, established.facts.change),
     chosen: chosenParameters(established.facts.resolved),
     path: args.export ? exportRecord(workspace, record) : undefined,
-    warnings: [...warnings, ...exportWarnings, ...established.warnings, ...workspace.warnings],
+    warnings: [
+      ...warnings,
+      ...intentWarnings(plan, evaluation),
+      ...exportWarnings,
+      ...established.warnings,
+      ...workspace.warnings,
+    ],
   };
 }

@@ -1,23 +1,28 @@
-import { refuse } from '../../core/errors.js';
+import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import type { Collection } from '../../evidence/collection.js';
 import { expand, namedFiles } from '../../host/find-files.js';
+import { digestOf } from '../../integrity/digest.js';
 import type { EvidenceArguments } from '../../policy/admission.js';
-import { requireAdmitted } from '../../policy/admission.js';
-import { commandNamed } from '../../policy/policy.js';
+import { providersOwed, requireAdmitted } from '../../policy/admission.js';
+import { commandNamed, outputsOf } from '../../policy/policy.js';
+import { EXIT_FORMAT } from '../../verdict/evaluation.js';
 import type { EvidenceFacts } from '../../verdict/rules/evidence.js';
 import type { FirstRead } from '../../verdict/rules/preregistration.js';
-import type { RunFacts } from '../../verdict/rules/runs.js';
 import type { Call } from '../../workspace/call.js';
 import { logAccess } from '../../workspace/ledgers.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
-import { EvidenceReader } from './evidence-reader.js';
+import type { Trial } from '../experiment/read-trial.js';
+import { providersOnBase } from '../experiment/subject.js';
+import { EvidenceReader, inChunks } from './evidence-reader.js';
 import type { Execution } from './execute.js';
 import type { EvaluationPlan } from './plan.js';
+import type { RunRead } from './read-runs.js';
+import { readRun } from './read-runs.js';
 
 export interface EvidenceRead extends Pick<EvidenceFacts, 'absent' | 'named'> {
   collection: Collection;
-  runs: RunFacts[];
+  runs: RunRead[];
   /** The first reading of each candidate file. */
   accesses: FirstRead[];
 }
@@ -48,6 +53,7 @@ async function readCallerFiles(
   reader: EvidenceReader,
   { evidence = [], baseline }: EvidenceArguments,
   isOutput: (path: string) => boolean,
+  onBase: readonly string[],
 ): Promise<void> {
   const { workspace } = reader;
   for (const file of namedFiles(
@@ -55,11 +61,36 @@ async function readCallerFiles(
     evidence.filter((pattern) => !isOutput(pattern)),
   ))
     if (!isOutput(file.path)) await reader.readFound(file);
-  for (const file of namedFiles(workspace, baseline))
-    requireAdmitted(reader.plan, await reader.readFile(file, 'baseline', 'workspace'), {
+  for (const file of namedFiles(workspace, baseline)) {
+    const fed = await reader.readFile(file, 'baseline', 'workspace');
+    requireAdmitted(reader.plan, fed, {
       kind: 'baseline',
       path: file.path,
+      hasBaseRun: fed.some((id) => onBase.includes(id)),
     });
+  }
+}
+
+/** What the commands wrote on the base, for the providers that have no pinned baseline. */
+async function readBaseRun(
+  reader: EvidenceReader,
+  providers: readonly string[],
+  base: Trial | undefined,
+): Promise<void> {
+  const { collection, plan, workspace } = reader;
+  for (const { command, path, bytes } of base?.outputs ?? []) {
+    const owed = providersOwed(plan, command).filter((id) => providers.includes(id));
+    const input = {
+      path,
+      role: 'baseline',
+      origin: 'base-run',
+      intendedFor: owed[0],
+      mayFeed: (id: string) => owed.includes(id),
+    } as const;
+    const file = await collection.read({ ...input, bytes: inChunks(async () => Buffer.from(bytes)) }).catch(asRefusal);
+    // Two runs of one base differ in their timings, and an approval must hold for both.
+    if (!(file instanceof GatewrightError)) file.digest = digestOf([workspace.base, path]);
+  }
 }
 
 /** Reads what the commands wrote, then the policy's files, then the caller's, which may not add to what the policy fixes. */
@@ -67,18 +98,20 @@ export async function readEvidence(plan: EvaluationPlan, execution: Execution, c
   const { workspace } = plan;
   const reader = new EvidenceReader(workspace, plan.evidence, plan.source, call);
   const { collection } = reader;
-  const runs: RunFacts[] = [];
-  for (const run of execution.runs) runs.push(await reader.readRun(run));
+  const runs: RunRead[] = [];
+  for (const run of execution.runs) runs.push(await readRun(reader, run, execution.observed));
+  const onBase = providersOnBase(plan);
+  await readBaseRun(reader, onBase, execution.observed.base);
   // What these runs wrote has been read. Any other file at their outputs is left from before.
   const isOutput = matcher(
-    runs.flatMap(({ name }) => commandNamed(workspace.policy, name).outputs ?? []),
+    runs.flatMap(({ name }) => outputsOf(commandNamed(workspace.policy, name))),
     workspace,
   );
   const absent = await readPolicyFiles(reader, execution.runs, isOutput);
-  await readCallerFiles(reader, plan.args, isOutput);
+  await readCallerFiles(reader, plan.args, isOutput, onBase);
 
   const accesses: FirstRead[] = [];
-  for (const { digest, role } of collection.files) {
+  for (const { digest, role } of collection.files.filter(({ format }) => format !== EXIT_FORMAT)) {
     const access = await logAccess(workspace, digest);
     if (role === 'candidate') accesses.push(access);
   }

@@ -19,6 +19,7 @@ import type { OpenedPackage } from '../../execution-package/verify.js';
 import { sameJson } from '../../integrity/digest.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import { findPack } from '../../packs/compose.js';
+import { strongestOf } from '../../policy/intent.js';
 import { commandNamed } from '../../policy/policy.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { requireSameWorkspace, shortfallIn } from '../../verdict/standing.js';
@@ -153,6 +154,7 @@ export async function buildPackage(args: { plan: unknown; from?: unknown; export
     uri: `gatewright://packages/${record.digest}`,
     path: args.export ? exportRecord(workspace, record) : undefined,
     commit: workspace.head,
+    intent: strongestOf(now.map(({ report }) => report?.body.intent)),
     completedCount: content.completedTaskEvidence.length,
     pendingCount: content.pendingTasks.length,
     firstPendingTaskId: firstReady(content.pendingTasks),

@@ -6,6 +6,7 @@ import { SOURCE_KEY } from '../../execution-package/package.js';
 import { compareWithState, type OpenedPackage, openOwnPackage, openPackage } from '../../execution-package/verify.js';
 import { findPaths } from '../../host/find-files.js';
 import { digestOf } from '../../integrity/digest.js';
+import { strongestOf } from '../../policy/intent.js';
 import { BINDING_NAMES, type BindingName } from '../../policy/policy.js';
 import { shortfallIn } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
@@ -116,6 +117,7 @@ export async function checkPackage(checkout: Checkout, opened: OpenedPackage, cu
     ...rest,
     package: packageId,
     featureId: content.featureId,
+    intent: strongestOf(reports.map(({ body }) => body.intent)),
     commit,
     stateSource,
     pendingCount: result.pendingTasks.length,

@@ -9,7 +9,7 @@ import type { Slot } from '../../store/store.js';
 import { holderKey, keyOf, LOST, type Store, slotSchema, slotSpace } from '../../store/store.js';
 import { ANY_GATE } from '../../verdict/rules/release.js';
 import type { Call } from '../../workspace/call.js';
-import { namesSchema } from '../../workspace/item-names.js';
+import { detailsSchema, namesSchema } from '../../workspace/details.js';
 import { accessSchema, failureSchema, freezeSchema, markSchema, storedBindingSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import { openWorkspace } from '../../workspace/workspace.js';
@@ -24,9 +24,11 @@ const LEDGER_SCHEMAS: Record<string, z.ZodType> = {
   access: accessSchema,
   attempt: markSchema,
   binding: storedBindingSchema,
+  details: detailsSchema,
   failure: failureSchema,
   freeze: freezeSchema,
   holders: slotSchema,
+  intent: markSchema,
   'item-names': namesSchema,
   'run-end': markSchema,
   slots: slotSchema,

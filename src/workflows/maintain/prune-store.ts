@@ -55,7 +55,9 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
   mention(await failuresOn(workspace, (await sourceStateOf(workspace)).digest), needed);
 
   const orphaned = new Set<string>();
-  const named = new Set(await backend.keys('item-names'));
+  const beside = await Promise.all(
+    ['details', 'item-names'].map(async (space) => ({ space, keys: new Set(await backend.keys(space)) })),
+  );
   for (const kind of ['evaluation', 'audit', 'qualification'] as const) {
     for await (const { digest, body } of recordsOf(workspace, kind)) {
       const key = hexOf(digest);
@@ -63,7 +65,7 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
       mention([dig(body, 'report', 'binding'), body.start], stays ? needed : orphaned);
       if (stays) continue;
       await remove(kind, key);
-      if (named.has(key)) await remove('item-names', key);
+      for (const { space, keys } of beside) if (keys.has(key)) await remove(space, key);
       const artifacts = qualificationSchema.shape.artifacts.safeParse(body.artifacts).data;
       if (artifacts && !dryRun) removeFolder(artifactFolder(session, artifacts));
     }

@@ -4,11 +4,12 @@ import { mapValues } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { Collection } from '../../evidence/collection.js';
 import { testTables } from '../../evidence/providers/tests.js';
+import { isWhollyRun, steadyText } from '../../evidence/tables/tests.js';
 import { readBounded } from '../../host/files.js';
 import { expand } from '../../host/find-files.js';
 import { streamOf, type WorkspaceFile } from '../../host/paths.js';
 import { describeEnding } from '../../host/processes/process.js';
-import { commandNamed } from '../../policy/policy.js';
+import { commandNamed, outputsOf } from '../../policy/policy.js';
 import type { QualificationPlan } from '../../policy/qualification.js';
 import type { Capture } from '../../qualification/privacy.js';
 import type { Call } from '../../workspace/call.js';
@@ -67,13 +68,11 @@ export class PlanCommands {
     // A failed exit that no failed test explains means that the run itself went wrong.
     return (
       run.ending === 'exit' &&
-      (run.ok || tests.some(([, { broken }]) => broken)) &&
+      (run.ok || tests.some(([, { failed }]) => failed > 0)) &&
       patterns.every((pattern) => {
-        const selects = fnmatcher([pattern, `* > ${pattern}`]);
+        const selects = fnmatcher([steadyText(pattern), `* > ${steadyText(pattern)}`]);
         const selected = tests.filter(([name]) => selects(name));
-        return (
-          selected.length > 0 && selected.every(([, test]) => !test.broken && (!test.skippedHere || test.ranElsewhere))
-        );
+        return selected.length > 0 && selected.every(([, test]) => test.failed === 0 && isWhollyRun(test));
       })
     );
   }
@@ -125,7 +124,7 @@ export class PlanCommands {
       finished.length > 0 && finished.length === this.#runs.size && !finished.some(({ truncated }) => truncated)
         ? (['stdout', 'stderr'] as const)
         : [];
-    const reports = finished.flatMap(({ name }) => commandNamed(policy, name).outputs ?? []);
+    const reports = finished.flatMap(({ name }) => outputsOf(commandNamed(policy, name)));
     const named = Object.entries({ ...plan.captures, 'test-report': reports }).flatMap(([surface, patterns]) => {
       const content = attempt(() =>
         surface === 'test-report' || patterns.every((pattern) => expand(this.workspace, pattern).length > 0)

@@ -4,10 +4,11 @@ import { bodyOf } from '../../integrity/signed-record.js';
 import type { Gate } from '../../packs/pack.js';
 import { metricOf } from '../../packs/pack.js';
 import { traitsOf } from '../../packs/provider.js';
+import { itemGrants } from '../../verdict/details.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
-import { baselineVersion, itemGrants } from '../../verdict/rules/evidence.js';
+import { baselineVersion } from '../../verdict/rules/evidence.js';
 import type { Failure } from '../../verdict/rules/release.js';
-import { itemNamesOf } from '../../workspace/item-names.js';
+import { detailsOf } from '../../workspace/details.js';
 import { failuresOn } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import type { Workspace } from '../../workspace/workspace.js';
@@ -16,15 +17,16 @@ import type { Workspace } from '../../workspace/workspace.js';
 async function settlingGrants(workspace: Workspace, report: string): Promise<Failure['settledBy']> {
   const record = await storedRecord(workspace, report, ['evaluation']);
   if (!record) return {};
-  const names = await itemNamesOf(workspace, report);
+  const details = await detailsOf(workspace, report);
   const { packs, evidence } = bodyOf(record, 'evaluation', evaluationSchema);
   const gates = packs.flatMap(({ spec }) => spec.gates);
   const grantsFor = (gate: Gate) => {
     const metric = metricOf(gate);
-    const code = metric && traitsOf(workspace.builtIns, metric)?.loss;
-    return code
-      ? itemGrants({ code, itemsVersion: baselineVersion(evidence, metric.provider) }, own(names, code) ?? [])
-      : [];
+    if (!metric) return [];
+    const itemsVersion = baselineVersion(evidence, metric.provider);
+    return (traitsOf(workspace.builtIns, metric)?.settledBy ?? []).flatMap((code) =>
+      itemGrants({ code, itemsVersion }, own(details, code) ?? []),
+    );
   };
   // Two packs may have a gate of one id, and then both must be settled.
   const byId = [...groupBy(gates, ({ id }) => id)].map(([id, namesakes]) => {

@@ -1,5 +1,6 @@
 import { worst } from '../../core/outcome.js';
 import { formatOf, type SignedRecord } from '../../integrity/signed-record.js';
+import { strongestOf } from '../../policy/intent.js';
 import type { QualificationReport } from '../../qualification/gates.js';
 import { type Release, releaseDecision } from '../../qualification/release.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
@@ -72,6 +73,7 @@ export async function summariseRelease(args: ReleaseArguments, call: Call) {
     uri: `gatewright://releases/${record.digest}`,
     path,
     needsHuman,
+    intent: strongestOf(evaluations.map(({ intent }) => intent)),
     ...describeChange(workspace, judgedChange(workspace, changes)),
     blockers: blockers.map(({ code, outcome, message, remedy }) => ({ code, outcome, message, remedy })),
     next: needsHuman ? [approvalAdvice(workspace, record.digest)] : [],

@@ -2,11 +2,12 @@ import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { openEnvelope } from '../../integrity/envelope.js';
 import { recordIn } from '../../integrity/signed-record.js';
-import { excusedFloors } from '../../policy/excuses.js';
+import { excusedFloors, floorsNeedingIntent } from '../../policy/excuses.js';
 import { guardedFindings } from '../../verdict/rules/guarded-paths.js';
 import { omissionIn } from '../../verdict/rules/omissions.js';
 import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
+import { intentOfCommits } from '../../workspace/intents.js';
 import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
 import { guardedChanges } from '../../workspace/scan/guarded-changes.js';
 import { sourceChanges } from '../../workspace/scan/source-state.js';
@@ -26,7 +27,11 @@ export async function signEvaluation(report: string, call: Call) {
 
   const omission = omissionIn(evaluation, {
     findings: guardedFindings({ before: await guardedChanges(workspace, source) }, await approvalsOf(workspace)),
-    excusable: excusedFloors(workspace, await sourceChanges(workspace, source)),
+    excusable: [
+      ...excusedFloors(workspace, await sourceChanges(workspace, source)),
+      ...(evaluation.intent ? [] : floorsNeedingIntent(workspace.floors, workspace.builtIns)),
+    ],
+    intent: await intentOfCommits(workspace),
   });
   if (omission)
     refuse('report-reevaluation-mismatch', `The evaluation leaves out what this checkout shows. ${omission}`);

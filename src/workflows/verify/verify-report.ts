@@ -6,6 +6,7 @@ import { currentDigest } from '../../host/git/content-id.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import { checkQualificationRelease, isQualificationRelease } from '../../qualification/release-record.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
+import { EXIT_FORMAT } from '../../verdict/evaluation.js';
 import { shortfallIn } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
 import { digestIn, readDocument, readRecord } from '../../workspace/records.js';
@@ -17,9 +18,9 @@ import { checkedAudit, checkedEvaluation, checkedQualification, checkedRelease, 
 
 async function changedEvidence({ root }: Workspace, { evidence }: Evaluation): Promise<string[]> {
   const changed: string[] = [];
-  for (const { path, digest, origin } of evidence) {
-    if (origin !== 'trusted-commit' && (await currentDigest(root, path).catch(asRefusal)) !== digest)
-      changed.push(label(path));
+  for (const { path, digest, origin, format } of evidence) {
+    const onDisk = (origin === 'workspace' || origin === 'command') && format !== EXIT_FORMAT;
+    if (onDisk && (await currentDigest(root, path).catch(asRefusal)) !== digest) changed.push(label(path));
   }
   return changed;
 }
@@ -29,10 +30,11 @@ async function check(checkout: Checkout, record: SignedRecord): Promise<Checked 
     case 'evaluation': {
       const { evaluation, ...checked } = await checkedEvaluation(checkout, record);
       const changed = await changedEvidence(checkout.workspace, evaluation);
-      const { provenance, preregistered, approvals } = evaluation;
+      const { provenance, preregistered, approvals, intent } = evaluation;
       return {
         ...checked,
         details: {
+          intent,
           provenance,
           preregistered,
           approvals,

@@ -1,13 +1,14 @@
-import { stripVTControlCharacters } from 'node:util';
+import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { refuse } from '../../core/errors.js';
 import { mapValues } from '../../core/json.js';
-import { label, quote } from '../../core/text.js';
+import { quote } from '../../core/text.js';
 import { stampOf, statOf } from '../../host/files.js';
 import { expand } from '../../host/find-files.js';
-import { type WorkspaceFile, workspaceFolder } from '../../host/paths.js';
+import { confine, type WorkspaceFile, workspaceFolder } from '../../host/paths.js';
 import { HOLDER_VARIABLE } from '../../host/processes/lock.js';
 import { type ProcessResult, type ProcessSpec, runProcess } from '../../host/processes/process.js';
-import { commandNamed } from '../../policy/policy.js';
+import { commandNamed, outputsOf } from '../../policy/policy.js';
 import type { Call } from '../call.js';
 import type { Workspace } from '../workspace.js';
 
@@ -19,9 +20,13 @@ export interface CommandRun extends ProcessResult {
   outputs: WorkspaceFile[];
   /** Declared outputs that it did not write. */
   unwritten: string[];
+  /** Files that an output's glob matches, and that are as an earlier run left them. */
+  leftOver: string[];
+  startedAt: number;
 }
 
 export interface RunOptions extends Partial<ProcessSpec> {
+  adaptArgv?: ((argv: string[]) => string[]) | undefined;
   /** Has the last word on the environment. */
   adapt?: ((env: NodeJS.ProcessEnv) => NodeJS.ProcessEnv) | undefined;
 }
@@ -38,33 +43,41 @@ export function requireRunnable({ session, policy }: Workspace, names: readonly 
   }
 }
 
-/** Runs a command of the policy. Nothing is deleted beforehand; an output counts only if the run rewrote it. */
+/** Keeps what a command prints in the file that the policy names for it. */
+function stdoutFile(root: string, path: string): { write(chunk: Buffer): void; close(): void } {
+  const absolute = join(root, confine(root, path));
+  mkdirSync(dirname(absolute), { recursive: true });
+  rmSync(absolute, { force: true });
+  const descriptor = openSync(absolute, 'wx');
+  return { write: (chunk) => writeFileSync(descriptor, chunk), close: () => closeSync(descriptor) };
+}
+
+/** Runs a command of the policy. An output counts only if the run rewrote it. */
 export async function runCommand(
   workspace: Workspace,
   name: string,
   call: Pick<Call, 'signal' | 'progress' | 'lockHolder'>,
-  { adapt = (given) => given, ...extra }: RunOptions = {},
+  { adapt = (given) => given, adaptArgv = (given) => given, ...extra }: RunOptions = {},
 ): Promise<CommandRun> {
   requireRunnable(workspace, [name]);
   const { root, policy, session } = workspace;
-  const {
-    argv,
-    cwd,
-    env = {},
-    outputs = [],
-    timeoutSeconds = DEFAULT_TIMEOUT_SECONDS,
-    okExitCodes = [0],
-  } = commandNamed(policy, name);
+  const command = commandNamed(policy, name);
+  const { argv, cwd, env = {}, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, okExitCodes = [0] } = command;
+  const outputs = outputsOf(command);
   const before = new Map(
     outputs.flatMap((pattern) => expand(workspace, pattern)).map(({ path, stats }) => [path, stats]),
   );
+  const folder = cwd ? workspaceFolder(root, cwd) : root;
+  const stdout = command.stdout === undefined ? undefined : stdoutFile(root, command.stdout);
+  const startedAt = Date.now();
   call.progress(`Running ${name}`);
   const result = await runProcess({
-    argv: argv.map(String),
-    cwd: cwd ? workspaceFolder(root, cwd) : root,
+    argv: adaptArgv(argv.map(String)),
+    cwd: folder,
     timeoutMs: timeoutSeconds * 1000,
     signal: call.signal,
     watched: true,
+    onStdout: stdout?.write,
     ...extra,
     env: adapt({
       ...session.commandEnvironment(),
@@ -72,19 +85,39 @@ export async function runCommand(
       ...extra.env,
       [HOLDER_VARIABLE]: call.lockHolder,
     }),
-  });
+  }).finally(stdout?.close);
   const isRewritten = ({ path, stats }: WorkspaceFile) => {
     const old = before.get(path);
     return !old || old.ino !== stats.ino || (old.ctimeMs !== stats.ctimeMs && old.mtimeMs !== stats.mtimeMs);
   };
-  const written = outputs.map((pattern) => expand(workspace, pattern).filter(isRewritten));
+  const found = outputs.map((pattern) => expand(workspace, pattern));
   return {
     ...result,
     name,
+    startedAt,
     ok: okExitCodes.includes(result.exitCode ?? Number.NaN),
-    outputs: written.flat(),
-    unwritten: outputs.filter((_, at) => written[at]?.length === 0),
+    outputs: found.flat().filter(isRewritten),
+    unwritten: outputs.filter((_, at) => !found[at]?.some(isRewritten)),
+    leftOver: found
+      .filter((files) => files.some(isRewritten))
+      .flat()
+      .filter((file) => !isRewritten(file))
+      .map(({ path }) => path),
   };
+}
+
+/** Runs the `prepare` commands and then, unless one of them failed, the others. */
+export async function runPrepared(
+  { prepare, commands }: { prepare: readonly string[]; commands: readonly string[] },
+  run: (name: string) => Promise<CommandRun>,
+): Promise<CommandRun[]> {
+  const runs: CommandRun[] = [];
+  for (const name of [...prepare, ...commands]) {
+    const finished = await run(name);
+    runs.push(finished);
+    if (!finished.ok && prepare.includes(name)) break;
+  }
+  return runs;
 }
 
 /** The outputs of a run that have changed since it ended, as when a later command writes the same file. */
@@ -93,15 +126,4 @@ export function overwrittenOutputs({ outputs }: CommandRun): WorkspaceFile[] {
     const now = statOf(absolute);
     return !now || stampOf(now) !== stampOf(stats);
   });
-}
-
-/** The end of a command's output, for a person or an agent to see why it failed. */
-export function endOfOutput({ stdout, stderr }: ProcessResult, root: string): string {
-  const ends = [stdout, stderr]
-    .map((bytes) => stripVTControlCharacters(bytes.toString()).replaceAll(`${root}/`, '').trim().slice(-450))
-    .filter(Boolean);
-  // A stack trace names files elsewhere on the machine; their last part is enough.
-  return ends.length > 0
-    ? `Its output ends: ${label(ends.join(' … ').replace(/(?<![\w.:/])\/(?:[\w.@+-]+\/)+/g, '…/'), 1000)}`
-    : 'It printed nothing.';
 }

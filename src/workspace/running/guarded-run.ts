@@ -9,7 +9,7 @@ import { guardedPaths } from '../scan/protected-paths.js';
 import type { SourceState } from '../scan/source-state.js';
 import { sourceStateOf } from '../scan/source-state.js';
 import type { Workspace } from '../workspace.js';
-import type { RunOptions } from './commands.js';
+import type { CommandWork } from './installs.js';
 import { watchInstalls } from './installs.js';
 
 /** An edit that was undone meanwhile shows only in the file's times. */
@@ -28,7 +28,7 @@ export async function guardedRun<T>(
   workspace: Workspace,
   source: SourceState,
   signal: AbortSignal,
-  work: (options: RunOptions) => Promise<T>,
+  work: CommandWork<T>,
   scope: { wholeTree?: boolean } = {},
 ): Promise<{ result: T; watched: Watched; installedElsewhere: string[] }> {
   const touched = await watchProtected(workspace, source);

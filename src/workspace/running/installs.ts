@@ -8,10 +8,12 @@ import { sortedSet } from '../../core/order.js';
 import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
 import { within } from '../../host/paths.js';
+import { inScratchFolder } from '../../host/scratch/folder.js';
 import type { SourceState } from '../scan/source-state.js';
 import type { Workspace } from '../workspace.js';
 import type { RunOptions } from './commands.js';
-import { openPythonSite } from './python-site.js';
+import type { PythonSite } from './python-site.js';
+import { pythonSiteIn } from './python-site.js';
 
 // An install can lead to another checkout, and then green tests say nothing of this one.
 
@@ -66,22 +68,26 @@ function foreignNodePackages({ root }: Workspace, paths: readonly string[]): str
     });
 }
 
+/** Work that runs the workspace's commands. `site` is there in a project that has Python code. */
+export type CommandWork<T> = (options: RunOptions, site: PythonSite | undefined) => Promise<T>;
+
 /** Runs commands through `work`, and tells which of the project's own packages they loaded from somewhere else. */
 export async function watchInstalls<T>(
   workspace: Workspace,
   source: SourceState,
-  work: (options: RunOptions) => Promise<T>,
+  work: CommandWork<T>,
 ): Promise<{ result: T; elsewhere: string[] }> {
-  const paths = [...source.files.keys()];
+  const { paths } = source.files;
   const packages = pythonPackages(paths);
-  const site = packages.size > 0 ? openPythonSite([...packages.keys()]) : undefined;
-  let loaded: [string, string][] = [];
-  const result = await work({ adapt: site?.adapt }).finally(() => {
-    loaded = site?.close() ?? [];
-  });
-  const python = loaded.flatMap(([module, file]) => {
-    const [name = ''] = module.split('.');
-    return isForeign(workspace, source, packages.get(name) ?? '', module, file) ? [name] : [];
-  });
-  return { result, elsewhere: sortedSet([...python, ...foreignNodePackages(workspace, paths)]) };
+  const watching = async (site?: PythonSite) => {
+    const result = await work({ adapt: site?.adapt }, site);
+    const python = (site?.loaded() ?? []).flatMap(([module, file]) => {
+      const [name = ''] = module.split('.');
+      return isForeign(workspace, source, packages.get(name) ?? '', module, file) ? [name] : [];
+    });
+    return { result, elsewhere: sortedSet([...python, ...foreignNodePackages(workspace, paths)]) };
+  };
+  return packages.size > 0
+    ? inScratchFolder((folder) => watching(pythonSiteIn(folder, { packages: [...packages.keys()] })))
+    : watching();
 }

@@ -1,20 +1,53 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import * as z from 'zod';
 import { attempt } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
+import { sortedSet } from '../../core/order.js';
 import { parseBytes } from '../../host/documents.js';
-import { createFile, namesIn, readBounded, realPath } from '../../host/files.js';
+import { createFile, namesIn, readBounded } from '../../host/files.js';
 
 // Python imports `sitecustomize` at start, whatever wraps it, so a folder on PYTHONPATH can see where tests load code from.
 
 const SITE_CUSTOMIZE = `
 import atexit, json, os, sys
 
+def _relocate(old, new):
+    # An editable install leads to the workspace, by a folder on the path or by a finder of its own.
+    def move(path):
+        real = os.path.realpath(path) + os.sep
+        if not os.path.isabs(path) or not real.startswith(old + os.sep) or "site-packages" in real:
+            return path
+        installed = real.startswith(os.path.realpath(sys.base_prefix) + os.sep + "lib")
+        return path if installed else os.path.normpath(new + real[len(old):])
+
+    class Moved:
+        def __init__(self, finder):
+            self.finder = finder
+
+        def __getattr__(self, name):
+            return getattr(self.finder, name)
+
+        def find_spec(self, name, path=None, target=None):
+            spec = self.finder.find_spec(name, path, target)
+            if not spec or not spec.origin or move(spec.origin) == spec.origin:
+                return spec
+            from importlib.util import spec_from_file_location
+            origin = move(spec.origin)
+            return spec_from_file_location(name, origin) if os.path.exists(origin) else None
+
+    sys.path[:] = map(move, sys.path)
+    for at, finder in enumerate(sys.meta_path):
+        if "editable" in getattr(finder, "__module__", "") and hasattr(finder, "find_spec"):
+            sys.meta_path[at] = Moved(finder)
+
 def _watch(here):
     with open(os.path.join(here, "plan.json"), encoding="utf-8") as file:
         plan = json.load(file)
+    if "move" in plan:
+        return _relocate(*plan["move"])
+    if os.access(here, os.W_OK):
+        with open(os.path.join(here, "installs-%d" % os.getpid()), "w", encoding="utf-8") as file:
+            json.dump({entry: "" for entry in sys.path if entry.endswith("-packages")}, file)
     at_start = set(sys.path)
 
     def report():
@@ -48,22 +81,27 @@ _watch(os.path.dirname(__file__))
 
 export interface PythonSite {
   adapt(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
-  /** Removes the folder, and gives the file that each module of the watched packages was loaded from. */
-  close(): [module: string, file: string][];
+  /** The file that each module of the watched packages was loaded from, so far. */
+  loaded(): [module: string, file: string][];
+  /** The folders of installed packages that Python has used so far. */
+  installFolders(): string[];
 }
 
-export function openPythonSite(packages: readonly string[]): PythonSite {
-  const folder = mkdtempSync(join(realPath(tmpdir()), 'gatewright-site-'));
+/** Fills a folder so that Python reports where some packages come from, or finds one folder's code in another. */
+export function pythonSiteIn(
+  folder: string,
+  plan: { packages: readonly string[] } | { move: [from: string, to: string] },
+): PythonSite {
   createFile(join(folder, 'sitecustomize.py'), SITE_CUSTOMIZE);
-  createFile(join(folder, 'plan.json'), JSON.stringify({ packages }));
+  createFile(join(folder, 'plan.json'), JSON.stringify(plan));
+  const reports = (kind: string) =>
+    namesIn(folder)
+      .filter((name) => name.startsWith(kind))
+      .map((name) => attempt(() => parseBytes(readBounded(join(folder, name), name, LIMITS.documentBytes), name)))
+      .flatMap((report) => Object.entries(z.record(z.string(), z.string()).safeParse(report).data ?? {}));
   return {
     adapt: (env) => ({ ...env, PYTHONPATH: [folder, env.PYTHONPATH].filter(Boolean).join(delimiter) }),
-    close() {
-      const reports = namesIn(folder)
-        .filter((name) => name.startsWith('loaded-'))
-        .map((name) => attempt(() => parseBytes(readBounded(join(folder, name), name, LIMITS.documentBytes), name)));
-      rmSync(folder, { recursive: true, force: true });
-      return reports.flatMap((report) => Object.entries(z.record(z.string(), z.string()).safeParse(report).data ?? {}));
-    },
+    loaded: () => reports('loaded-'),
+    installFolders: () => sortedSet(reports('installs-').map(([path]) => path)),
   };
 }

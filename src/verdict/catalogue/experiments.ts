@@ -1,0 +1,100 @@
+import { plural } from '../../core/text.js';
+import type { Intent } from '../../policy/intent.js';
+import { ASK_A_PERSON, entry } from './entry.js';
+
+const ASK_OR_RESTORE = 'If that was asked for, a person approves it; otherwise restore the test and fix the code.';
+
+export const EXPERIMENT_FINDINGS = {
+  'expectation-changed': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'A test passed at the base and does not pass, as the base wrote it, on the new code.',
+    remedy: ASK_OR_RESTORE,
+    message: (count) =>
+      `The new code no longer passes ${plural(count, 'test')} of the base. Was this change in behaviour asked for?`,
+  }),
+  'test-rewritten': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'A test failed at the base and still fails as the base wrote it, but was edited, skipped or removed.',
+    remedy: ASK_OR_RESTORE,
+    message: (count) => `For ${plural(count, 'failing test')} of the base, the test was changed rather than the code.`,
+  }),
+  'base-test-skipped': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'A test that passes at the base is now skipped.',
+    remedy: ASK_A_PERSON,
+    message: (count) => `The change skips ${plural(count, 'test')} that the base runs.`,
+  }),
+  'base-test-missing': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'A test of the base is gone, and fewer tests pass than before.',
+    remedy: ASK_A_PERSON,
+    message: (count) => `The change drops ${plural(count, 'test')} of the base, and passes fewer tests than it.`,
+  }),
+  'tests-not-isolated': entry({
+    outcome: 'HOLD',
+    cause: 'The tests passed in a scratch tree whose source had been spoiled, so they read other code.',
+    remedy:
+      'Make the tests load the code beside them: no absolute paths, no installed copy and no task cache. A person can list a build step under evidence.tests.prepare, or take code under test out of testFiles.',
+    message: () =>
+      "The base's tests still passed when its source was spoiled in a scratch tree, so they are reading other code and show nothing.",
+  }),
+  'scratch-run-failed': entry<string>({
+    outcome: 'HOLD',
+    cause:
+      'Tests that pass in the workspace cannot run in a scratch tree, which has no ignored files but installed dependencies.',
+    remedy:
+      'Commit what the tests need, or have a person list the step that makes it under evidence.tests.prepare, or the file under evidence.tests.share.',
+    message: (which) =>
+      `${which} in the workspace but not in a scratch tree, so the comparison with the base is in doubt.`,
+  }),
+  'intent-missing': entry({
+    outcome: 'HOLD',
+    cause: 'The policy has `intent: required`, or only floors that need an intent, and none was stated.',
+    remedy: 'Call again with "intent": fix, feature or refactor.',
+    message: () => 'The policy requires the intent of every change.',
+  }),
+  'work-unproven': entry<Intent>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: "The intent is `fix` or `feature`, and no passing test fails on the base's source.",
+    remedy:
+      'Write a test of the new behaviour that fails on the old code and passes now. A skipped test proves nothing.',
+    message: (intent) => `No test shows this ${intent}: each one that passes now also passes on the base's source.`,
+  }),
+  'probe-survived': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: 'A fault was put into a changed line, and no test failed.',
+    remedy:
+      'Write a test that asserts the right result of each. If such a fault changes no behaviour, a person can approve it.',
+    message: (count) => `The tests did not notice ${plural(count, 'fault')} in the changed code.`,
+  }),
+  'silencer-added': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'The change adds a comment that silences a type checker, linter, coverage or mutation tool.',
+    remedy: 'Remove it and fix what it hides. If it is needed, a person approves it.',
+    message: (count) => `The change adds ${plural(count, 'silencer')} to the source.`,
+  }),
+  'hidden-tests-failed': entry<{ failed: number; total: number; attempt: number }>({
+    outcome: 'ROLLBACK',
+    cause: 'A test from `--hidden-tests` failed.',
+    remedy:
+      'Reread the requirements and fix the code. Their names and messages are not shown, and each attempt is counted.',
+    message: ({ failed, total, attempt }) =>
+      `${failed} of ${plural(total, 'hidden test')} failed, on attempt ${attempt}.`,
+  }),
+  'hidden-tests-not-run': entry({
+    outcome: 'HOLD',
+    cause: 'The server has `--hidden-tests`, and none of them ran.',
+    remedy:
+      "Make sure that the tests pass and are not filtered. Otherwise a person checks that the folder's paths are ones that the policy's test command runs.",
+    message: () => 'No hidden test ran.',
+  }),
+};

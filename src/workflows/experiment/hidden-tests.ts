@@ -1,0 +1,36 @@
+import { join } from 'node:path';
+import { hiddenCounts } from '../../experiments/proof.js';
+import { realPath, walk } from '../../host/files.js';
+import type { ExperimentFacts } from '../../verdict/rules/experiments.js';
+import { changeScope } from '../../workspace/ledgers.js';
+import { isDependencyFolder } from '../../workspace/scan/protected-paths.js';
+import type { Scratch } from '../../workspace/trials/scratch.js';
+import type { Subject } from './subject.js';
+import type { Trials } from './trials.js';
+
+/** Lays the operator's tests over the change. Only counts leave this function. */
+export async function runHiddenTests(
+  { workspace, source }: Subject,
+  trials: Trials,
+  folder: string,
+): Promise<ExperimentFacts['hidden']> {
+  const paths: string[] = [];
+  walk(folder, '', (path) => paths.push(path), {
+    enter: (_, name) => name !== '.git' && !isDependencyFolder(join(folder, name), name),
+  });
+  // The attempt counts from now, whether or not the caller waits for it.
+  const attempt = await workspace.store.reserve(`hidden ${changeScope(workspace)}`, source.digest);
+  const replaced = paths.filter((path) => source.files.has(path));
+  const withHidden = await trials.run('hidden tests', 'change', 'change', {
+    async edit({ tree }) {
+      for (const path of paths) await tree.copy(path, realPath(join(folder, path)));
+    },
+  });
+  const removeReplaced = ({ tree }: Scratch) => {
+    for (const path of replaced.filter((one) => !/conftest|__init__/.test(one))) tree.remove(path);
+  };
+  const without = await (replaced.length > 0
+    ? trials.run('control', 'change', 'change', { edit: removeReplaced })
+    : trials.control());
+  return { ...hiddenCounts(without, withHidden), attempt };
+}

@@ -1,0 +1,144 @@
+import { join } from 'node:path';
+import { matcher } from '../../core/globs.js';
+import { sortedSet } from '../../core/order.js';
+import { quoteSome } from '../../core/text.js';
+import { repositoryPaths } from '../../evidence/tables/coverage-paths.js';
+import { changedTestFiles, changesSource } from '../../experiments/sides.js';
+import { totalOf } from '../../experiments/test-run.js';
+import { realPath } from '../../host/files.js';
+import { findPaths } from '../../host/find-files.js';
+import { TESTS_PROVIDER } from '../../policy/policy.js';
+import type { Call } from '../../workspace/call.js';
+import type { CommandRun } from '../../workspace/running/commands.js';
+import type { PythonSite } from '../../workspace/running/python-site.js';
+import { installedDigest, installFolders } from '../../workspace/trials/dependencies.js';
+import type { Materials } from '../../workspace/trials/scratch.js';
+import { sidesOf } from '../../workspace/trials/sides.js';
+import { BaseRun } from './base-run.js';
+import { baseFiles, compareWithBase, markOldFailures } from './compare-with-base.js';
+import { runHiddenTests } from './hidden-tests.js';
+import { proveWork } from './prove.js';
+import type { Trial } from './read-trial.js';
+import { readTrial } from './read-trial.js';
+import type { Observed, Subject } from './subject.js';
+import { nothingObserved, providersOnBase, wants } from './subject.js';
+import { Trials } from './trials.js';
+
+const BASE_METRICS = ['base-tests-lost', 'tests-newly-failed'];
+const PROOF_METRICS = ['work-unproven', 'probes-survived', 'silencers-added'];
+
+/** The trials of one change, or undefined where there is no base or no test command to make them from. */
+async function prepareTrials(subject: Subject, runs: readonly CommandRun[], call: Call) {
+  const { workspace, source, changes, evidence } = subject;
+  const {
+    session: { git },
+    base,
+    root,
+  } = workspace;
+  const { run: tests, share = [], testFiles = [] } = evidence.rules.get(TESTS_PROVIDER) ?? {};
+  if (!git || !base || !changes || !tests) return undefined;
+  const ignored = await git.ignored();
+  const materials: Materials = {
+    workspace,
+    git,
+    base,
+    source,
+    installs: installFolders(workspace, source, ignored),
+    shared: findPaths(workspace, share).filter((path) => !source.files.has(path)),
+  };
+  const isTestFile = matcher(testFiles, workspace);
+  const commands = { prepare: evidence.prepare, tests };
+  const { trial: own, coverage } = await readTrial(root, runs, commands, repositoryPaths(source.files.paths, root));
+  const trials = new Trials(materials, await sidesOf(materials, changes, ignored, isTestFile), commands, own, call);
+  return { trials, coverage, isTestFile };
+}
+
+type Prepared = NonNullable<Awaited<ReturnType<typeof prepareTrials>>>;
+
+/** Whether the change's own run leaves nothing for the agent to mend first. */
+function isClear(subject: Subject, own: Trial, oldFailures: number): boolean {
+  const excused = wants(subject, 'tests-failed') ? 0 : oldFailures;
+  return own.fault === undefined && totalOf(own, 'failed') <= excused;
+}
+
+/** With no change at all, the change's own run is the base's. */
+function observeUnchanged(subject: Subject, { own }: Trials, observed: Observed) {
+  const base = { trial: own, flaky: new Set<string>() };
+  observed.excusedFailures = markOldFailures(subject, own, base, observed);
+  observed.metrics['base-tests-lost'] = { n: Math.max(1, own.tests.size), events: 0 };
+  observed.base = own;
+  return base;
+}
+
+async function observeBase(
+  subject: Subject,
+  { trials, isTestFile }: Prepared,
+  site: PythonSite | undefined,
+  observed: Observed,
+) {
+  const { materials, own, sides } = trials;
+  const keep = providersOnBase(subject).flatMap((id) => subject.evidence.rules.get(id)?.run ?? []);
+  const isUnchanged = !changesSource(sides) && changedTestFiles(sides).length === 0;
+  if (isUnchanged && keep.length === 0) return observeUnchanged(subject, trials, observed);
+
+  const above = materials.git.prefix
+    .split('/')
+    .slice(1)
+    .map((_, at) => `${'../'.repeat(at + 1)}node_modules`);
+  const folders = [...materials.installs, ...above].map((path) => join(materials.workspace.root, path));
+  const base = await BaseRun.of(
+    trials,
+    sortedSet(keep),
+    installedDigest([...folders, ...(site?.installFolders() ?? [])]),
+  );
+  const files = await baseFiles(materials, isTestFile);
+  const oldFailures = markOldFailures(subject, own, base, observed);
+  observed.base = base.trial;
+  // Plain failures need no more trials, and neither does a green run that only has to show no new failure.
+  const restsOnBase =
+    oldFailures > 0
+      ? isClear(subject, own, oldFailures)
+      : isClear(subject, own, 0) && (keep.length > 0 || wants(subject, 'base-tests-lost'));
+  observed.facts.notIsolated = restsOnBase && !(await base.isIsolated(files.source));
+  if (observed.facts.notIsolated) return base;
+
+  observed.excusedFailures = oldFailures;
+  if (restsOnBase && wants(subject, 'base-tests-lost')) await compareWithBase(subject, trials, base, files, observed);
+  if (base.flaky.size > 0)
+    observed.warnings.push(`Flaky, and left out of the comparison with the base: ${quoteSome([...base.flaky])}.`);
+  return base;
+}
+
+/** Runs the trials that the gates need, after the change's own run. */
+export async function runExperiments(
+  subject: Subject,
+  runs: readonly CommandRun[],
+  site: PythonSite | undefined,
+  call: Call,
+): Promise<{ observed: Observed; disturbed: string[] }> {
+  const { workspace, evidence, intent } = subject;
+  const { hiddenTests } = workspace.session.settings;
+  const observed = nothingObserved(intent);
+  const proves = intent !== undefined && wants(subject, ...PROOF_METRICS);
+  const hasSides = evidence.rules.get(TESTS_PROVIDER)?.testFiles !== undefined;
+  const usesBase = hasSides && (proves || wants(subject, ...BASE_METRICS) || providersOnBase(subject).length > 0);
+  const prepared = usesBase || hiddenTests ? await prepareTrials(subject, runs, call) : undefined;
+  if (hiddenTests && !prepared && evidence.providers.length > 0)
+    observed.facts.hidden = { failed: 0, total: 0, attempt: 0 };
+  if (!prepared) return { observed, disturbed: [] };
+
+  const { trials, coverage } = prepared;
+  const { own } = trials;
+  // A command that never started, or never ended, would do the same on the base.
+  const hasEnded = Object.values(own.exits).every((code) => code !== null);
+  const base = usesBase && hasEnded ? await observeBase(subject, prepared, site, observed) : undefined;
+  const clear = isClear(subject, own, observed.excusedFailures ?? 0);
+  const isSound = !observed.facts.notIsolated && !observed.facts.onlyInWorkspace;
+  if (base && proves && clear && isSound) await proveWork(subject, trials, base, coverage, observed);
+  if (hiddenTests)
+    observed.facts.hidden = clear
+      ? await runHiddenTests(subject, trials, realPath(hiddenTests))
+      : { failed: 0, total: 0, attempt: 0 };
+  observed.facts.trials = trials.log;
+  return { observed, disturbed: [...trials.disturbed] };
+}

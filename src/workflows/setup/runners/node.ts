@@ -1,0 +1,194 @@
+import { posix } from 'node:path';
+import { dig } from '../../../core/json.js';
+import { shellWord } from '../../../core/text.js';
+import { importsOf } from '../../../experiments/imports.js';
+import { NAMED_AS_TEST } from '../../../experiments/test-side.js';
+import type { Command } from '../../../policy/policy.js';
+import type { NodeRunner } from './node-runners.js';
+import { NODE_RUNNERS } from './node-runners.js';
+import type { Step } from './npm-scripts.js';
+import { manifestIn, scriptIn, stepsOf, workspacesOf } from './npm-scripts.js';
+import type { Project, Suite } from './suite.js';
+import { TEST_FOLDERS } from './suite.js';
+
+const MANAGERS = {
+  pnpm: {
+    locks: ['pnpm-lock.yaml', 'pnpm-workspace.yaml'],
+    exec: ['pnpm', 'exec'],
+    everywhere: ['pnpm', '-r', 'run', 'build'],
+  },
+  yarn: { locks: ['yarn.lock'], exec: ['yarn', 'run'], everywhere: ['yarn', 'workspaces', 'run', 'build'] },
+  bun: { locks: ['bun.lock', 'bun.lockb'], exec: ['bun', 'run'], everywhere: ['bun', 'run', '--filter', '*', 'build'] },
+  npm: { locks: [], exec: ['npx', '--no', '--'], everywhere: ['npm', 'run', 'build', '--workspaces', '--if-present'] },
+};
+
+type Manager = keyof typeof MANAGERS;
+
+const CHECKS_ONLY =
+  /lint|prettier|biome|format|^(xo|standard|tsd|knip|echo)$|--noEmit|type-?check|check-?types|:(types|dts)$|^bench$/;
+/** A task cache would put back what another tree built. */
+const NO_TASK_CACHE = { TURBO_FORCE: 'true', NX_SKIP_NX_CACHE: 'true', NX_DAEMON: 'false' };
+const BUILT = /(^|\/)(dist|build|lib|out|dist-test)(\/|$)/;
+
+function managerOf(project: Project): Manager {
+  const declared = String(dig(manifestIn(project, '.'), 'packageManager'));
+  const names = ['pnpm', 'yarn', 'bun', 'npm'] as const;
+  return (
+    names.find((name) => declared.startsWith(`${name}@`)) ??
+    names.find((name) => MANAGERS[name].locks.some(project.has)) ??
+    'npm'
+  );
+}
+
+const runnerOf = ({ words }: Step) => NODE_RUNNERS.find(({ find }) => find(words) >= 0);
+const onlyChecks = ({ words, script }: Step) =>
+  [script, ...words.slice(0, 3)].some((word) => CHECKS_ONLY.test(word)) || words.includes('--noEmit');
+
+/** With no test script, the runner is the one that the package depends on. */
+function impliedStep(project: Project): Step {
+  const manifest = manifestIn(project, '.');
+  const runner = NODE_RUNNERS.find(
+    ({ name }) => name !== 'node' && (dig(manifest, 'devDependencies', name) ?? dig(manifest, 'dependencies', name)),
+  );
+  return { folder: '.', script: 'test', env: {}, words: runner ? [runner.name] : ['node', '--test'], globs: [] };
+}
+
+function testSteps(project: Project): Step[] {
+  const own = ['test', 'test:unit'].map((script) => stepsOf(project, '.', script)).find(({ length }) => length > 0);
+  const steps = own ?? workspacesOf(project).flatMap((folder) => stepsOf(project, folder, 'test'));
+  return steps.length > 0 ? steps : [impliedStep(project)];
+}
+
+/** Whether tests read what a build writes: by a path, or through the entry point of another package of the workspace. */
+function testsNeedBuild(project: Project, steps: readonly Step[]): boolean {
+  const isBuilt = (path: string) => {
+    const built = BUILT.exec(path);
+    const folder = built && `${path.slice(0, built.index + built[0].length).replace(/\/$/, '')}/`;
+    return folder !== null && !project.paths.some((one) => one.startsWith(folder));
+  };
+  const tests = project.paths.filter(
+    (path) => /\.[cm]?[jt]sx?$/.test(path) && (NAMED_AS_TEST.test(path) || /(^|\/)tests?\//.test(path)),
+  );
+  const named = [
+    ...steps.flatMap(({ folder, words }) => words.slice(1).map((word) => posix.join(folder, word))),
+    ...tests.flatMap((path) => importsOf(path, project.read(path))),
+  ];
+  if (named.some(isBuilt)) return true;
+  const hasAliases = project.paths.some(
+    (path) =>
+      /(vite|vitest|jest)\.config\.\w+$/.test(path) && /alias|moduleNameMapper|tsconfigPaths/.test(project.read(path)),
+  );
+  const imported = tests.map(project.read).join('\n');
+  const manifests = ['.', ...workspacesOf(project)].map((folder) => ({
+    folder,
+    manifest: manifestIn(project, folder),
+  }));
+  return (
+    !hasAliases &&
+    manifests.some(({ folder, manifest }) => {
+      const name = String(dig(manifest, 'name'));
+      const entries =
+        JSON.stringify([dig(manifest, 'main'), dig(manifest, 'exports')]).match(/(?<=")[^"]+(?=")/g) ?? [];
+      const isUsed =
+        /from ['"]\.\.\/?['"]|require\(['"]\.\.\/?['"]/.test(imported) ||
+        imported.includes(`'${name}`) ||
+        imported.includes(`"${name}`) ||
+        manifests.some((other) => dig(other.manifest, 'dependencies', name));
+      return isUsed && entries.some((entry) => isBuilt(posix.join(folder, entry)));
+    })
+  );
+}
+
+function commandOf({ folder, env, globs }: Step, words: string[], manager: Manager): Command {
+  const isDirect = /^(node|npx|npm|pnpm|yarn|bun|sh|bash|make|rm|cp|mkdir)$|\//.test(words[0] ?? '');
+  const argv = isDirect ? words : [...MANAGERS[manager].exec, ...words];
+  // The other runners expand patterns themselves.
+  const needsShell = globs.length > 0 && !words.some((word) => /vitest|jest|mocha/.test(word));
+  return {
+    argv: needsShell
+      ? ['sh', '-c', argv.map((word) => (globs.includes(word) ? word : shellWord(word))).join(' ')]
+      : argv,
+    ...(folder !== '.' && { cwd: folder }),
+    ...(Object.keys(env).length > 0 && { env }),
+  };
+}
+
+function addNamed(
+  commands: Record<string, Command>,
+  stem: string,
+  { folder }: Step,
+  make: (suffix: string) => Command,
+): void {
+  const name = folder === '.' ? stem : `${stem}-${posix.basename(folder).replace(/[^\w.-]/g, '')}`;
+  let suffix = '';
+  for (let count = 2; Object.hasOwn(commands, name + suffix); count++) suffix = `-${count}`;
+  commands[name + suffix] = make(suffix);
+}
+
+/** The steps before the last run of tests that make something, or else the build script if the tests read what it writes. */
+function preparation(project: Project, steps: readonly Step[], manager: Manager): Record<string, Command> {
+  const prepare: Record<string, Command> = {};
+  const needsBuild = testsNeedBuild(project, steps.filter(runnerOf));
+  const earlier = steps.slice(0, steps.findLastIndex(runnerOf)).filter((step) => !runnerOf(step) && !onlyChecks(step));
+  // A package's own build is wasted on tests that import its source.
+  const needed = earlier.filter(({ script }) => needsBuild || /^(pre)?test|gen/.test(script));
+  for (const step of needed) addNamed(prepare, 'build', step, () => commandOf(step, step.words, manager));
+  const hasBuild = scriptIn(project, '.', 'build') !== undefined;
+  if (needed.length > 0 || !needsBuild || !(hasBuild || workspacesOf(project).length > 0)) return prepare;
+  const env = ['turbo.json', 'nx.json', 'lerna.json'].some(project.has) && { env: NO_TASK_CACHE };
+  return { build: { argv: hasBuild ? [manager, 'run', 'build'] : MANAGERS[manager].everywhere, ...env } };
+}
+
+export function nodeSuite(project: Project): Suite | undefined {
+  if (!project.has('package.json')) return undefined;
+  const manager = managerOf(project);
+  const steps = testSteps(project).filter(
+    (step) => !(runnerOf(step) && step.words.some((word) => /^(typecheck|bench)$/.test(word))),
+  );
+  const tests: Record<string, Command> = {};
+  const runners = new Set<NodeRunner>();
+  for (const step of steps) {
+    const runner = runnerOf(step);
+    if (!runner) continue;
+    runners.add(runner);
+    const after = runner.find(step.words) + 1;
+    addNamed(tests, runner.name, step, (suffix) => {
+      const isTaken = Object.values(tests).some(({ outputs }) =>
+        outputs?.includes(posix.join(step.folder, runner.output)),
+      );
+      const output = isTaken ? runner.output.replace(/\.\w+$/, `-${runner.name}${suffix}$&`) : runner.output;
+      const words = [...step.words.slice(0, after), ...runner.args(step.words.slice(after), output)];
+      return {
+        ...commandOf(step, words, manager),
+        outputs: [posix.join(step.folder, output)],
+        bailArgs: runner.bailArgs,
+      };
+    });
+  }
+  if (runners.size === 0)
+    return {
+      runners: [],
+      tests,
+      plain: { test: { argv: [manager, 'run', 'test'], env: NO_TASK_CACHE } },
+      testFiles: [],
+      notes: [
+        'The test script uses no runner that Gatewright knows, so only its exit is judged. Have it write JUnit XML, and list that file under "outputs".',
+      ],
+    };
+  const covers = steps.some(({ words }) => words.some((word) => /^(--coverage|c8|nyc)$/.test(word)));
+  return {
+    runners: [...runners].map(({ name }) => name),
+    tests,
+    prepare: preparation(project, steps, manager),
+    testFiles: [
+      ...TEST_FOLDERS,
+      '**/__{tests,mocks,snapshots}__/**',
+      '**/*.{test,spec}.*',
+      '**/package.json',
+      '**/.npmrc',
+      ...[...runners].flatMap(({ configuration }) => configuration),
+    ],
+    litter: ['node_modules/', ...(covers ? ['coverage/', '.nyc_output/'] : [])],
+    share: project.ignored.filter((path) => /^(\.pnp\.|\.env\.test)/.test(path)),
+  };
+}

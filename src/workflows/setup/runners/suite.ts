@@ -1,0 +1,26 @@
+import type { ProjectFiles } from '../../../experiments/test-side.js';
+import type { Command } from '../../../policy/policy.js';
+
+export interface Project extends ProjectFiles {
+  root: string;
+  has(path: string): boolean;
+  /** What git ignores. */
+  ignored: readonly string[];
+}
+
+/** How one language's tests run in a project. */
+export interface Suite {
+  /** The runners that were found. */
+  runners: string[];
+  tests: Record<string, Command>;
+  prepare?: Record<string, Command>;
+  /** Commands that write no result file, and are judged by their exit. */
+  plain?: Record<string, Command>;
+  testFiles: string[];
+  /** Folders and files that a run leaves, besides its outputs. */
+  litter?: string[];
+  share?: string[];
+  notes?: string[];
+}
+
+export const TEST_FOLDERS = ['**/test/**', '**/tests/**'];

@@ -1,0 +1,28 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sortedSet } from '../../core/order.js';
+import type { ProjectFiles } from '../../experiments/test-side.js';
+import { osPath } from '../../host/file-names.js';
+import { statOf, walk } from '../../host/files.js';
+import type { Git } from '../../host/git/git.js';
+import { isDependencyFolder } from './protected-paths.js';
+
+const MOST_BYTES = 1024 * 1024;
+
+/** The files that git knows or would add. Without git, all but installed packages. */
+export async function projectFiles(root: string, git: Git | undefined): Promise<ProjectFiles> {
+  const listing = await git?.files(true);
+  const paths = listing ? [...listing.index.paths, ...listing.untracked] : [];
+  if (!listing)
+    walk(root, '', (path) => paths.push(path), {
+      enter: (path, name) => name !== '.git' && !isDependencyFolder(join(root, path), name),
+      denied: () => undefined,
+    });
+  const read = (path: string) => {
+    const stats = statOf(join(root, path));
+    return stats?.isFile() && stats.size <= MOST_BYTES
+      ? new TextDecoder().decode(readFileSync(osPath(join(root, path))))
+      : '';
+  };
+  return { paths: sortedSet(paths).filter((path) => !/(^|\/)(node_modules|site-packages)\//.test(path)), read };
+}
