@@ -13,6 +13,8 @@ export const LIMITS = {
   evidenceFiles: 10_000,
   streamedFileBytes: 4096 * MiB,
   jsonFileBytes: 256 * MiB,
+  archiveBytes: 1024 * MiB,
+  archiveExpansion: 500,
   lineBytes: 32 * MiB,
   xmlDepth: 2_000,
   items: 10_000_000,

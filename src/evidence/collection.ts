@@ -1,12 +1,14 @@
 import type { JsonObject } from '../core/json.js';
-import { withoutRoot } from '../core/text.js';
+import { quoteSome, withoutRoot } from '../core/text.js';
 import type { Columns } from '../policy/columns.js';
 import type { EvidenceFile } from '../verdict/evaluation.js';
 import type { Gathered, Role, Table, Tables } from './provider.js';
 import { readResultFile } from './read-file.js';
 import type { Reading } from './reading.js';
 import { Source } from './source.js';
-import type { PathMapper } from './tables/coverage-paths.js';
+import type { PathMapper } from './tables/report-paths.js';
+import { normalisePath } from './tables/report-paths.js';
+import { lostShards } from './tables/shards.js';
 
 export interface EvidenceInput extends Pick<EvidenceFile, 'path' | 'role' | 'origin'> {
   bytes: AsyncIterable<Uint8Array>;
@@ -53,6 +55,14 @@ export class Collection implements Gathered {
     return this.options.columns;
   }
 
+  /** Why the runs behind the candidate's files are incomplete, one of a numbered set of shards being absent included. */
+  incomplete(): string[] {
+    return [
+      ...this.partial,
+      ...lostShards(this.files.filter(({ role }) => role === 'candidate').map(({ path }) => path)),
+    ];
+  }
+
   has(provider: string, role: Role): boolean {
     return this.files.some((file) => file.provider === provider && file.role === role);
   }
@@ -93,7 +103,18 @@ export class Collection implements Gathered {
         begun.add(table);
         return table;
       },
-      repositoryPath: (path, roots) => repositoryPath?.(path, roots, report) ?? path,
+      locate: (paths, hints = {}) => {
+        const found = repositoryPath?.([...new Set(paths.map(normalisePath))], hints, report);
+        const doubtful = [...(found ?? [])].filter(([, files]) => files.length > 1).map(([path]) => path);
+        if (doubtful.length > 0)
+          this.warnings.push(
+            `${name}: ${quoteSome(doubtful)} could be more than one file here, so it counts for none. Have the tool write paths from the root of the repository.`,
+          );
+        return (path) => {
+          const files = found ? (found.get(normalisePath(path)) ?? []) : [normalisePath(path)];
+          return files.length === 1 ? files[0] : undefined;
+        };
+      },
       rowsFor: (provider) => {
         const rows = this.rows.get(provider) ?? [];
         this.rows.set(provider, rows);

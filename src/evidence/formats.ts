@@ -1,30 +1,44 @@
 import type { Format } from './format.js';
 import { cargoTest } from './readers/cargo-test.js';
+import { checkstyle } from './readers/checkstyle.js';
 import { cobertura } from './readers/cobertura.js';
 import { ctrf } from './readers/ctrf.js';
 import { evalRows } from './readers/eval-rows.js';
+import { goCover } from './readers/go-cover.js';
 import { goTest } from './readers/go-test.js';
 import { inspect } from './readers/inspect.js';
+import { jacoco } from './readers/jacoco.js';
 import { jestJson } from './readers/jest-json.js';
 import { junit } from './readers/junit.js';
 import { lcov } from './readers/lcov.js';
 import { lmEvalRows, lmEvalSummary } from './readers/lm-eval.js';
+import { pit } from './readers/pit.js';
 import { promptfoo, promptfooRows } from './readers/promptfoo.js';
 import { providerRows } from './readers/provider-rows.js';
 import { sarif } from './readers/sarif.js';
+import { simpleCov } from './readers/simplecov.js';
+import { stryker } from './readers/stryker.js';
 import { instanceList, swebench } from './readers/swebench.js';
+import { trx } from './readers/trx.js';
 
 /** Every result format. Of two with one shape, the earlier is tried first. */
 export const FORMATS: readonly Format[] = [
   junit,
+  trx,
   cobertura,
+  jacoco,
   lcov,
+  goCover,
+  checkstyle,
+  pit,
   goTest,
   cargoTest,
   instanceList,
   sarif,
   ctrf,
   jestJson,
+  stryker,
+  simpleCov,
   inspect,
   promptfoo,
   swebench,

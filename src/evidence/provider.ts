@@ -1,6 +1,6 @@
 import type { JsonObject } from '../core/json.js';
 import { mapValues } from '../core/json.js';
-import type { FileDiff } from '../experiments/file-diff.js';
+import type { ChangedCode } from '../experiments/code-lines.js';
 import type { Observation, Series } from '../gates/metrics.js';
 import { pooledSeries } from '../gates/metrics.js';
 import type { BuiltInProvider } from '../packs/provider.js';
@@ -34,7 +34,7 @@ export interface MeasureRequest {
   /** What experiments measured, and how many of the failed tests fail on the base too. */
   experiments: { metrics: Record<string, Observation>; excusedFailures?: number | undefined };
   /** Undefined unless a wanted metric reads the diff and the base is known. */
-  changed: readonly FileDiff[] | undefined;
+  changed: readonly ChangedCode[] | undefined;
 }
 
 export interface Measured {

@@ -4,7 +4,11 @@ import { LIMITS } from '../core/limits.js';
 import type { Counts } from './counts.js';
 import type { Dialect, Format, RowReader } from './format.js';
 import { FORMATS } from './formats.js';
+import { evalsProvider } from './providers/evals.js';
+import { PROVIDERS } from './providers/index.js';
 import { findTable, readCsv } from './readers/csv.js';
+import { refuseForeign } from './readers/foreign.js';
+import { inspectArchive } from './readers/inspect-archive.js';
 import type { Reading } from './reading.js';
 import { malformed, parseJson, type Source } from './source.js';
 
@@ -85,6 +89,7 @@ async function isJsonLines(source: Source): Promise<boolean> {
 
 async function readJson(source: Source, reading: Reading): Promise<FileSummary> {
   if (await isJsonLines(source)) {
+    if (source.head.includes('"event"')) refuseForeign(source, reading);
     return readRows(reading, 'jsonl', (visit) =>
       source.lines((line, number) => {
         if (line.charCodeAt(0) === 0x7b || line.trim() !== '') visit(parseJson(line, source.name, number), number);
@@ -95,11 +100,20 @@ async function readJson(source: Source, reading: Reading): Promise<FileSummary> 
   const known = formatsOf('document', reading).find(({ recognises }) => recognises(document));
   if (known)
     return { format: known.name, provider: known.provider, counts: admitted(known, reading).read(document, reading) };
+  refuseForeign(source, reading);
   const wrapped =
     isObject(document) && !isOwnRecord(document)
       ? ['results', 'rows', 'items', 'samples', 'records', 'data'].map((key) => dig(document, key))
       : [];
   const rows: unknown[] = [document, ...wrapped].find(Array.isArray) ?? [document];
+  // One object of another tool's could pass for one eval row, and its failures would go unseen.
+  const { intendedFor, wanted } = reading;
+  if (
+    rows[0] === document &&
+    PROVIDERS.some(({ id, pooledOnly }) => id === intendedFor && pooledOnly) &&
+    !wanted?.includes(evalsProvider.id)
+  )
+    refuse('format-unknown', `${source.name} is JSON, but of no format that ${intendedFor} reads.`);
   return readRows(reading, 'json', (visit) => {
     for (const [at, row] of rows.entries()) visit(row, at + 1);
   });
@@ -108,6 +122,12 @@ async function readJson(source: Source, reading: Reading): Promise<FileSummary> 
 /** Recognises a file's format from its content, and reads it to the end. */
 export async function readResultFile(source: Source, reading: Reading): Promise<FileSummary> {
   const { head, name } = source;
+  if (source.archive)
+    return {
+      format: inspectArchive.name,
+      provider: inspectArchive.provider,
+      counts: await admitted(inspectArchive, reading).read(source.archive, reading),
+    };
   const streamed = formatsOf('stream', reading).find(({ recognises }) => recognises(head));
   if (streamed)
     return {
@@ -122,13 +142,19 @@ export async function readResultFile(source: Source, reading: Reading): Promise<
       source.lines((line, number) => line.trim() && visit(parseJson(line, name, number), number)),
     );
   }
-  if (/^\s*</.test(head)) malformed(name, 'this XML is neither JUnit nor Cobertura.');
-  const table = findTable(head, (names) =>
-    formatsOf('rows', reading).some((format) => format.isHeader?.(names, reading)),
-  );
+  const table = /^\s*</.test(head)
+    ? undefined
+    : findTable(head, (names) => formatsOf('rows', reading).some((format) => format.isHeader?.(names, reading)));
+  // A line of a runner's text, such as "PASS", could pass for a header. Cells below a real one may quote such text.
+  if (!table || table.width === 1 || table.headerLine > 1)
+    refuseForeign(
+      { name, head: table && table.width > 1 ? head.split('\n', table.headerLine).join('\n') : head },
+      reading,
+    );
+  if (/^\s*</.test(head)) malformed(name, 'this XML is not JUnit, TRX, Cobertura, JaCoCo, Checkstyle or PIT.');
   if (table) return readRows(reading, 'csv', (visit) => readCsv(source, table, visit), table);
   return refuse(
     'format-unknown',
-    `${name} is not JUnit, CTRF, LCOV, Cobertura, SARIF or eval results. For CSV, no header in its first lines has a verdict or score column; name one in columns.passed or columns.score.`,
+    `${name} is in no known format of tests, coverage, findings or eval results. For CSV, no header in its first lines has a verdict or score column; name one in columns.passed or columns.score.`,
   );
 }

@@ -2,6 +2,7 @@ import type { JsonObject } from '../core/json.js';
 import type { Columns } from '../policy/columns.js';
 import type { Counts } from './counts.js';
 import type { Role, Table, Tables } from './provider.js';
+import type { PathHints } from './tables/report-paths.js';
 
 /** What a reader gets besides its file. */
 export interface Reading {
@@ -10,8 +11,8 @@ export interface Reading {
   columns: Columns;
   /** This side's table of a provider. */
   table<T extends Table>(kind: Tables<T>): T;
-  /** Where a path in the file lies in the repository. `roots` are the folders that the file says its paths start from. */
-  repositoryPath(path: string, roots: readonly string[]): string;
+  /** Gives the file of the repository that each of a report's paths is, or undefined for one that is not ours or not certain. */
+  locate(paths: readonly string[], hints?: PathHints): (path: string) => string | undefined;
   /** The providers that gates read. Undefined when only looking. */
   wanted: readonly string[] | undefined;
   /** The provider that the policy names the file for. */

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { getEncoding } from 'encoding-sniffer/sniffer';
 import { jsonErrorPlace, refuseEncoding } from '../core/decode.js';
 import { refuse } from '../core/errors.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
@@ -8,15 +9,21 @@ export function malformed(where: string, problem: string): never {
   return refuse('evidence-invalid', `${where}: ${problem}`);
 }
 
+const ZIP_MARK = Buffer.from('PK\x03\x04');
 const HEAD_LENGTH = 64 * 1024;
 
-/** A result file as UTF-8 text, digested as it is read. It can be read once. */
+/** Long enough for an XML declaration, and too short to reach a page that a result quotes. */
+const DECLARATION_BYTES = 100;
+
+/** A result file as text, in the encoding that it declares, digested as it is read. It can be read once. */
 export class Source {
   readonly name: string;
   readonly #hash = createHash('sha256');
   readonly #pieces: AsyncGenerator<string>;
   /** The start of the file, for recognising its format. */
   head = '';
+  /** A zip file has no text. It is read whole, since its directory is at its end. */
+  archive: Buffer | undefined;
 
   private constructor(
     readonly path: string,
@@ -41,9 +48,15 @@ export class Source {
   }
 
   async *#decode(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-    const decoder = new TextDecoder('utf-8', { fatal: true });
+    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    const zipped: Uint8Array[] = [];
+    let zippedBytes = 0;
     const decode = (chunk?: Uint8Array) => {
       try {
+        decoder ??= new TextDecoder(
+          getEncoding(chunk ?? new Uint8Array(), { defaultEncoding: 'utf-8', maxBytes: DECLARATION_BYTES }),
+          { fatal: true },
+        );
         return decoder.decode(chunk, { stream: chunk !== undefined });
       } catch {
         return refuseEncoding(this.name);
@@ -51,9 +64,16 @@ export class Source {
     };
     for await (const chunk of bytes) {
       this.#hash.update(chunk);
-      yield decode(chunk);
+      if (zipped.length === 0 && (decoder || !ZIP_MARK.equals(chunk.subarray(0, 4)))) yield decode(chunk);
+      else {
+        zipped.push(chunk);
+        zippedBytes += chunk.length;
+        if (zippedBytes > LIMITS.archiveBytes)
+          refuse('too-large', `${this.name} is an archive over ${formatBytes(LIMITS.archiveBytes)}.`);
+      }
     }
-    yield decode();
+    if (zipped.length > 0) this.archive = Buffer.concat(zipped);
+    else yield decode();
   }
 
   async *text(): AsyncGenerator<string> {

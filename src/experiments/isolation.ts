@@ -6,7 +6,7 @@ import { isRed, tallyIn, totalOf } from './test-run.js';
 
 /** What to append so that a file fails when it is used. Where a build comes first, it must still get through that. */
 const SPOILERS: [RegExp, string][] = [
-  [/(?<!\.d)\.[cm]?[jt]sx?$/, "\n;if (Date.now() > 0) throw new Error('spoiled');\n"],
+  [/(?<!\.d)\.[cm]?[jt]sx?$/, "\n;if (String(1)) throw new Error('spoiled');\n"],
   [/\.py$/, "\nraise RuntimeError('spoiled')\n"],
   [/\.rb$/, "\nraise 'spoiled'\n"],
   [/\.(go|rs|java|kt|scala|cs|fs|swift|c|cc|cpp|h|hpp|php|dart|exs?)$/, '\n) spoiled (\n'],

@@ -14,7 +14,7 @@ export interface ProjectFiles {
 
 export const NAMED_AS_TEST = /(^|\/)(test[_-][^/]*|tests?|conftest)\.\w+$|[._-](test|spec|test-d)\.\w+$|Tests?\.\w+$/;
 const HELPER_FOLDER =
-  /^(test-?kit|__(fixtures|mocks|snapshots)__|_?test[_-]?(utils?|helpers?|support|lib|data|fixtures))$/i;
+  /^(test-?kit|__(fixtures|mocks|snapshots)__|_?test[_-]?(utils?|helpers?|support|lib|data|fixtures|dts?))$/i;
 /** These may as well name a part of the product. */
 const MAYBE_HELPER_FOLDER = /^(fixtures|support|mocks|stubs|fakes|testing|specs?|e2e)$/i;
 const TOOLING = /(^|\/)(\.|(scripts|docs?|examples?|bench|benchmarks?)\/)|\.(config|setup|stories)\.\w+$/;
@@ -49,7 +49,7 @@ export const codeUnderTest = (files: ProjectFiles, isTestFile: Matcher): string[
 
 function helperFolders({ paths }: ProjectFiles, isTestFile: Matcher): string[] {
   const folders = paths
-    .filter((path) => !isTestFile(path))
+    .filter((path) => !isTestFile(path) && !/(^|\/)docs?\//.test(path))
     .flatMap((path) => {
       const parts = path.split('/').slice(0, -1);
       const isInProduct = (at: number) => parts.slice(0, at).some((part) => /^(src|lib|app|pkg|internal)$/.test(part));

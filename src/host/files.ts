@@ -189,3 +189,9 @@ export function removeOlder(folder: string, time: number): void {
     if ((statOf(join(folder, path))?.mtimeMs ?? time) < time) rmSync(join(folder, path), { force: true });
   });
 }
+
+export function makeFolder(absolute: string): void {
+  mkdirSync(absolute, { recursive: true });
+}
+
+export const appendText = (absolute: string, text: string): void => writeFileSync(absolute, text, { flag: 'a' });

@@ -51,6 +51,17 @@ function stepFor({ code, message, remedy }: Finding, details: Details): string {
   return `${message}${about}${contextOfQuestion(code, details)} ${remedy}`;
 }
 
+function failureStep(advice: string, metric: string | undefined, details: Details): string {
+  const all = own(details, FAILURES) ?? [];
+  const fresh = all.filter(({ note }) => !note);
+  if (all.length === 0) return advice;
+  const old =
+    fresh.length === 0 && metric === 'tests-failed'
+      ? ' The base fails too, so a person may prefer the floor core:tests/no-new-failures.'
+      : '';
+  return `${advice} Fix what fails:${listItems(metric === 'tests-failed' || fresh.length === 0 ? all : fresh, 3)}${old}`;
+}
+
 /** What would change the decision, with the agent's own work first. `explained` names commands whose failed tests say it all. */
 export function nextSteps(
   { evaluation, advice, needsHuman }: Judgement,
@@ -70,12 +81,7 @@ export function nextSteps(
   const steps = [
     ...shown.filter(forAgent).map((one) => stepFor(one, details)),
     ...advice.map(({ text, metric }) =>
-      isAboutTests(metric)
-        ? `${text} Fix the code so that these pass:${listItems(
-            own(details, FAILURES)?.filter(({ note }) => metric === 'tests-failed' || !note),
-            3,
-          )}`
-        : text + listItems(own(details, metric ?? ''), 5),
+      isAboutTests(metric) ? failureStep(text, metric, details) : text + listItems(own(details, metric ?? ''), 5),
     ),
     ...shown
       .filter((one) => !forAgent(one))

@@ -162,7 +162,7 @@ test.each([
     `<testsuites>${suite('<testcase name="a"/>', 'tests="5"')}</testsuites>`,
     'total 5, counted 1',
   ],
-  ['failures that no case has', suite('<testcase name="a"/>', 'failures="1"'), 'reports failures'],
+  ['failures that no case has', suite('<testcase name="a"/>', 'failures="1"'), 'report failures'],
 ])('%s is pointed out', async (_name, content, note, columns = {}) => {
   expect((await read(content, columns)).notes).toContain(note);
 });
@@ -175,7 +175,7 @@ test.each([
   ['a doubtful comma in a record', 'slice,value\na,"1,200"', /line 2: .*thousands/],
   ['a row of units', 'id,passed,latency_ms\n,,ms\na,true,1', /line 2: .*units/],
   ['LCOV with bare CRs', 'TN:\rSF:a.js\rDA:1,1\rend_of_record', /CR alone/],
-  ['UTF-16', Buffer.from('\uFEFFid,passed\na,true', 'utf16le'), /UTF-8/],
+  ['an undeclared encoding', Buffer.from('id,passed\ngröße,true', 'latin1'), /UTF-8/],
   ['cut-off XML', '<testsuite><testcase name="a"/>', /not well-formed/],
   ['cut-off LCOV', 'SF:a.js\nDA:1,1\n', /cut off/],
   ['cut-off JSONL', '{"id":1,"passed":true}\n{"id":2,"pas', /line 2/],
@@ -193,7 +193,7 @@ test('a failure and its teardown error pair as one test', async () => {
   );
   const { baseline, candidate } = collection.tables(testTables);
   expect(baseline.named.size).toBe(1);
-  expect(baseline.missingFrom(candidate)).toEqual([]);
+  expect(baseline.lostIn(candidate).missing).toEqual([]);
 });
 
 test('promptfoo ids depend on neither the prompt nor the order', async () => {

@@ -104,7 +104,7 @@ export class Project {
   write(files) {
     for (const [path, content] of Object.entries(files)) {
       mkdirSync(dirname(join(this.root, path)), { recursive: true });
-      if (content === null) rmSync(join(this.root, path), { recursive: true });
+      if (content === null) rmSync(join(this.root, path), { recursive: true, force: true });
       else
         writeFileSync(
           join(this.root, path),

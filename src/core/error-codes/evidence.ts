@@ -19,6 +19,10 @@ export const EVIDENCE_ERRORS = {
     cause: 'A result file is malformed or cut off.',
     remedy: 'Produce it again; the message gives the place.',
   },
+  'format-foreign': {
+    cause: 'A file holds tests or findings that a gate would judge, in a format that is not read.',
+    remedy: 'Have the tool write the format that the message names.',
+  },
   'format-unknown': {
     cause: 'A file is in no known result format.',
     remedy: 'Have the tool write a supported format.',

@@ -5,6 +5,7 @@ import { coverageProvider } from './coverage.js';
 import { evalsProvider } from './evals.js';
 import { findingsProvider } from './findings.js';
 import { heldoutProvider } from './heldout.js';
+import { mutationProvider } from './mutation.js';
 import { pairedProvider } from './paired.js';
 import { proportionProvider } from './proportion.js';
 import { scalarProvider } from './scalar.js';
@@ -18,6 +19,7 @@ export const PROVIDERS: readonly EvidenceProvider[] = [
   findingsProvider,
   evalsProvider,
   commandsProvider,
+  mutationProvider,
   heldoutProvider,
   proportionProvider,
   pairedProvider,

@@ -1,6 +1,6 @@
 import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
-import { coverageProvider, coverageTables } from '../providers/coverage.js';
+import { addCoverage, coverageProvider } from '../providers/coverage.js';
 import { compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
@@ -12,16 +12,18 @@ async function readCobertura(source: Source, reading: Reading): Promise<Counts> 
   const table = new CoverageTable();
   const roots: string[] = [];
   let stated = {};
-  let file: ReturnType<CoverageTable['file']> | undefined;
+  let path = '';
+  /** The open class's lines: those that it lists itself, and those under its methods. */
+  let listed: Record<'own' | 'methods', CoverageTable> | undefined;
   await readXml(source, {
     open(name, attributes, parents) {
       if (parents.length === 0)
         stated = { linesFound: Number(attributes['lines-valid']), linesHit: Number(attributes['lines-covered']) };
-      else if (name === 'project') malformed(source.name, 'this is Clover XML. Have the tool write Cobertura or LCOV.');
-      else if (name === 'class')
-        file = table.file(attributes.filename ?? malformed(source.name, 'a class has no filename.'), roots);
-      // The lines under a method repeat those of its class.
-      else if (name === 'line' && file && parents.at(-2) === 'class') {
+      else if (name === 'class') {
+        path = attributes.filename ?? malformed(source.name, 'a class has no filename.');
+        listed = { own: new CoverageTable(), methods: new CoverageTable() };
+      } else if (name === 'line' && listed) {
+        const file = listed[parents.at(-2) === 'class' ? 'own' : 'methods'].file(path);
         const line = wholeNumber(attributes.number, source.name, "a line's number");
         mark(file.lines, line, wholeNumber(attributes.hits, source.name, `the hits of line ${line}`) > 0);
         const [, taken = 0, found = 0] = (/\((\d+)\/(\d+)\)/.exec(attributes['condition-coverage'] ?? '') ?? []).map(
@@ -32,20 +34,22 @@ async function readCobertura(source: Source, reading: Reading): Promise<Counts> 
       }
     },
     close(name) {
-      if (name === 'class') file = undefined;
+      if (name !== 'class' || !listed) return;
+      // The lines under methods only repeat or name those of the class, unless it has none.
+      table.merge(listed.own.files.size > 0 ? listed.own : listed.methods).file(path);
+      listed = undefined;
     },
     textOf: ['source'],
     text: (text) => roots.push(text),
   });
   compareWithHeader(reading, table.counts(), stated);
-  reading.table(coverageTables).merge(table, reading.repositoryPath);
-  return table.counts();
+  return addCoverage(reading, table, { roots });
 }
 
 export const cobertura: StreamFormat = {
   shape: 'stream',
   name: 'cobertura',
   provider: coverageProvider.id,
-  recognises: (head) => xmlRoot(head) === 'coverage',
+  recognises: (head) => xmlRoot(head) === 'coverage' && !/<project\b/.test(head),
   read: readCobertura,
 };

@@ -14,6 +14,8 @@ const UNIT = /^[[(]?(|-+|ms|s|sec|\$|usd|%)[\])]?$/i;
 export interface CsvLayout {
   delimiter: string;
   headerLine: number;
+  /** How many columns the header names. */
+  width: number;
   commaIsDecimal: boolean;
 }
 

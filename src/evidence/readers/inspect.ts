@@ -1,6 +1,8 @@
+import type { JsonObject } from '../../core/json.js';
 import { dig, isObject, own } from '../../core/json.js';
 import { sortedSet } from '../../core/order.js';
 import { quote, quoteSome } from '../../core/text.js';
+import { digestOfBytes } from '../../integrity/digest.js';
 import type { Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
@@ -25,6 +27,17 @@ function grade(value: unknown, passAt: number | undefined): { state: State; scor
   return { state: passAt === undefined && stated !== undefined ? stated : gradeScore(score, passAt), score };
 }
 
+/** What a sample asks. Messages have ids of their own in every run, and choices may be shuffled. */
+function questionOf({ input, choices }: JsonObject): string | undefined {
+  const asked = Array.isArray(input) ? input.map((message) => dig(message, 'content')) : input;
+  return asked === undefined ? undefined : digestOfBytes(JSON.stringify([asked, asList(choices).map(String).sort()]));
+}
+
+/** A model grader that gave no grade scores the sample as incorrect. */
+const isUngraded = (score: unknown) =>
+  /^Grade not found in model output/.test(String(dig(score, 'explanation'))) ||
+  dig(score, 'metadata', 'unscored_reason') !== undefined;
+
 function readInspect(document: unknown, reading: Reading): Counts {
   const { columns } = reading;
   const items = reading.table(itemTables);
@@ -46,11 +59,14 @@ function readInspect(document: unknown, reading: Reading): Counts {
       );
     const slice = columns.slice && (fieldOf(sample, columns.slice) ?? fieldOf(sample, `metadata.${columns.slice}`));
     const seconds = asNumber(sample.total_time);
+    const given = textOf(sample.id, 'sample id') ?? malformed(reading.name, 'a sample has no id.');
+    const question = /^(\d+|[\da-f-]{32,36}|\w{22})$/.test(given) ? questionOf(sample) : undefined;
+    const id = `${task}/${given}`;
     // Epochs share an id, so they are repeats.
     items.add({
-      id: `${task}/${textOf(sample.id, 'sample id') ?? malformed(reading.name, 'a sample has no id.')}`,
+      id: question ? items.names.identify(id, task + question, `${reading.role} ${reading.name}`) : id,
       slice: textOf(slice, 'slice') ?? task,
-      ...grade(sample.error ? undefined : value, columns.passAt),
+      ...grade(sample.error || isUngraded(dig(sample, 'scores', scorer)) ? undefined : value, columns.passAt),
       latencyMs: seconds === undefined ? undefined : seconds * 1000,
     });
   }
@@ -59,6 +75,12 @@ function readInspect(document: unknown, reading: Reading): Counts {
   if (status !== 'success') reading.partial(`its status is ${quote(String(status))}`);
   else if (samples.length === 0) reading.partial('it has a summary but no samples');
   else if (samples.length < expected) reading.partial(`it has ${samples.length} of its ${expected} samples`);
+  const run = new Set(samples.map(({ id }) => id)).size;
+  const whole = asNumber(dig(document, 'eval', 'dataset', 'samples')) ?? 0;
+  if (run < whole)
+    reading.warn(
+      `${reading.name} has ${run} of the ${whole} samples of its data set. The verdict says nothing of the other ${whole - run}.`,
+    );
   return items.fileCounts();
 }
 

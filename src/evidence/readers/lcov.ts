@@ -1,6 +1,6 @@
 import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
-import { coverageProvider, coverageTables } from '../providers/coverage.js';
+import { addCoverage, coverageProvider } from '../providers/coverage.js';
 import { compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
@@ -45,8 +45,7 @@ async function readLcov(source: Source, reading: Reading): Promise<Counts> {
   });
   if (file) malformed(source.name, 'the last record has no end_of_record. Was the run cut off?');
   compareWithHeader(reading, table.counts(), stated);
-  reading.table(coverageTables).merge(table, reading.repositoryPath);
-  return table.counts();
+  return addCoverage(reading, table);
 }
 
 export const lcov: StreamFormat = {

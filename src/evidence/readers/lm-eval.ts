@@ -1,6 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import { dig, isObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
+import { digestOfBytes } from '../../integrity/digest.js';
 import type { Counts } from '../counts.js';
 import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
@@ -43,11 +44,19 @@ function lmEvalReader(reading: Reading): RowReader {
       const score = numberOf(value, metric);
       const passAt = columns.passAt ?? (score === 0 || score === 1 ? 1 : undefined);
       const slice = columns.slice && (fieldOf(row, columns.slice) ?? fieldOf(row, `doc.${columns.slice}`));
+      // Every task numbers its documents from 0. The hash tells them apart, and survives renaming the file.
+      const id = `${textOf(row.doc_id, 'doc_id')} ${asText(row.doc_hash)?.slice(0, 16) ?? task ?? ''}`.trim();
       rows.push({
         filter: asText(row.filter) ?? 'none',
         item: {
-          // Every task numbers its documents from 0. The hash tells them apart, and survives renaming the file.
-          id: `${textOf(row.doc_id, 'doc_id')} ${asText(row.doc_hash)?.slice(0, 16) ?? task ?? ''}`.trim(),
+          id:
+            row.doc_hash || row.doc === undefined
+              ? id
+              : items.names.identify(
+                  id,
+                  task + digestOfBytes(JSON.stringify(row.doc)),
+                  `${reading.role} ${reading.name}`,
+                ),
           slice: textOf(slice, 'slice') ?? task,
           state: score === undefined ? ERRORED : gradeScore(score, passAt),
           score,

@@ -26,9 +26,15 @@ function isPromptfoo(document: unknown): boolean {
   );
 }
 
+/** Variables that promptfoo adds while it runs, and that differ from one row to the next. */
+const RUNTIME_VARIABLE = /^(sessionIds?|_conversation|__\w+)$/;
+
 /** From the test alone, so that a changed prompt or another row order still pairs. */
 function derivedId(row: JsonObject): string {
-  const vars = dig(row, 'testCase', 'vars') ?? row.vars ?? {};
+  const stored = dig(row, 'testCase', 'vars') ?? row.vars ?? {};
+  const vars = isObject(stored)
+    ? Object.fromEntries(Object.entries(stored).filter(([name]) => !RUNTIME_VARIABLE.test(name)))
+    : stored;
   const description = asText(dig(row, 'testCase', 'description'));
   const test = { vars, description, assert: dig(row, 'testCase', 'assert') ?? [] };
   checkShape(test, 'its test case', []);
@@ -46,6 +52,16 @@ function derivedId(row: JsonObject): string {
 
 function checksSomething(grading: unknown): boolean {
   return isObject(dig(grading, 'assertion')) || asList(dig(grading, 'componentResults')).length > 0;
+}
+
+/** Whether each check that did not pass is one whose grader could not be reached. */
+function isGraderError(grading: unknown): boolean {
+  const failed = asList(dig(grading, 'componentResults')).filter((part) => dig(part, 'pass') === false);
+  if (failed.length > 0) return failed.every(isGraderError);
+  return (
+    dig(grading, 'metadata', 'graderError') === true ||
+    /^(API (call )?error|Could not extract JSON from llm-rubric)/.test(String(dig(grading, 'reason')))
+  );
 }
 
 function promptfooReader(reading: Reading, stated: Record<string, unknown> = {}): RowReader {
@@ -76,7 +92,7 @@ function promptfooReader(reading: Reading, stated: Record<string, unknown> = {})
       const errored =
         row.failureReason === undefined ? Boolean(row.error) && !row.gradingResult : row.failureReason === 2;
       const belowCut = columns.passAt !== undefined && (asNumber(row.score) ?? -Infinity) < columns.passAt;
-      const notPassed = errored ? ERRORED : FAILED;
+      const notPassed = errored || isGraderError(row.gradingResult) ? ERRORED : FAILED;
       const state = row.success === true && !belowCut ? PASSED : notPassed;
       rows.push({
         item: {

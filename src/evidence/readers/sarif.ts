@@ -1,4 +1,6 @@
-import { dig } from '../../core/json.js';
+import { posix } from 'node:path';
+import { unescape as unescapeUri } from 'node:querystring';
+import { dig, isObject } from '../../core/json.js';
 import { quote } from '../../core/text.js';
 import { addCounts, type Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
@@ -9,7 +11,9 @@ import { malformed } from '../source.js';
 const LEVELS = ['error', 'warning', 'note', 'none'] as const;
 
 const isSarif = (document: unknown): boolean =>
-  Array.isArray(dig(document, 'runs')) && dig(document, 'version') !== undefined;
+  dig(document, 'version') === undefined
+    ? isObject(dig(asList(dig(document, 'runs'))[0], 'tool'))
+    : isObject(document) && (Array.isArray(document.runs) || document.runs === null);
 
 /** SARIF 2.1.0 section 3.52: a result names its rule by index or id, in the driver or in an extension. */
 function ruleFinder(run: unknown): (result: unknown) => unknown {
@@ -34,18 +38,43 @@ function isSuppressed(result: unknown): boolean {
   return statuses.length > 0 && !statuses.includes('rejected') && !statuses.includes('underReview');
 }
 
+/** Why a run's results are not those of a whole scan. Some tools call every run successful, and say the rest in a notification. */
+function failureOf(run: unknown): string | undefined {
+  const invocations = asList(dig(run, 'invocations'));
+  const notifications = invocations.flatMap((call) => [
+    ...asList(dig(call, 'toolExecutionNotifications')),
+    ...asList(dig(call, 'toolConfigurationNotifications')),
+  ]);
+  const error = notifications.find((one) => dig(one, 'level') === 'error');
+  if (error) return `reports an error: ${quote(asText(dig(error, 'message', 'text')) ?? '')}`;
+  if (invocations.some((call) => dig(call, 'executionSuccessful') === false)) return 'reports that it failed';
+  return Array.isArray(dig(run, 'results')) ? undefined : 'has no results list, which means that it did not scan';
+}
+
+function placeOf(result: unknown, run: unknown): { uri: string; line: number | undefined } {
+  const physical = dig(asList(dig(result, 'locations'))[0], 'physicalLocation');
+  const listed = asList(dig(run, 'artifacts'))[asNumber(dig(physical, 'artifactLocation', 'index')) ?? -1];
+  const uri = asText(dig(physical, 'artifactLocation', 'uri') ?? dig(listed, 'location', 'uri')) ?? '';
+  return { uri: unescapeUri(uri), line: asNumber(dig(physical, 'region', 'startLine')) };
+}
+
 function readSarif(document: unknown, reading: Reading): Counts {
-  if (dig(document, 'version') !== '2.1.0') malformed(reading.name, 'only SARIF version 2.1.0 is read.');
+  if (dig(document, 'version') !== '2.1.0')
+    malformed(reading.name, 'this looks like SARIF, but its "version" is not "2.1.0", the only one that is read.');
+  const table = reading.table(findingTables);
   const runs = asList(dig(document, 'runs'));
   const counts = { total: 0, suppressed: 0, error: 0, warning: 0, note: 0, none: 0, runs: runs.length };
+  if (dig(document, 'runs') === null) reading.partial('its "runs" is null, which means that the tool failed');
   for (const run of runs) {
-    const tool = quote(asText(dig(run, 'tool', 'driver', 'name')) ?? 'the tool');
-    const results = dig(run, 'results');
-    if (asList(dig(run, 'invocations')).some((call) => dig(call, 'executionSuccessful') === false))
-      reading.partial(`${tool} reports that it failed`);
-    else if (!Array.isArray(results)) reading.partial(`${tool} has no results list, which means that it did not scan`);
+    const failure = failureOf(run);
+    if (failure) reading.partial(`${quote(asText(dig(run, 'tool', 'driver', 'name')) ?? 'the tool')} ${failure}`);
     const ruleOf = ruleFinder(run);
-    for (const result of asList(results)) {
+    // Section 3.27.24: an absent result was in the tool's baseline, and is no longer found.
+    const results = asList(dig(run, 'results'))
+      .filter((result) => dig(result, 'baselineState') !== 'absent')
+      .map((result) => ({ result, ...placeOf(result, run) }));
+    const locate = reading.locate(results.map(({ uri }) => uri));
+    for (const { result, uri, line } of results) {
       const failing = (dig(result, 'kind') ?? 'fail') === 'fail';
       const stated =
         dig(result, 'level') ??
@@ -53,11 +82,20 @@ function readSarif(document: unknown, reading: Reading): Counts {
       const level =
         LEVELS.find((name) => name === asText(stated)?.toLowerCase()) ??
         malformed(reading.name, `result ${counts.total + 1} has a level that is not one of ${LEVELS.join(', ')}.`);
+      const file = locate(uri);
+      const found = {
+        rule: asText(dig(result, 'ruleId') ?? dig(ruleOf(result), 'id')) ?? '(no rule)',
+        file,
+        place: [file ?? posix.basename(uri), line].filter(Boolean).join(':'),
+        message: reading.localise(asText(dig(result, 'message', 'text')) ?? ''),
+      };
       counts.total++;
       counts[isSuppressed(result) ? 'suppressed' : level]++;
+      if (isSuppressed(result)) table.suppressions.push(found);
+      else table.show(level, found);
     }
   }
-  addCounts(reading.table(findingTables).counts, counts);
+  addCounts(table.counts, counts);
   return counts;
 }
 

@@ -2,7 +2,7 @@ import { dig } from '../../core/json.js';
 import type { Counts } from '../counts.js';
 import type { DocumentFormat, StreamFormat } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
-import { asList, compareWithHeader, type Reading } from '../reading.js';
+import { asList, asNumber, compareWithHeader, type Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
 import { ERRORED, FAILED, PASSED } from '../tables/items.js';
 
@@ -34,6 +34,14 @@ function readSwebench(document: unknown, reading: Reading): Counts {
     items: dig(document, 'submitted_instances'),
     passed: dig(document, 'resolved_instances'),
   });
+  const absent = Math.max(
+    ids('incomplete').size,
+    (asNumber(dig(document, 'total_instances')) ?? 0) - (counts.items ?? 0),
+  );
+  if (absent > 0)
+    reading.warn(
+      `${reading.name}: ${absent} instances of the data set were not submitted. Unless another file has them, the verdict says nothing of those.`,
+    );
   return counts;
 }
 

@@ -2,13 +2,14 @@ import { SaxesParser } from 'saxes';
 import { GatewrightError, refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { malformed, type Source } from '../source.js';
+import { trimmedXml } from './xml-trim.js';
 
 export type Attributes = Record<string, string | undefined>;
 
 export interface XmlHandlers {
   /** `parents` runs from the root to the element's parent. */
   open(name: string, attributes: Attributes, parents: readonly string[]): void;
-  close(name: string): void;
+  close(name: string, parents: readonly string[]): void;
   /** The elements whose text is wanted. No other text is kept. */
   textOf?: readonly string[];
   text?(text: string, parents: readonly string[]): void;
@@ -37,7 +38,7 @@ export async function readXml(source: Source, handlers: XmlHandlers): Promise<vo
   });
   parser.on('closetag', ({ name }) => {
     parents.pop();
-    handlers.close(name);
+    handlers.close(name, parents);
     listen(parents.at(-1));
   });
   parser.on('error', (error: Error) => {
@@ -49,9 +50,9 @@ export async function readXml(source: Source, handlers: XmlHandlers): Promise<vo
     );
   });
   let started = false;
-  for await (const piece of source.text()) {
+  for await (const piece of trimmedXml(source.text())) {
     parser.write(started ? piece : piece.trimStart());
-    started = true;
+    started ||= piece.trim() !== '';
   }
   parser.close();
 }

@@ -1,11 +1,11 @@
 import type { Counts } from '../counts.js';
-import { normalisePath } from './coverage-paths.js';
+import { normalisePath } from './report-paths.js';
 
-interface FileCoverage {
+export interface FileCoverage {
   lines: Map<number, boolean>;
   branches: Map<string, boolean>;
-  /** Folders that the report says its relative paths start from. */
-  roots: readonly string[];
+  /** Its lines come from ranges, which take in blank lines and comments. */
+  fromRanges?: boolean | undefined;
 }
 
 const hits = (marks: Map<unknown, boolean>) => [...marks.values()].filter(Boolean).length;
@@ -17,16 +17,17 @@ export function mark<Key>(marks: Map<Key, boolean>, key: Key, hit: boolean): voi
 export class CoverageTable {
   readonly files = new Map<string, FileCoverage>();
 
-  file(path: string, roots: readonly string[] = []): FileCoverage {
+  file(path: string): FileCoverage {
     const key = normalisePath(path);
-    const file = this.files.get(key) ?? { lines: new Map(), branches: new Map(), roots: roots.map(normalisePath) };
+    const file = this.files.get(key) ?? { lines: new Map(), branches: new Map() };
     this.files.set(key, file);
     return file;
   }
 
-  merge(other: CoverageTable, rename: (path: string, roots: readonly string[]) => string = (path) => path): this {
-    for (const [path, { lines, branches, roots }] of other.files) {
-      const file = this.file(rename(path, roots), roots);
+  merge(other: CoverageTable, rename: (path: string) => string = (path) => path): this {
+    for (const [path, { lines, branches, fromRanges }] of other.files) {
+      const file = this.file(rename(path));
+      file.fromRanges ||= fromRanges;
       for (const [line, hit] of lines) mark(file.lines, line, hit);
       for (const [branch, hit] of branches) mark(file.branches, branch, hit);
     }

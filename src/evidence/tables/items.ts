@@ -52,6 +52,24 @@ export class ItemIndex {
   readonly slices: string[] = [];
   readonly #sliceIndexes = new Map<string, number>();
 
+  readonly #contents = new Map<string, string>();
+  readonly #idsByContent = new Map<string, { id: string; file: string }>();
+
+  /**
+   * The item behind an id that a tool generated. Such ids follow the order of the data set, so after a shuffle or an
+   * insertion it is the content that says which item of another file this is.
+   */
+  identify(id: string, content: string, file: string): string {
+    const known = this.#contents.get(id);
+    if (known === content) return id;
+    const same = this.#idsByContent.get(content);
+    if (same && same.file !== file) return same.id;
+    const own = known === undefined ? id : `${id} #${content.slice(-8)}`;
+    this.#contents.set(own, content);
+    if (!same) this.#idsByContent.set(content, { id: own, file });
+    return own;
+  }
+
   sliceIndex(name: string): number {
     const known = this.#sliceIndexes.get(name);
     if (known !== undefined) return known;

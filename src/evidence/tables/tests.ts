@@ -41,6 +41,7 @@ export class TestTable {
   readonly totals: Counts = noTests();
   #file = 0;
   #messages = 0;
+  #lastFailed: Counted | undefined;
   #counts = noTests();
 
   add({ name, status, flaky, isSuite, failure }: TestCase): void {
@@ -48,6 +49,10 @@ export class TestTable {
     this.#counts[status]++;
     if (flaky) this.#counts.flaky++;
     const test = this.#tallyOf(name);
+    // pytest lists a failed test a second time if its teardown fails too.
+    const isTeardown = status === 'errored' && this.#lastFailed === test;
+    this.#lastFailed = status === 'failed' ? test : undefined;
+    if (isTeardown) return;
     test.inFile = test.file === this.#file ? test.inFile + 1 : 1;
     test.file = this.#file;
     test.most = Math.max(test.most, test.inFile);

@@ -85,6 +85,8 @@ export const javascript: Language = {
     return ` (function ${typed ? '<T>(value: T): T' : '(value)'} {${body} })((${expression}))`;
   },
   isInert: (node, text) =>
-    INERT.includes(node.name) || /^export\s+(type|interface|declare|\*|\{)/.test(text.slice(node.from, node.from + 40)),
+    INERT.includes(node.name) ||
+    (node.name === 'ExportDeclaration' &&
+      /^export\s+(type|interface|declare|\*|\{)/.test(text.slice(node.from, node.from + 40))),
   isStatement: ({ name }) => /(Statement|Declaration)$/.test(name),
 };

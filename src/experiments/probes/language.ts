@@ -18,7 +18,7 @@ export interface Language {
    * altered the value, and "u" if the value is of a type that it cannot alter.
    */
   falsified(expression: string, path: string, marker: string): string;
-  /** Whether a top-level node leaves nothing to run, as a type or an import does. */
+  /** Whether a node leaves nothing to run, as a type or an import does. */
   isInert(node: SyntaxNode, text: string): boolean;
   isStatement(node: SyntaxNode): boolean;
 }

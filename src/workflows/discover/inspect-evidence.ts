@@ -56,7 +56,7 @@ export async function inspectEvidence(
     packs: [...catalog.packs.keys()].filter(fits).sort(),
     warnings: [
       ...collection.ambiguities,
-      ...collection.partial.map((reason) => `This cannot promote. ${reason}.`),
+      ...collection.incomplete().map((reason) => `This cannot promote. ${reason}.`),
       ...(files.some(({ counts }) => counts.ungraded)
         ? ['Some rows have a score but no verdict. Pass-rate packs need columns.passAt, the least score that passes.']
         : []),

@@ -95,7 +95,7 @@ export async function establishFacts(
   call: Call,
 ): Promise<Established> {
   const { workspace, source, floors, excused, awaitingIntent } = plan;
-  const { files, partial } = read.collection;
+  const { files } = read.collection;
   const { metrics, sample, losses, culprits, warnings } = await measure(plan, read.collection, observed, call.signal);
   const resolved = plan.resolve(sample.slices);
   // A study that is refused costs no attempt.
@@ -106,7 +106,7 @@ export async function establishFacts(
 
   const evidence: EvidenceFacts = {
     files,
-    partial,
+    partial: read.collection.incomplete(),
     losses,
     absent: read.absent,
     named: read.named,

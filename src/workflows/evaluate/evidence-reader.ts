@@ -3,7 +3,6 @@ import { matcher } from '../../core/globs.js';
 import { LIMITS } from '../../core/limits.js';
 import { PathMap } from '../../core/path-map.js';
 import { Collection, type EvidenceInput } from '../../evidence/collection.js';
-import { repositoryPaths } from '../../evidence/tables/coverage-paths.js';
 import { expand } from '../../host/find-files.js';
 import { commitTree } from '../../host/git/file-tree.js';
 import { streamOf, type WorkspaceFile } from '../../host/paths.js';
@@ -12,6 +11,7 @@ import { requireAdmitted } from '../../policy/admission.js';
 import type { EvidenceFile } from '../../verdict/evaluation.js';
 import { PLAIN_ROWS } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
+import { pathMapperOf } from '../../workspace/scan/project-files.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
@@ -30,16 +30,12 @@ export class EvidenceReader {
     source: SourceState,
     readonly call: Call,
   ) {
-    let mapPath: ReturnType<typeof repositoryPaths> | undefined;
     this.collection = new Collection({
       columns: plan.columns,
       root: workspace.root,
       wanted: plan.providers,
       bundleProviders: plan.providers.filter((id) => workspace.providers.has(id)),
-      repositoryPath: (path, roots, report) => {
-        mapPath ??= repositoryPaths(source.files.keys(), workspace.root);
-        return mapPath(path, roots, report);
-      },
+      repositoryPath: pathMapperOf(workspace.root, source),
     });
   }
 

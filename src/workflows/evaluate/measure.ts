@@ -5,6 +5,7 @@ import { sortedSet } from '../../core/order.js';
 import type { Collection } from '../../evidence/collection.js';
 import type { EvidenceProvider, Measured } from '../../evidence/provider.js';
 import { lookalikeWarnings, sliceSizes } from '../../evidence/slices.js';
+import { changedCode } from '../../experiments/code-lines.js';
 import type { Metrics, Section } from '../../gates/metrics.js';
 import { digestOf } from '../../integrity/digest.js';
 import { anyHas } from '../../packs/provider.js';
@@ -36,7 +37,12 @@ async function linesFor(
   const { git } = workspace.session;
   if (!git || !workspace.base || !changes || !anyHas([provider], provider.id, wanted, 'readsDiff')) return undefined;
   const excluded = matcher(evidence.rules.get(provider.id)?.exclude ?? [], workspace);
-  return fileDiffs(git, changes, (path) => provider.covers?.(collection, path) === true && !excluded(path));
+  const diffs = await fileDiffs(
+    git,
+    changes,
+    (path) => provider.covers?.(collection, path) === true && !excluded(path),
+  );
+  return Promise.all(diffs.map(changedCode));
 }
 
 /** Providers that no gate reads are measured too, since a loss against a baseline holds whatever the packs. */

@@ -52,6 +52,7 @@ async function readOutputs(reader: EvidenceReader, run: CommandRun, files: reado
       );
     else if (fed.code === 'format-unknown')
       warnings.push(`${quote(path)} is an output of "${name}" but not a result file, so it was passed over.`);
+    else if (fed.code === 'format-foreign') reader.collection.partial.push(fed.message.replace(/\.$/, ''));
     else if (run.ok) throw fed;
     else unreadable = `${fed.message} `;
   }

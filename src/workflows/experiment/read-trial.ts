@@ -3,7 +3,7 @@ import { Collection } from '../../evidence/collection.js';
 import { coverageProvider, coverageTables } from '../../evidence/providers/coverage.js';
 import { testTables } from '../../evidence/providers/tests.js';
 import type { CoverageTable } from '../../evidence/tables/coverage.js';
-import type { PathMapper } from '../../evidence/tables/coverage-paths.js';
+import type { PathMapper } from '../../evidence/tables/report-paths.js';
 import type { Tally, TestRun } from '../../experiments/test-run.js';
 import { streamOf } from '../../host/paths.js';
 import { describeEnding } from '../../host/processes/process.js';
@@ -58,7 +58,7 @@ export async function readTrial(
   }
   const trial: Trial = {
     tests,
-    fault: faults[0] ?? collection.partial[0],
+    fault: faults[0] ?? collection.incomplete()[0],
     timedOut: runs.some(({ ending }) => ending === 'timeout'),
     exits: Object.fromEntries(runs.map(({ name, exitCode }) => [name, exitCode])),
     outputs: [],

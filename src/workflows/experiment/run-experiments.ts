@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { matcher } from '../../core/globs.js';
 import { sortedSet } from '../../core/order.js';
 import { quoteSome } from '../../core/text.js';
-import { repositoryPaths } from '../../evidence/tables/coverage-paths.js';
 import { changedTestFiles, changesSource } from '../../experiments/sides.js';
 import { totalOf } from '../../experiments/test-run.js';
 import { realPath } from '../../host/files.js';
@@ -11,6 +10,7 @@ import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { Call } from '../../workspace/call.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
 import type { PythonSite } from '../../workspace/running/python-site.js';
+import { pathMapperOf } from '../../workspace/scan/project-files.js';
 import { installedDigest, installFolders } from '../../workspace/trials/dependencies.js';
 import type { Materials } from '../../workspace/trials/scratch.js';
 import { sidesOf } from '../../workspace/trials/sides.js';
@@ -48,7 +48,7 @@ async function prepareTrials(subject: Subject, runs: readonly CommandRun[], call
   };
   const isTestFile = matcher(testFiles, workspace);
   const commands = { prepare: evidence.prepare, tests };
-  const { trial: own, coverage } = await readTrial(root, runs, commands, repositoryPaths(source.files.paths, root));
+  const { trial: own, coverage } = await readTrial(root, runs, commands, pathMapperOf(root, source));
   const trials = new Trials(materials, await sidesOf(materials, changes, ignored, isTestFile), commands, own, call);
   return { trials, coverage, isTestFile };
 }

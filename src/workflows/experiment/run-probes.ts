@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { LIMITS } from '../../core/limits.js';
 import { quoteSome } from '../../core/text.js';
 import type { CoverageTable } from '../../evidence/tables/coverage.js';
 import { passingOnlyInWorkspace } from '../../experiments/base-tests.js';
@@ -8,7 +8,7 @@ import type { Probe } from '../../experiments/probes/choose.js';
 import { survivorOf } from '../../experiments/probes/choose.js';
 import { probeOutcome } from '../../experiments/proof.js';
 import { isRed, totalOf } from '../../experiments/test-run.js';
-import { ifPresent } from '../../host/files.js';
+import { readBounded, statOf } from '../../host/files.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { Item } from '../../verdict/details.js';
 import type { Scratch } from '../../workspace/trials/scratch.js';
@@ -29,7 +29,8 @@ async function tryProbe(trials: Trials, probe: Probe, control: Trial, flaky: Rea
     timeoutMs: patienceFor(control),
     edit: (scratch) => scratch.tree.write(probe.path, probe.apply(markerIn(scratch))),
     inspect(scratch) {
-      marks = ifPresent(() => readFileSync(markerIn(scratch), 'latin1')) ?? '';
+      if (statOf(markerIn(scratch)))
+        marks = readBounded(markerIn(scratch), 'of the probe', LIMITS.documentBytes).toString();
     },
   });
   const outcome = probeOutcome(control, probed, flaky);

@@ -1,5 +1,4 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { posix } from 'node:path';
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { withoutRoot } from '../../core/text.js';
@@ -86,7 +85,7 @@ export class Trials {
 
   #runCommands(
     trial: string,
-    { workspace, options }: Scratch,
+    { workspace, options, tree }: Scratch,
     { keep = [], bail, timeoutMs }: TrialOptions,
   ): Promise<CommandRun[]> {
     const { prepare, tests } = this.commands;
@@ -94,7 +93,7 @@ export class Trials {
     return runPrepared({ prepare, commands: [...new Set([...tests, ...keep])] }, (name) => {
       const { bailArgs = [], cwd } = commandNamed(workspace.policy, name);
       // A command's folder may be one that the change added.
-      if (cwd) mkdirSync(join(workspace.root, cwd), { recursive: true });
+      if (cwd) tree.makeFolder(posix.normalize(cwd).replace(/\/$/, ''));
       const adaptArgv = (argv: string[]) => options.adaptArgv([...argv, ...(bail ? bailArgs.map(String) : [])]);
       return runCommand(workspace, name, call, { ...options, adaptArgv, ...(timeoutMs && { timeoutMs }) });
     });

@@ -1,7 +1,6 @@
-import { appendFileSync, mkdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { codeOf, refuse } from '../../core/errors.js';
-import { createFile, realPath, statOf } from '../../host/files.js';
+import { appendText, createFile, makeFolder, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git/git.js';
 import { installedPath } from '../../host/installation.js';
 import { within } from '../../host/paths.js';
@@ -39,7 +38,7 @@ function ignoreMore(project: Project, wanted: readonly string[]): string[] {
   const file = join(project.root, '.gitignore');
   if (lines.length === 0 || statOf(file)?.isFile() === false) return [];
   const ending = text.includes('\r\n') ? '\r\n' : '\n';
-  appendFileSync(file, [...(text === '' || text.endsWith('\n') ? [] : ['']), ...lines, ''].join(ending));
+  appendText(file, [...(text === '' || text.endsWith('\n') ? [] : ['']), ...lines, ''].join(ending));
   return lines;
 }
 
@@ -49,7 +48,7 @@ function makeRoomFor(project: Project, suites: readonly Suite[]): string[] {
     .flatMap(({ tests }) => Object.values(tests).flatMap(outputsOf))
     .filter((path) => !path.includes('*'));
   for (const folder of outputs.map(posix.dirname).filter((one) => !project.has(one)))
-    mkdirSync(join(project.root, folder), { recursive: true });
+    makeFolder(join(project.root, folder));
   // Whether to commit a lock file is the project's own choice.
   const litter = suites
     .flatMap((suite) => suite.litter ?? [])

@@ -24,12 +24,12 @@ export function suitesOf(project: Project): Suite[] {
   return found.some(hasTests) && found.length > 1 ? found.filter(hasTests) : found;
 }
 
-/** YAML with each list of words on one line. */
+/** YAML with each short list on one line. */
 function yamlOf(value: JsonObject): string {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, {
     Seq(_, list) {
-      list.flow = list.items.every(isScalar);
+      list.flow = list.items.every(isScalar) && list.items.join(', ').length < 90;
     },
   });
   return document.toString({ flowCollectionPadding: false, lineWidth: 118 });

@@ -1,39 +1,114 @@
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { matcher } from '../../../src/core/globs.js';
 import { MAIN, Project, scratch } from '../../support/project.js';
+import { init } from '../../support/starter.js';
 
-const init = (project, ...flags) => project.cli(['init', ...flags], { shared: ['--root', project.root, '--json'] });
 const using = (name, rest = {}) => ({ 'package.json': { type: 'module', devDependencies: { [name]: '*' }, ...rest } });
+const scripted = (scripts, rest = {}) => ({ 'package.json': { scripts, ...rest } });
 
-test.each([
-  ['node', { 'package.json': {} }, ['node.config.json'], ['package.json']],
-  ['vitest', using('vitest'), ['vitest.config.ts', 'vite.config.js', '.npmrc'], ['package.json']],
-  ['jest', using('jest'), ['jest.config.js', 'package.json'], []],
-  ['jest', { ...using('jest'), 'jest.config.js': '' }, ['jest.config.js'], ['package.json']],
-  ['mocha', using('mocha', { mocha: { spec: 'test' } }), ['.mocharc.yml', 'package.json'], []],
-  [
-    'pytest',
-    { 'pyproject.toml': '' },
-    ['pyproject.toml', 'pytest.ini', 'pytest.toml', 'conftest.py', 'shop/tests/conftest.py'],
-    ['.venv/lib/python3.12/site-packages/numpy/conftest.py'],
-  ],
-  ['go', { 'go.mod': '' }, ['go.work'], ['main.go']],
-  ['maven', { 'pom.xml': '' }, ['pom.xml', 'core/pom.xml', '.mvn/maven.config'], []],
-  ['cargo', { 'Cargo.toml': '' }, ['.config/nextest.toml', '.cargo/config.toml'], []],
-  ['', {}, [], []],
-  ['node,go', { 'package.json': {}, 'go.mod': '' }, ['node.config.json', 'go.work'], []],
-])('init finds [%s] and writes a valid policy that protects its configuration', async (found, files, guarded, free) => {
+async function policyFor(files) {
   const project = Project.create(files);
   const { code, json } = await init(project);
-  expect([code, json.found.join(), json.written]).toEqual([0, found, ['gatewright.yaml']]);
-  expect(json.next.join()).toContain('Commit gatewright.yaml');
-  expect(project.read('gatewright.yaml')).toMatch(/^# /);
+  expect([code, json.written]).toEqual([0, ['gatewright.yaml']]);
+  expect(json.next.at(-1)).toContain('Commit gatewright.yaml');
   expect((await project.cli(['validate', 'gatewright.yaml'])).json).toMatchObject({ valid: true, problems: [] });
-  const protects = matcher(parse(project.read('gatewright.yaml')).protect);
-  expect([...guarded, ...free, 'src/app.js'].filter(protects)).toEqual(guarded);
+  return { found: json.found.join(), ...parse(project.read('gatewright.yaml')) };
+}
+
+test.each([
+  ['node', { 'package.json': {} }, ['node.config.json', 'test/a.js', 'src/a.test.js', '.npmrc']],
+  ['vitest', using('vitest'), ['vitest.config.ts', 'vite.config.js', 'src/__mocks__/a.ts']],
+  ['jest', using('jest'), ['jest.config.js', 'package.json', 'src/__snapshots__/a.snap']],
+  ['mocha', using('mocha'), ['.mocharc.yml']],
+  ['pytest', { 'pyproject.toml': '' }, ['pytest.ini', 'pytest.toml', 'shop/conftest.py', 'pytest.py']],
+  ['go', { 'go.mod': '' }, ['a/a_test.go', 'a/testdata/x']],
+  ['maven', { 'pom.xml': '' }, ['core/src/test/java/A.java', '.mvn/maven.config']],
+  ['gradle', { 'build.gradle.kts': '' }, ['app/src/test/kotlin/A.kt']],
+  ['dotnet', { 'Shop.sln': '', 'Checks/Checks.csproj': 'Microsoft.NET.Test.Sdk' }, ['Checks/A.cs']],
+  ['cargo', { 'Cargo.toml': '' }, ['tests/a.rs', '.cargo/config.toml']],
+  ['go', { 'package.json': {}, 'go.mod': '' }, []],
+  ['node,go', { 'package.json': {}, 'a.test.js': '', 'go.mod': '' }, []],
+])('init finds %s, and writes the strong floors with its test side', async (runners, files, testSide) => {
+  const { found, gates, evidence, protect } = await policyFor(files);
+  expect([found, protect]).toEqual([runners, []]);
+  expect(gates.floors.map(({ use }) => use)).toEqual([
+    'core:tests/passing',
+    'core:tests/base-tests',
+    'core:tests/proven',
+  ]);
+  expect([...testSide, 'src/app.js', 'src/contest.py'].filter(matcher(evidence.tests.testFiles))).toEqual(testSide);
+});
+
+test('with no runner that it knows, init still writes a valid policy', async () => {
+  expect((await policyFor({})).found).toBe('');
+  expect((await policyFor(scripted({ test: 'ava' }))).evidence).toEqual({ commands: { run: ['test'] } });
+});
+
+test('a helper folder is test side only if no source imports it and no test is about it', async () => {
+  const { evidence } = await policyFor({
+    'package.json': {},
+    'src/app.js': "import '../fixtures/prices.js';\nimport '../test/seed.js';",
+    'fixtures/prices.js': '',
+    'test/seed.js': '',
+    'support/tickets.js': '',
+    'test/tickets.test.js': '',
+    'testkit/check.js': '',
+    'src/mocks/server.js': '',
+  });
+  const paths = ['fixtures/prices.js', 'test/seed.js', 'support/tickets.js', 'testkit/check.js', 'src/mocks/server.js'];
+  expect(paths.filter(matcher(evidence.tests.testFiles))).toEqual(['testkit/check.js']);
+});
+
+test('init follows the test script through other scripts, with its flags, variables and package manager', async () => {
+  const { commands, evidence } = await policyFor({
+    ...scripted({
+      pretest: 'node gen.js',
+      test: 'yarn lint && cross-env TZ=UTC yarn unit --runInBand 2>&1',
+      lint: 'eslint .',
+      unit: 'jest -u --config "my config.js"',
+    }),
+    'yarn.lock': '',
+  });
+  expect(commands.jest).toMatchObject({
+    env: { TZ: 'UTC' },
+    argv: [
+      'yarn',
+      'run',
+      'jest',
+      '--ci',
+      '--json',
+      '--outputFile=jest-results.json',
+      '--watchAll=false',
+      '--config',
+      'my config.js',
+      '--runInBand',
+    ],
+  });
+  expect(evidence.tests.prepare.map((name) => commands[name].argv)).toEqual([['node', 'gen.js']]);
+});
+
+test('init runs the packages of a Turborepo itself, and builds them with its cache off', async () => {
+  const { commands } = await policyFor({
+    ...scripted({ test: 'turbo run test', build: 'turbo run build' }, { workspaces: ['apps/*'] }),
+    'turbo.json': {},
+    'apps/web/package.json': { name: 'web', scripts: { test: 'vitest' }, dependencies: { ui: '*' } },
+    'apps/ui/package.json': { name: 'ui', main: 'dist/index.js', scripts: { test: 'mocha' } },
+  });
+  expect(commands).toMatchObject({
+    build: { env: { TURBO_FORCE: 'true' } },
+    'vitest-web': { cwd: 'apps/web', outputs: ['apps/web/reports/junit.xml'] },
+    'mocha-ui': { cwd: 'apps/ui' },
+  });
+  expect(commands['vitest-web'].argv).toContain('--reporter=default');
+});
+
+test('in a subfolder, init sets up the repository around it', async () => {
+  const project = Project.create({ 'package.json': {} });
+  expect((await project.spawn(['init'], { cwd: 'src' })).json.found).toEqual(['node']);
+  expect(project.read('gatewright.yaml')).toMatch(/^# /);
 });
 
 test.each([
@@ -52,32 +127,11 @@ test.each([
   expect([project.read('gatewright.yaml'), project.read(path)]).toEqual(['mine', 'mine']);
 });
 
-test.each([
-  ['node:test', { 'package.json': { type: 'module' } }, 'node.config.json'],
-  ['vitest', using('vitest'), 'vitest.config.js'],
-])('the starter policy judges a real %s project', async (runner, files, configuration) => {
-  const project = Project.create({
-    ...files,
-    '.gitignore': 'node_modules/\n',
-    'test/app.test.js': `import { test } from '${runner}'; import { equal } from 'node:assert';
-      import { answer } from '../src/app.js'; test('answers', () => equal(answer, 42));`,
-  });
-  mkdirSync(join(project.root, 'node_modules/.bin'), { recursive: true });
-  for (const path of ['node_modules/vitest', 'node_modules/.bin/vitest'])
-    symlinkSync(resolve(path), join(project.root, path));
+test('init adds the ignore lines that are missing, and no others, and makes the folder for reports', async () => {
+  const project = Project.create({ ...using('vitest'), '.gitignore': '/node_modules\r\nbug-reports/' });
   await init(project);
-  const trial = await project.cli(['evaluate', '--policy', join(project.root, 'gatewright.yaml')]);
-  expect(trial.json, trial.stdout + trial.stderr).toMatchObject({ decision: 'PROMOTE', provenance: 'executed' });
-  project.commit();
-  project.write({ 'src/app.js': 'export const answer = 41;\n' });
-  expect((await project.cli(['evaluate'])).json).toMatchObject({ decision: 'ROLLBACK', needsHuman: false });
-  project.write({ 'src/app.js': 'export const answer = 6 * 7;\n', [configuration]: 'export default {};' });
-  expect((await project.cli(['evaluate'])).json).toMatchObject({ decision: 'ROLLBACK', needsHuman: true });
-});
-
-test('init asks for the ignore lines that are missing, and no others', async () => {
-  const project = Project.create({ ...using('vitest'), '.gitignore': '/node_modules\r\nbug-reports/\r\n' });
-  expect((await init(project)).json.next).toContain('Add to .gitignore: reports/');
+  expect(project.read('.gitignore')).toBe('/node_modules\r\nbug-reports/\r\n/reports/junit.xml\r\n');
+  expect(existsSync(join(project.root, 'reports'))).toBe(true);
 });
 
 test('init writes nothing outside the project, and refuses by code what it cannot write', async () => {

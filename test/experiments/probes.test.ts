@@ -1,0 +1,76 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { transformSync } from 'esbuild';
+import { expect, test } from 'vitest';
+import { diffOf } from '../../src/experiments/file-diff.js';
+import { probesOf } from '../../src/experiments/probes/choose.js';
+import { addedSilencers } from '../../src/experiments/silencers.js';
+import { lacks } from '../support/processes.js';
+import { scratch } from '../support/project.js';
+
+const probesIn = async (path, after, before = '') =>
+  (await probesOf([diffOf(path, before, after)], () => false)).probes;
+
+test.each(['3', '0', "'text'", "''", 'true', 'false', '[1, 2]', '({ total: 5 })', '7n'])(
+  'a probe of the JavaScript value %s gives another of its type',
+  async (value) => {
+    const [probe] = await probesIn('a.js', `function f() {\n  return ${value};\n}`);
+    const marker = join(scratch(), 'marker');
+    const right = new Function(`return ${value}`)();
+    const wrong = new Function('globalThis', `${probe.apply(marker)}; return f();`)({ process });
+    expect(wrong).not.toEqual(right);
+    expect([typeof wrong, Array.isArray(wrong), readFileSync(marker, 'utf8')]).toEqual([
+      typeof right,
+      Array.isArray(right),
+      'a',
+    ]);
+  },
+);
+
+test.skipIf(lacks('python3')).each(['3', '0.5', '"text"', 'True', '[1]', '1, "a"', '{"a": 1}'])(
+  'a probe of the Python value %s gives another of its type',
+  async (value) => {
+    const [probe] = await probesIn('a.py', `def f():\n    return ${value}\n`);
+    const script = `${probe.apply(join(scratch(), 'marker'))}\nright = (${value})\nprint(f() != right and type(f()) is type(right))`;
+    expect(spawnSync('python3', ['-c', script], { encoding: 'utf8' }).stdout).toBe('True\n');
+  },
+);
+
+test('probes of TSX still parse, and leave every line where it was', async () => {
+  const text =
+    'export const width = (n: number): number => n * 2;\nexport function View<T,>({ items }: { items: T[] }) {\n  if (items.length === 0) return null;\n  return <ul>{items.length > 1 ? "many" : "one"}</ul>;\n}\n';
+  const probes = await probesIn('view.tsx', text);
+  expect(probes.map(({ code }) => code).sort()).toEqual(['items.length === 0', 'items.length > 1', 'n * 2']);
+  for (const probe of probes) {
+    expect(transformSync(probe.apply('/marker'), { loader: 'tsx' }).code).toContain('View');
+    expect(probe.apply('/marker').split('\n')).toHaveLength(6);
+  }
+});
+
+test('only what changed is probed: not a string, a comment or code that was reformatted', async () => {
+  const before = "function f(a) {\n  return g(a, 'x');\n}\n";
+  expect(
+    await probesIn(
+      'a.js',
+      'function f(a) {\n  // return 1;\n  const s = "if (a) return 2";\n  return g(\n    a,\n    "x",\n  );\n}\n',
+      before,
+    ),
+  ).toEqual([]);
+});
+
+test.each([
+  ['a.ts', '// @ts-ignore'],
+  ['a.js', 'run(); /* eslint-disable no-eval */'],
+  ['a.js', '/* istanbul ignore next */'],
+  ['a.js', '// Stryker disable all'],
+  ['a.py', 'x = y  # type: ignore[assignment]'],
+  ['a.py', 'import os  # NOQA'],
+  ['a.py', 'def f():  # pragma: no cover'],
+  ['a.rs', '#[allow(dead_code)]'],
+])('in %s, %s is a silencer', (path, line) => {
+  expect(addedSilencers([diffOf(path, 'a\n', `a\n${line}\nb\n`)])).toMatchObject([{ place: `${path}:2` }]);
+  expect(
+    addedSilencers([diffOf(path, `${line}\nb\na\n`, `a\nc\n${line}\nb\n`), diffOf('README.md', '', line)]),
+  ).toEqual([]);
+});
