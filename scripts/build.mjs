@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { parse } from 'yaml';
+import { buildPlugin } from './plugin.mjs';
 import { compiledCommand } from './rehearse.mjs';
 
 const COMMON = {
@@ -101,3 +102,5 @@ if (process.argv.includes('--types')) {
     [...notices].map(([notice, names]) => `${names.join(', ')}\n\n${notice}`).join('\n\n----\n\n'),
   );
 }
+
+buildPlugin([...outputs.keys(), compiledName, 'THIRD-PARTY-NOTICES.txt'].filter((name) => existsSync(`dist/${name}`)));

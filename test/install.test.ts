@@ -7,6 +7,7 @@ import { evalRows, Project, scratch } from './support/project.js';
 
 const run = promisify(execFile);
 const SOURCES = [
+  'action.yml',
   'package.json',
   'package-lock.json',
   'tsconfig.json',
@@ -41,6 +42,8 @@ async function expectWorkingInstall(specifier) {
   const program =
     "import { clopperPearsonInterval as interval } from 'gatewright'; process.stdout.write(String(interval({ events: 36, n: 36, levelBps: 9500 }).lowerBps))";
   expect((await run(process.execPath, ['--input-type=module', '-e', program], { cwd })).stdout).toBe('9026');
+  for (const path of ['.claude-plugin/plugin.json', '.mcp.json', 'dist/main.js', 'skills/gatewright/SKILL.md'])
+    expect(existsSync(join(cwd, 'node_modules/gatewright/plugin', path)), path).toBe(true);
   expect(existsSync(join(cwd, 'node_modules/gatewright/dist/types/src/index.d.ts'))).toBe(true);
 }
 

@@ -4,7 +4,7 @@ metadata:
   id: core:tests/proven
   version: 1.0.0
   description:
-    Does new work prove itself? With an intent, a fix or feature needs a test that fails without it, the tests must
+    Does new work prove itself? With an intent, a fix or feature needs a test that is red without it, the tests must
     notice faults put into changed lines, and no checker may be silenced.
 spec:
   metrics:

@@ -1,10 +1,12 @@
 import { createInterface } from 'node:readline/promises';
 import { Argument, type Command } from 'commander';
 import { refuse } from '../core/errors.js';
-import { byDecision, byFlag, EXITS } from '../core/exits.js';
+import { alwaysOk, byDecision, byFlag, EXITS } from '../core/exits.js';
 import { describeRequest } from '../render/approval.js';
-import type { ApprovalRequest } from '../workflows/approve/approve.js';
+import type { Approval } from '../verdict/approvals.js';
+import type { ApprovalRequest } from '../workflows/approve/requests.js';
 import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
+import { addCiCommand } from './ci-command.js';
 import { addInitCommand } from './init-command.js';
 import { addStoreCommands } from './store-commands.js';
 import { addCommand, printResult, type SharedFlags, type Terminal, withCall, withSharedFlags } from './terminal.js';
@@ -16,7 +18,7 @@ async function confirm(
   requests: readonly ApprovalRequest[],
   needsTerminal: boolean,
   yes: boolean,
-): Promise<boolean> {
+): Promise<Approval['via']> {
   const interactive = terminal.stdin.isTTY && terminal.stderr.isTTY;
   if (!interactive && (needsTerminal || !yes)) {
     refuse(
@@ -27,23 +29,23 @@ async function confirm(
     );
   }
   for (const request of requests) terminal.stderr.write(describeRequest(request));
-  if (yes && !needsTerminal) return true;
+  if (yes && !needsTerminal) return 'key';
   const prompt = createInterface({ input: terminal.stdin, output: terminal.stderr });
   const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
   const answer = await Promise.race([prompt.question('Approve exactly these? [y/N] ').catch(() => ''), closed]);
   prompt.close();
-  return /^y(es)?$/i.test(answer.trim());
+  return /^y(es)?$/i.test(answer.trim()) ? 'terminal' : undefined;
 }
 
 function addSigningCommands(program: Command, terminal: Terminal): void {
   withSharedFlags(
     addCommand(
       program,
-      'approve <report>',
-      'Review what a report holds for a person, and approve exactly that.',
+      'approve [report]',
+      'Review what a report holds for a person, and approve exactly that. By default it is the latest such report.',
       'gatewright approve sha256:3f… --key ~/keys/reviewer.pem',
     ).option('--yes', 'do not ask; only with a reviewer key'),
-  ).action(async (report: string, flags: SharedFlags & { yes?: boolean }) => {
+  ).action(async (report: string | undefined, flags: SharedFlags & { yes?: boolean }) => {
     const { approve } = await import('../workflows/approve/approve.js');
     const ask = (requests: ApprovalRequest[], needsTerminal: boolean) =>
       confirm(terminal, requests, needsTerminal, flags.yes === true);
@@ -90,6 +92,24 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
 export function addOperatorCommands(program: Command, terminal: Terminal): void {
   addInitCommand(program, terminal);
   addSigningCommands(program, terminal);
+  addCiCommand(program, terminal);
+  withSharedFlags(
+    addCommand(
+      program,
+      'history',
+      "List this branch's verdicts, oldest first.",
+      'gatewright history --limit 10',
+    ).option('--limit <count>', 'how many of the latest to list', Number, 50),
+  ).action(async (flags: SharedFlags & { limit: number }) => {
+    const { listHistory } = await import('../workflows/discover/list-history.js');
+    printResult(
+      terminal,
+      await withCall(terminal, flags, (call) => listHistory(flags.limit, call)),
+      flags.json,
+      alwaysOk,
+    );
+  });
+
   withSharedFlags(
     addCommand(
       program,

@@ -4,6 +4,7 @@ import { describeError, GatewrightError } from '../core/errors.js';
 import { EXITS } from '../core/exits.js';
 import type { Tool } from '../core/tool.js';
 import type { Call } from '../workspace/call.js';
+import { addHookCommand, printHookError } from './hook-command.js';
 import { addOperatorCommands } from './operator-commands.js';
 import { addServeCommand } from './serve-command.js';
 import { addCommand, type Terminal } from './terminal.js';
@@ -28,6 +29,8 @@ export function buildProgram(tools: readonly Tool<Call>[], terminal: Terminal, w
   const reached = tools.filter(({ cli }) => cli.command.split(' ')[0] === wanted);
   for (const tool of reached) addToolCommand(program, tool, terminal);
   if (reached.length > 0) return program;
+  if (wanted !== 'serve') addHookCommand(program, terminal);
+  if (wanted === 'hook') return program;
   addServeCommand(program, tools, terminal);
   if (wanted === 'serve') return program;
   for (const tool of tools) addToolCommand(program, tool, terminal);
@@ -61,6 +64,10 @@ export async function runCli(
     await buildProgram(tools, terminal, argv[0]).parseAsync(argv, { from: 'user' });
     return terminal.exitCode;
   } catch (error) {
+    if (error instanceof CommanderError && error.exitCode !== 0 && argv[0] === 'hook') {
+      printHookError(terminal, argv, error.message);
+      return EXITS.ok;
+    }
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXITS.ok : EXITS.refused;
     if (!(error instanceof GatewrightError) && process.env.GATEWRIGHT_DEBUG) console.error(error);
     terminal.stderr.write(`${describeError(error)}\n`);

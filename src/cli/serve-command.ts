@@ -28,7 +28,12 @@ export function addServeCommand(program: Command, tools: readonly Tool<Call>[], 
     if (!Number.isInteger(flags.port) || flags.port < 0 || flags.port > 65_535)
       refuse('arguments-invalid', '--port must be from 0 to 65535.');
     const opening = import('../workspace/session.js').then(({ Session }) => Session.open(settingsFrom(flags)));
-    const serving = async () => ({ tools, session: await opening, patienceMs: flags.pendingAfter * 1000 });
+    const serving = async () => {
+      const session = await opening;
+      if (session.trustsItsStart)
+        (await import('../workspace/repository/local-base.js')).rememberBase(session, session.git?.refs.head);
+      return { tools, session, patienceMs: flags.pendingAfter * 1000 };
+    };
     if (flags.http) {
       const [{ serveOverHttp }, ready] = await Promise.all([import('../mcp/http.js'), serving()]);
       const { url, server } = await serveOverHttp(ready, flags.port);

@@ -55,7 +55,8 @@ export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Setti
   const { GATEWRIGHT_STATE, GATEWRIGHT_KEY } = process.env;
   const {
     root = process.cwd(),
-    state = GATEWRIGHT_STATE || undefined,
+    // A client leaves the placeholder of a variable that is not set as it is, or empty.
+    state = GATEWRIGHT_STATE?.replace(/^\$\{?(env:)?GATEWRIGHT_STATE.*/, '') || undefined,
     policy,
     trustedRef,
     key,

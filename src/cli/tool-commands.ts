@@ -57,7 +57,7 @@ function optionFor(argument: string, schema: unknown): Option {
 
 async function printView(terminal: Terminal, flags: SharedFlags, report: unknown, format: string): Promise<void> {
   const record = await withCall(terminal, flags, async (call) =>
-    (await import('../workflows/discover/read-report.js')).loadEvaluation(report, call),
+    (await import('../workflows/discover/review-evaluation.js')).reviewEvaluation(report, call),
   );
   terminal.stdout.write(
     format === 'html'

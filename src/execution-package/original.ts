@@ -74,11 +74,8 @@ export function authenticateOriginal(
   ) {
     refuse('envelope-invalid', 'The signed bytes are not the canonical statement of an execution package.');
   }
-  // The original writes its signature in unpadded base64url.
-  const [{ keyid, sig }] = envelope.signatures;
-  const bytes = Buffer.from(sig, 'base64url');
-  const standard = bytes.toString('base64url') === sig ? bytes.toString('base64') : sig;
-  checkSignature({ ...envelope, signatures: [{ keyid, sig: standard }] }, trust, PURPOSE, now);
+  if (envelope.signatures.length > 1) refuse('envelope-invalid', 'A package of this format has exactly one signature.');
+  checkSignature(envelope, trust, PURPOSE, now);
 
   requireNoPrivateKeys(predicate.content);
   walkJson(predicate.content, (value, path) => {

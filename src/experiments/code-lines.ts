@@ -69,7 +69,10 @@ function parsedStatements(language: Language, { path, after, added }: FileDiff):
   for (const { number, text } of added.filter((line) => !/^\s*($|[\])}{;,]+\s*$)/.test(line.text))) {
     const around: SyntaxNode[] = [];
     for (
-      let node: SyntaxNode | null = tree.resolveInner((starts[number - 1] ?? 0) + text.search(/\S/), 1);
+      let node: SyntaxNode | null = tree.resolveInner(
+        (starts[number - 1] ?? 0) + (/^\s*(\/\*.*?\*\/\s*(?=\S))*/.exec(text)?.[0].length ?? 0),
+        1,
+      );
       node;
       node = node.parent
     )

@@ -1,7 +1,31 @@
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
+import { refuse } from '../core/errors.js';
+import { statOf } from './files.js';
+import { childEnvironment, runProcess } from './processes/process.js';
 
 /** A path inside the installed package. Shipped files are found from here, never from the working directory. */
 export function installedPath(...parts: string[]): string {
   return join(dirname(createRequire(import.meta.url).resolve('gatewright/package.json')), ...parts);
 }
+
+/** This build as a tar file, with all that it needs to run in a CI job. */
+export async function packedBuild(): Promise<Buffer> {
+  const parts = ['package.json', 'action.yml', 'dist', 'gate-packs', 'schemas', 'profiles'];
+  const { exitCode, stdout } = await runProcess({
+    argv: ['tar', '-czf', '-', '--exclude=dist/types', '--exclude=*.bin', ...parts],
+    cwd: installedPath(),
+    env: childEnvironment(),
+    timeoutMs: 60_000,
+    outputBytes: 2 ** 28,
+  });
+  return exitCode === 0
+    ? stdout
+    : refuse('write-failed', 'The build could not be packed for CI. Install tar, or pass --action.');
+}
+
+/** Whether a shell would find a program. */
+export const isOnPath = (program: string): boolean =>
+  (process.env.PATH ?? '')
+    .split(delimiter)
+    .some((folder) => statOf(join(folder, program)) ?? statOf(join(folder, `${program}.cmd`)));

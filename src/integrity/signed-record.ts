@@ -73,8 +73,7 @@ export function recordIn({ envelope, statement }: { envelope: Envelope; statemen
 /** Opens a record that came from elsewhere. Its signer must be trusted for its kind. */
 export function authenticateRecord(document: unknown, trust: TrustRoot, now: Date): SignedRecord {
   const record = recordIn(openEnvelope(document));
-  checkSignature(record.envelope, trust, record.kind, now);
-  return record;
+  return { ...record, envelope: checkSignature(record.envelope, trust, record.kind, now) };
 }
 
 /** The body of a record that must be of one kind. */

@@ -1,5 +1,6 @@
 import {
   type CallToolResult,
+  type InputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
   ResourceNotFoundError,
@@ -16,6 +17,7 @@ import { fitRefusal, fitReply } from '../render/reply.js';
 import type { Call } from '../workspace/call.js';
 import type { Session } from '../workspace/session.js';
 import type { Cancellations } from './cancellations.js';
+import { answerIn, questionFor, verifyRequestState } from './elicitation.js';
 import { PROMPTS } from './prompts.js';
 
 const INSTRUCTIONS = `Gatewright judges work from real result files: PROMOTE (shown good), HOLD (not shown) or ROLLBACK (shown bad).
@@ -67,9 +69,11 @@ async function callTool(
   tool: Tool<Call>,
   args: JsonObject | undefined,
   { session, patienceMs }: Serving,
-  { mcpReq }: ServerContext,
-  signal = mcpReq.signal,
-): Promise<CallToolResult> {
+  server: Server,
+  context: ServerContext,
+  signal = context.mcpReq.signal,
+): Promise<CallToolResult | InputRequiredResult> {
+  const { mcpReq } = context;
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
   let message = 'Working';
@@ -88,9 +92,14 @@ async function callTool(
     notify();
   };
   try {
-    const { structured, text } = fitReply(
-      await tool.run(parseArguments(tool, args), { session, patienceMs, signal, progress: report }),
-    );
+    const call = { session, patienceMs, signal, progress: report };
+    const parsed = parseArguments(tool, args);
+    const request = JSON.stringify([tool.name, parsed]);
+    const answered = await answerIn(context, request, call);
+    const reply = answered ?? (await tool.run(parsed, call));
+    const question = answered ? undefined : await questionFor(reply, request, server, context);
+    if (question) return question;
+    const { structured, text } = fitReply(reply);
     return { content: [{ type: 'text', text }], structuredContent: structured };
   } catch (error) {
     return { isError: true, content: [{ type: 'text', text: refusalText(error, signal) }] };
@@ -163,15 +172,15 @@ export function createServer(serving: Serving, stateless?: { client: string; can
   const capabilities = { tools: {}, resources: {}, prompts: {}, completions: {}, logging: {} };
   const server = new Server(
     { name: 'gatewright', version: manifest.version },
-    { capabilities, instructions: INSTRUCTIONS },
+    { capabilities, instructions: INSTRUCTIONS, requestState: { verify: verifyRequestState } },
   );
   server.setRequestHandler('tools/list', () => ({ tools: serving.tools.map(describeTool) }));
   server.setRequestHandler('tools/call', ({ params }, context) => {
     const tool = serving.tools.find(({ name }) => name === params.name);
     if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${label(params.name)}.`);
-    if (!stateless) return callTool(tool, params.arguments, serving, context);
+    if (!stateless) return callTool(tool, params.arguments, serving, server, context);
     return stateless.cancellations.during(`${stateless.client} ${context.mcpReq.id}`, (cancelled) =>
-      callTool(tool, params.arguments, serving, context, AbortSignal.any([cancelled, context.mcpReq.signal])),
+      callTool(tool, params.arguments, serving, server, context, AbortSignal.any([cancelled, context.mcpReq.signal])),
     );
   });
   if (stateless)

@@ -92,6 +92,14 @@ export const policySchema = z.strictObject({
   trustRoot: section(trustRootSchema),
   preregistration: z.enum(['optional', 'required']).optional(),
   intent: z.enum(['optional', 'required', 'commits']).optional(),
+  approvals: section(
+    z.strictObject({
+      /** The server may ask the person at the agent's client. */
+      elicitation: z.boolean().optional(),
+      /** The logins whose review of a pull request counts in CI. */
+      reviewers: z.array(z.string().regex(/^@?[\w-]+$/, 'expected the login of a person, not of a team')).optional(),
+    }),
+  ),
   retries: z.enum(['count', 'spend-alpha']).optional(),
   audit: section(z.strictObject({ allow: paths.optional() })),
   packages: section(z.strictObject({ bindings: z.partialRecord(z.enum(BINDING_NAMES), paths) })),
@@ -160,6 +168,7 @@ export const RULE_KEYS = [
   'retries',
   'audit',
   'intent',
+  'approvals',
 ] as const satisfies readonly (keyof Policy)[];
 
 export function rulesDigestOf(policy: Policy): string {
@@ -189,3 +198,9 @@ export function planNamed(policy: Policy, name: string): { plan: QualificationPl
     );
   return { plan, digest: digestOf([plan, commandsOfPlan(plan).map((command) => commandNamed(policy, command))]) };
 }
+
+export const mayElicit = (policy: Policy): boolean => policy.approvals?.elicitation === true && !namesReviewers(policy);
+
+/** Logins are the same in any letter case. */
+export const listsReviewer = (policy: Policy, login: string): boolean =>
+  policy.approvals?.reviewers?.some((listed) => listed.replace('@', '').toLowerCase() === login.toLowerCase()) === true;

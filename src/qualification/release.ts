@@ -4,7 +4,7 @@ import { digestSchema, outcomeSchema } from '../core/schema.js';
 import { envelopeSchema } from '../integrity/envelope.js';
 import { formatOf } from '../integrity/signed-record.js';
 import { findingSchema } from '../verdict/finding.js';
-import { contextSchema } from '../verdict/record-context.js';
+import { contextSchema, usedApprovalSchema } from '../verdict/record-context.js';
 
 export const releaseSchema = z.strictObject({
   format: z.literal(formatOf('release')),
@@ -15,7 +15,7 @@ export const releaseSchema = z.strictObject({
   components: z.array(z.strictObject({ kind: z.string(), digest: digestSchema, decision: outcomeSchema })),
   /** The components themselves, so that the release verifies with an empty store. */
   envelopes: z.array(envelopeSchema),
-  approvals: z.array(z.strictObject({ digest: digestSchema, keyId: z.string() })),
+  approvals: z.array(usedApprovalSchema),
   qualificationRelease: z.looseObject({}).optional(),
 });
 export type Release = z.infer<typeof releaseSchema>;

@@ -1,9 +1,11 @@
 import { label } from '../core/text.js';
-import type { SignedRecord } from '../integrity/signed-record.js';
 import { percent } from '../verdict/advice.js';
-import type { Evaluation } from '../verdict/evaluation.js';
+import { reasonFor } from '../verdict/next-steps.js';
 import { type RowView, rowsOf } from '../verdict/rows.js';
+import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
 import { isInterval, nameOf, observedIn, requiredIn } from './markdown.js';
+import type { ReviewSection } from './review.js';
+import { describeApproval, sectionsFor } from './review.js';
 
 const text = (value: unknown) =>
   label(String(value ?? ''), 1_200).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -14,6 +16,7 @@ const STYLE = `
 body { margin: 2rem auto; padding: 0 1rem; max-width: 66rem; background: var(--page); color: var(--ink); font: 15px/1.45 system-ui, sans-serif; }
 h1 { margin: 0; font-size: 2rem; } h2 { margin-top: 2rem; font-size: 1rem; } p, dt, th, small { color: var(--soft); }
 .PROMOTE { color: var(--good); } .HOLD { color: var(--held); } .ROLLBACK { color: var(--bad); }
+.reason { color: var(--ink); font-size: 1.2rem; } p { overflow-wrap: anywhere; } pre { padding: .6rem; border: 1px solid var(--rule); overflow-x: auto; }
 .scroll { overflow-x: auto; } table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .4rem .6rem; border-bottom: 1px solid var(--rule); text-align: left; white-space: nowrap; }
 th { font-weight: 500; } td:first-child { min-width: 10rem; white-space: normal; } td:first-child, dd, li { overflow-wrap: anywhere; }
@@ -46,17 +49,24 @@ function plot(row: RowView, [low, high]: Range): string {
 <text y="35">${percent(low)}</text><text x="${WIDTH}" y="35" text-anchor="end">${percent(high)}</text></svg>`;
 }
 
+function sectionHtml({ title, entries, command }: ReviewSection): string {
+  const block = (lines: readonly string[]) => (lines.length > 0 ? `<pre>${lines.map(text).join('\n')}</pre>` : '');
+  const parts = entries.map(
+    (entry) =>
+      `<p>${text(entry.text)}</p>${entry.points?.length ? `<ul>${entry.points.map((point) => `<li>${text(point)}</li>`).join('')}</ul>` : ''}${block(entry.diff ?? [])}`,
+  );
+  return `<h2>${title}</h2>${parts.join('')}${block(command ? [command] : [])}`;
+}
+
 /** One page that loads nothing and runs nothing. */
-export function evaluationHtml({ digest, body }: SignedRecord<Evaluation>): string {
+export function evaluationHtml(review: EvaluationReview): string {
+  const { digest, body } = review;
   const rows = rowsOf(body);
   const ranges = rangesOf(rows);
   const lines = rows.map((row) => {
     const range = isInterval(row) ? ranges.get(row.gateId) : undefined;
     return `<tr><td>${text(nameOf(row))}</td><td class="${row.outcome}"><b>${row.outcome}</b></td><td>${text(row.n)}</td><td>${text(observedIn(row))}</td><td>${text(requiredIn(row))}</td><td>${range ? plot(row, range) : ''}</td></tr>`;
   });
-  const findings = body.findings.map(
-    ({ outcome, message, remedy }) => `<li><b class="${outcome}">${outcome}</b> ${text(message)} ${text(remedy)}</li>`,
-  );
   const facts = [
     ['Report', digest],
     ['Binding', body.report.binding.digest],
@@ -65,7 +75,7 @@ export function evaluationHtml({ digest, body }: SignedRecord<Evaluation>): stri
     ...body.evidence
       .slice(0, 50)
       .map((file) => [file.role === 'baseline' ? 'Baseline' : 'Evidence', `${file.path} ${file.digest}`]),
-    ...body.approvals.map((approval) => ['Approval', `${approval.digest} by ${approval.keyId}`]),
+    ...body.approvals.map((approval) => ['Approval', `${approval.digest} ${describeApproval(approval)}`]),
     ...body.notApplicable.map(({ id }) => ['Not applicable', id]),
   ];
   const attempt = Math.max(0, ...body.attempts.map((one) => one.attempt));
@@ -74,8 +84,10 @@ export function evaluationHtml({ digest, body }: SignedRecord<Evaluation>): stri
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Gatewright: ${body.decision}</title><style>${STYLE}</style>
 <h1 class="${body.decision}">${body.decision}</h1>
-<p>${rows.filter(({ status }) => status === 'pass').length} of ${rows.length} rows passed · intent ${body.intent ?? 'not stated'} · provenance ${body.provenance}${attempt > 0 ? ` · attempt ${attempt}` : ''}${body.preregistered ? ' · preregistered' : ''} · ${text(body.evaluatedAt)}</p>
-${findings.length > 0 ? `<ul>${findings.join('')}</ul>` : ''}
+<p class="reason">${text(reasonFor(body))}</p>
+<p>${rows.filter(({ status }) => status === 'pass').length} of ${rows.length} rows passed · provenance ${body.provenance}${attempt > 0 ? ` · attempt ${attempt}` : ''}${body.preregistered ? ' · preregistered' : ''} · ${text(body.evaluatedAt)}</p>
+${sectionsFor(review).map(sectionHtml).join('\n')}
+<h2>Gates</h2>
 <div class="scroll"><table><tr><th>Gate</th><th>Outcome</th><th>n</th><th>Observed</th><th>Required</th><th>Interval against threshold</th></tr>
 ${lines.join('\n')}</table></div>
 <small>An interval passes only if all of it is clear of the shaded side.</small>

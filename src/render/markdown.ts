@@ -1,9 +1,12 @@
+import { own } from '../core/json.js';
 import { label } from '../core/text.js';
-import type { SignedRecord } from '../integrity/signed-record.js';
 import { percent } from '../verdict/advice.js';
-import type { Evaluation } from '../verdict/evaluation.js';
 import type { Finding } from '../verdict/finding.js';
+import { reasonFor } from '../verdict/next-steps.js';
 import { type RowView, rowsOf } from '../verdict/rows.js';
+import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
+import type { ReviewSection } from './review.js';
+import { describeApproval, sectionsFor } from './review.js';
 
 /** Keeps text from becoming markup, a link or a mention. The word joiner breaks the links that need no markup. */
 export function escapeMarkdown(text: string): string {
@@ -12,12 +15,14 @@ export function escapeMarkdown(text: string): string {
     .replace(/@|:(?=\/\/)|www(?=\.)|\\#(?=\d)/gi, '$&\u2060');
 }
 
+const PLAIN_REASONS = { 'upstream-clean': 'no findings', 'metric-missing': 'not measured' };
+
 export const isInterval = (row: RowView): boolean => row.lowerBps !== undefined;
 
 export function observedIn(row: RowView): string {
   const { lowerBps = 0, upperBps = 0, estimateBps = 0 } = row;
   if (isInterval(row)) return `${percent(estimateBps)} (${percent(lowerBps)} to ${percent(upperBps)})`;
-  return String(row.value ?? row.events ?? row.reason);
+  return String(row.value ?? row.events ?? row.because ?? own(PLAIN_REASONS, row.reason) ?? row.reason);
 }
 
 export function requiredIn(row: RowView): string {
@@ -51,17 +56,42 @@ export function findingList(findings: readonly Finding[], most: number): string[
     : [...lines, ...(findings.length > most ? [`- ${findings.length - most} more are in the record.`] : []), ''];
 }
 
-export function evaluationMarkdown({ digest, body }: SignedRecord<Evaluation>): string {
-  const approvals = body.approvals.map(({ digest, keyId }) => `- Approval \`${digest}\` by ${escapeMarkdown(keyId)}`);
+/** A block that no line of its own can end. */
+function fenced(lines: readonly string[], language: string): string[] {
+  const fence = '`'.repeat(
+    Math.max(2, ...lines.flatMap((line) => line.match(/`+/g) ?? []).map(({ length }) => length)) + 1,
+  );
+  return lines.length > 0 ? [fence + language, ...lines, fence, ''] : [];
+}
+
+function sectionMarkdown({ title, entries, command }: ReviewSection): string[] {
+  const blocks = entries.flatMap(({ text, points = [], diff = [] }) => [
+    escapeMarkdown(text),
+    '',
+    ...(points.length > 0
+      ? [...points.map((point) => `- ${escapeMarkdown(point).replace(/^(\s*\d*)([-+.)])/, '$1\\$2')}`), '']
+      : []),
+    ...fenced(diff, 'diff'),
+  ]);
+  return [`### ${title}`, '', ...blocks, ...fenced(command ? [command] : [], 'sh')];
+}
+
+export function evaluationMarkdown(review: EvaluationReview): string {
+  const { digest, body } = review;
   return [
     `## Gatewright: ${body.decision}`,
     '',
-    ...findingList(body.findings, 50),
+    escapeMarkdown(reasonFor(body)),
+    '',
+    ...sectionsFor(review).flatMap(sectionMarkdown),
+    '### Gates',
+    '',
     ...gateTable(rowsOf(body), 200),
-    `- Intent: ${body.intent ?? 'not stated'}`,
     `- Provenance: ${body.provenance}${body.preregistered ? ', preregistered' : ''}`,
     ...body.notApplicable.map(({ id }) => `- Not applicable: ${escapeMarkdown(id)}`),
-    ...approvals,
+    ...body.approvals.map(
+      (approval) => `- Approval \`${approval.digest}\` ${escapeMarkdown(describeApproval(approval))}`,
+    ),
     `- Source \`${body.context.sourceState}\``,
     `- Verify: \`gatewright verify ${digest}\``,
     '',

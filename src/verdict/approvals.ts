@@ -7,6 +7,8 @@ import type { Policy } from '../policy/policy.js';
 import { namesReviewers } from '../policy/policy.js';
 import type { Grant } from './finding.js';
 import { grantKey, grantSchema } from './finding.js';
+import type { UsedApproval } from './record-context.js';
+import { viaSchema } from './record-context.js';
 import { isLossCode } from './rules/evidence.js';
 
 export const approvalSchema = z.strictObject({
@@ -15,6 +17,7 @@ export const approvalSchema = z.strictObject({
   report: digestSchema,
   approvedAt: instantSchema,
   grants: z.array(grantSchema),
+  via: viaSchema.optional(),
 });
 
 export type Approval = z.infer<typeof approvalSchema>;
@@ -23,7 +26,9 @@ export type Approval = z.infer<typeof approvalSchema>;
 export interface SignedApproval {
   digest: string;
   keyId: string;
-  body: Pick<Approval, 'workspaceId' | 'grants'>;
+  body: Pick<Approval, 'workspaceId' | 'grants' | 'via'>;
+  /** For a review, which names no grants: whether its commit has the content that one is about. */
+  covers?(grant: Grant): boolean;
   /**
    * The first release approved a lost test by its name alone. Such a grant holds against the baselines that its report
    * used or, where that report is not at hand, until the approval has been merged.
@@ -48,9 +53,11 @@ const versioned = (grant: Grant, { unversioned = [] }: SignedApproval): Grant[] 
 /** What people have approved for one workspace, and which of those approvals a call relied on. */
 export class Approvals {
   readonly #byGrant = new Map<string, SignedApproval>();
+  readonly #reviews: SignedApproval[];
   readonly #used = new Set<SignedApproval>();
 
   constructor(workspaceId: string, approvals: readonly SignedApproval[]) {
+    this.#reviews = approvals.filter(({ covers }) => covers);
     for (const approval of approvals.filter(({ body }) => body.workspaceId === workspaceId))
       for (const grant of approval.body.grants.flatMap((one) => versioned(one, approval)))
         this.#byGrant.set(grantKey(grant), approval);
@@ -58,8 +65,11 @@ export class Approvals {
 
   /** The key that approved this, if any did. */
   approverOf(grant: Grant): string | undefined {
-    if (this.#byGrant.size === 0) return undefined;
-    const approval = this.#byGrant.get(grantKey(grant)) ?? this.#byGrant.get(grantKey({ ...grant, version: ANY }));
+    if (this.#byGrant.size + this.#reviews.length === 0) return undefined;
+    const approval =
+      this.#byGrant.get(grantKey(grant)) ??
+      this.#byGrant.get(grantKey({ ...grant, version: ANY })) ??
+      this.#reviews.find((review) => review.covers?.(grant));
     if (approval) this.#used.add(approval);
     return approval?.keyId;
   }
@@ -69,10 +79,10 @@ export class Approvals {
   }
 
   all(): string[] {
-    return sortedSet([...this.#byGrant.values()].map(({ digest }) => digest));
+    return sortedSet([...this.#byGrant.values(), ...this.#reviews].map(({ digest }) => digest));
   }
 
-  used(): { digest: string; keyId: string }[] {
-    return [...this.#used].map(({ digest, keyId }) => ({ digest, keyId }));
+  used(): UsedApproval[] {
+    return [...this.#used].map(({ digest, keyId, body: { via } }) => ({ digest, keyId, ...(via && { via }) }));
   }
 }

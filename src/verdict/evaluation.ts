@@ -12,7 +12,7 @@ import { gatePackSchema } from '../packs/pack.js';
 import { providerSchema } from '../packs/provider.js';
 import { INTENTS } from '../policy/intent.js';
 import { findingSchema } from './finding.js';
-import { contextSchema, judgedChangeSchema } from './record-context.js';
+import { contextSchema, judgedChangeSchema, usedApprovalSchema } from './record-context.js';
 
 /** From weakest to strongest. */
 export const PROVENANCES = ['asserted', 'file', 'executed'] as const;
@@ -62,7 +62,7 @@ const inputsSchema = z.strictObject({
   attempts: z.array(
     z.strictObject({ gateId: z.string(), key: z.string(), attempt: countSchema, levelBps: z.number() }),
   ),
-  approvals: z.array(z.strictObject({ digest: digestSchema, keyId: z.string() })),
+  approvals: z.array(usedApprovalSchema),
   findings: z.array(findingSchema),
 });
 

@@ -1,10 +1,12 @@
 import { own } from '../core/json.js';
-import { label, quote, quoteSome } from '../core/text.js';
+import { label, plural, quote, quoteSome } from '../core/text.js';
 import type { Judgement } from './advice.js';
 import type { Details, Item } from './details.js';
 import { CHANGED_TEST_FILES, FAILURES } from './details.js';
+import type { Evaluation } from './evaluation.js';
 import type { Finding } from './finding.js';
 import { isAgentsToMend } from './finding.js';
+import { rowsOf } from './rows.js';
 import { QUESTION_CODES } from './rules/experiments.js';
 
 const MORE = 'and more (read_report with section "items")';
@@ -100,4 +102,20 @@ export function nextSteps(
       'No gate over evidence passed. Name packs and the result files that they read; inspect_evidence says which packs fit a file.',
     );
   return steps;
+}
+
+/** The one reason for a decision, in a sentence. */
+export function reasonFor(evaluation: Evaluation): string {
+  const { decision, findings, report } = evaluation;
+  const rows = rowsOf(evaluation).filter(({ because }) => because === undefined);
+  if (decision === 'PROMOTE') return 'Every gate that applies passed.';
+  const worstFindings = findings.filter(({ outcome }) => outcome === decision);
+  const row = rows.find(({ outcome }) => outcome === decision);
+  const finding =
+    worstFindings.find(({ code }) => code !== 'no-evidence-passed') ?? (row ? undefined : worstFindings[0]);
+  if (finding) return finding.message;
+  if (!row) return `The binding's ceiling is ${report.ceilings.bindingCeiling}.`;
+  if (/^tests-(passing|no-new-failures)$/.test(row.gateId) && row.events)
+    return `${row.events} of ${plural(row.n ?? 0, 'test')} failed.`;
+  return `The gate ${quote(row.gateId)} ${row.status === 'fail' ? 'was not met' : 'has too little evidence'}${row.slice === undefined ? '' : ` in ${quote(row.slice)}`}.`;
 }

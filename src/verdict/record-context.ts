@@ -24,3 +24,15 @@ export const judgedChangeSchema = z.strictObject({
 });
 
 export type JudgedChange = z.infer<typeof judgedChangeSchema>;
+
+/** How a person gave an approval: at a prompt, with their own key and `--yes`, in their agent's client, or by a review. */
+export const viaSchema = z.enum(['terminal', 'key', 'elicitation', 'review']);
+
+/** What a record keeps of an approval that it relied on. For a review, `keyId` is the login. */
+export const usedApprovalSchema = z.strictObject({
+  digest: digestSchema,
+  keyId: z.string(),
+  via: viaSchema.optional(),
+});
+
+export type UsedApproval = z.infer<typeof usedApprovalSchema>;

@@ -1,6 +1,7 @@
 import type { ErrorCode } from '../core/error-codes/index.js';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { severity } from '../core/outcome.js';
+import { quote } from '../core/text.js';
 import { judgeGate } from '../gates/judge.js';
 import { sameJson } from '../integrity/digest.js';
 import { requireTrustedKey } from '../integrity/trust-root.js';
@@ -15,7 +16,7 @@ import { metricsReadBy } from '../packs/resolve.js';
 import { isShipped } from '../packs/shipped.js';
 import { excuseOf } from '../policy/excuses.js';
 import type { Policy } from '../policy/policy.js';
-import { namesReviewers, planNamed, rulesDigestOf } from '../policy/policy.js';
+import { listsReviewer, mayElicit, namesReviewers, planNamed, rulesDigestOf } from '../policy/policy.js';
 import { judgingFor, resolveRecorded } from './derive.js';
 import type { Evaluation } from './evaluation.js';
 import { isWeaker } from './evaluation.js';
@@ -110,14 +111,20 @@ function* floorShortfalls(evaluation: Evaluation, today: Today): Generator<Short
     );
 }
 
-/** Where the policy names reviewers, every approval that an evaluation relied on must be from a current one. */
+/** Every approval that an evaluation relied on must be from a current reviewer, where the policy names them. */
 function* approvalShortfalls({ approvals }: Evaluation, { policy, now }: Today): Generator<Shortfall> {
   const { trustRoot } = policy;
-  if (!trustRoot || !namesReviewers(policy)) return;
-  for (const { keyId } of approvals) {
-    const key = attempt(() => requireTrustedKey(trustRoot, keyId, 'approval', now));
-    if (key instanceof GatewrightError)
-      yield lacks('floors', 'approval-untrusted', `It relies on an approval that does not count. ${key.message}`);
+  const untrusted = (reason: string) =>
+    lacks('floors', 'approval-untrusted', `It relies on an approval that does not count. ${reason}`);
+  for (const { keyId, via } of approvals) {
+    if (via === 'review') {
+      if (!listsReviewer(policy, keyId)) yield untrusted(`The policy does not list ${quote(keyId)} as a reviewer.`);
+    } else if (via === 'elicitation' && !mayElicit(policy))
+      yield untrusted("The policy takes no approval from an agent's client.");
+    else if (trustRoot && namesReviewers(policy)) {
+      const key = attempt(() => requireTrustedKey(trustRoot, keyId, 'approval', now));
+      if (key instanceof GatewrightError) yield untrusted(key.message);
+    }
   }
 }
 

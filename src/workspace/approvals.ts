@@ -7,12 +7,13 @@ import { expand } from '../host/find-files.js';
 import { OWN_FOLDER } from '../host/paths.js';
 import { authenticateRecord, bodyOf, type SignedRecord } from '../integrity/signed-record.js';
 import type { TrustRoot } from '../integrity/trust-root.js';
-import { namesReviewers } from '../policy/policy.js';
+import { mayElicit, namesReviewers } from '../policy/policy.js';
 import type { SignedApproval } from '../verdict/approvals.js';
 import { Approvals, approvalSchema, lacksVersion, reviewersOf } from '../verdict/approvals.js';
 import { evaluationSchema } from '../verdict/evaluation.js';
 import { baselineVersion } from '../verdict/rules/evidence.js';
 import { storedRecord } from './records.js';
+import { reviewApprovals } from './reviews.js';
 import { baseTreeOf } from './scan/source-state.js';
 import type { Workspace } from './workspace.js';
 
@@ -68,12 +69,13 @@ export async function approvalsOf(workspace: Workspace): Promise<Approvals> {
   const signed: SignedApproval[] = [];
   for (const { record, path } of reviewers ? approvalFiles(workspace, reviewers) : await storedApprovals(workspace)) {
     const body = bodyOf(record, 'approval', approvalSchema);
+    if (body.via === 'elicitation' && !mayElicit(policy)) continue;
     const unversioned = body.grants.some(lacksVersion)
       ? await unversionedScope(workspace, body.report, path)
       : undefined;
     signed.push({ digest: record.digest, keyId: record.envelope.signatures[0].keyid, body, unversioned });
   }
-  return new Approvals(workspace.id, signed);
+  return new Approvals(workspace.id, [...signed, ...(await reviewApprovals(workspace))]);
 }
 
 /** The command for a person, with the flags that make it find the same store and policy. */

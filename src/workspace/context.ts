@@ -1,6 +1,7 @@
 import type { Change } from '../core/change.js';
 import { label } from '../core/text.js';
 import { rulesDigestOf } from '../policy/policy.js';
+import { isPostgres } from '../store/open-store.js';
 import type { JudgedChange, RecordContext } from '../verdict/record-context.js';
 import type { SourceState } from './scan/source-state.js';
 import { sourceChanges } from './scan/source-state.js';
@@ -30,11 +31,12 @@ export const judgedChange = ({ branch }: Workspace, changes: readonly Change[] =
 });
 
 /** The fields by which a verdict says what it judged. */
-export function describeChange({ base, trusted }: Workspace, { branch, count, paths }: JudgedChange) {
+export function describeChange({ base, trusted, session }: Workspace, { branch, count, paths }: JudgedChange) {
   return {
     branch: branch === null ? undefined : label(branch),
     trusted,
     base,
+    store: isPostgres(session.state) ? 'team' : undefined,
     changedCount: count,
     changedFiles: paths.slice(0, SHOWN_PATHS).map((path) => label(path)),
   };

@@ -8,7 +8,7 @@ import { readBounded } from '../host/files.js';
 import { fromCaller } from '../host/find-files.js';
 import { workspaceFile, writeOwnFile } from '../host/paths.js';
 import { canonicalJson, digestOfBytes, hexOf } from '../integrity/digest.js';
-import { envelopeSchema, openEnvelope } from '../integrity/envelope.js';
+import { anyEnvelopeSchema, envelopeSchema, openEnvelope } from '../integrity/envelope.js';
 import {
   authenticateRecord,
   RECORD_KINDS,
@@ -95,7 +95,7 @@ export async function readDocument(
   const bytes = readBounded(file.absolute, where, most);
   const value = attempt(() => parseBytes(bytes, where));
   // Any file but a signed record could be held-out data, and a message about it could tell something of its content.
-  if (!envelopeSchema.safeParse(value).success) await logAccess(workspace, digestOfBytes(bytes));
+  if (!anyEnvelopeSchema.safeParse(value).success) await logAccess(workspace, digestOfBytes(bytes));
   if (value instanceof GatewrightError) throw value;
   return { value, where };
 }

@@ -9,6 +9,7 @@ import { userStateFolder } from '../host/state-folder.js';
 import { isPostgres, openStore } from '../store/open-store.js';
 import { StatCache } from '../store/stat-cache.js';
 import { keyOf, type Store } from '../store/store.js';
+import type { PullRequest } from '../verdict/rules/reviews.js';
 import type { Commits } from './repository/commits.js';
 import { findCommits } from './repository/commits.js';
 import { findRoot } from './repository/find-root.js';
@@ -35,6 +36,8 @@ export class Session {
   readonly statCache: StatCache;
   /** The folder within the root that the CLI was started in. */
   cwd: string | undefined;
+  /** In CI, the pull request whose reviews count as approvals. */
+  pullRequest: PullRequest | undefined;
   #unused = true;
 
   private constructor(
@@ -73,6 +76,21 @@ export class Session {
     session.cwd = within(root, start) || undefined;
     shared.worktrees.set(root, session);
     return session;
+  }
+
+  /** With no remote and no `--trusted-ref`, the commit at start is the trusted one. */
+  get trustsItsStart(): boolean {
+    return (
+      this.git !== undefined &&
+      !this.settings.trustedRef &&
+      !this.git.refs.remote &&
+      this.git.config.remotes.length === 0
+    );
+  }
+
+  /** For a process that starts after the agent has: the commit that the agent started from. Call it before any other method. */
+  startFrom(commit: string): void {
+    this.shared.headAtStart = commit;
   }
 
   /** The same place as the root, in each worktree of its repository. */

@@ -88,7 +88,7 @@ describe('resources', () => {
 
     const { resourceTemplates } = await client.listResourceTemplates();
     const cases = [
-      ['packs', 'id', 'core:tests/', ['core:tests/no-regression', 'core:tests/passing']],
+      ['packs', 'id', 'core:tests/p', ['core:tests/passing', 'core:tests/proven']],
       ['bindings', 'digest', 'sha', [binding]],
       ['reports', 'digest', report.slice(0, 12), [report]],
       ['packages', 'digest', '', []],

@@ -163,6 +163,7 @@ describe('patterns', () => {
     expect((await project.cli(['validate', 'gatewright.yaml'])).json.warnings).toEqual([
       expect.stringMatching(/Evals.*another letter case/),
       expect.stringMatching(/absent.py.*matches nothing/),
+      expect.stringContaining('core:tests/base-tests'),
     ]);
     project.git('config', 'core.ignorecase', 'false');
     expect(await decisionOn(project)).toBe('PROMOTE');

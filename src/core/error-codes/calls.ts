@@ -1,4 +1,12 @@
 export const CALL_ERRORS = {
+  'ci-event-unknown': {
+    cause: '`gatewright ci` ran outside a job, or on an event that names no target branch.',
+    remedy: 'Run it on a pull request, a merge request or a merge queue, or pass `--trusted-ref`.',
+  },
+  'host-unavailable': {
+    cause: 'The reviews of a pull request could not be read, so none of them counts.',
+    remedy: 'Give the job the permission `pull-requests: read`, and run it again.',
+  },
   'arguments-invalid': {
     cause: 'An argument or flag is unknown, missing, of the wrong type, or at odds with another.',
     remedy: 'Correct the one that the message names.',

@@ -134,6 +134,15 @@ export class Git {
     return lines.filter((line) => line.startsWith('>')).map((line) => line.slice(1));
   }
 
+  lastBefore(time: Date): Promise<string | undefined> {
+    return this.#line(['rev-list', '-1', '--first-parent', `--before=${Math.floor(time.getTime() / 1000)}`, 'HEAD']);
+  }
+
+  /** The oldest commit of this branch that has a file. */
+  async firstWith(path: string): Promise<string | undefined> {
+    return (await this.#line(['rev-list', '--first-parent', 'HEAD', '--', path]))?.split('\n').at(-1);
+  }
+
   /** What git ignores. A folder that is ignored whole is one entry, which ends in a slash. */
   async ignored(): Promise<string[]> {
     return fields(await this.#read(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));

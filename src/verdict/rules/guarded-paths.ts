@@ -19,7 +19,7 @@ export interface Watched {
   };
 }
 
-const GUARDED_CODES = ['protected-path', 'policy-changed', 'baseline-changed', 'needs-filter'] as const;
+export const GUARDED_CODES = ['protected-path', 'policy-changed', 'baseline-changed', 'needs-filter'] as const;
 
 /** Edits that only a person can accept, and edits made while commands ran. */
 export function guardedFindings({ before, after }: Watched, approvals: Approvals): Finding[] {

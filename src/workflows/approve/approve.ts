@@ -1,5 +1,4 @@
 import { refuse } from '../../core/errors.js';
-import { own } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { statOf } from '../../host/files.js';
 import { keyFromFile } from '../../host/keys.js';
@@ -9,49 +8,15 @@ import { requireTrustedKey } from '../../integrity/trust-root.js';
 import { namesReviewers } from '../../policy/policy.js';
 import { qualificationSchema, reviewGrant } from '../../qualification/record.js';
 import { releaseSchema } from '../../qualification/release.js';
-import { digestOfItems, itemGrants } from '../../verdict/details.js';
+import type { Approval } from '../../verdict/approvals.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
-import type { Finding, Grant } from '../../verdict/finding.js';
-import { contextOfQuestion, describeItem } from '../../verdict/next-steps.js';
 import { requireSameWorkspace } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
-import { detailsOf } from '../../workspace/details.js';
+import { verdictsInCheckout } from '../../workspace/history.js';
 import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
-
-/** What a person is asked to accept. */
-export interface ApprovalRequest {
-  message: string;
-  grants: Grant[];
-  /** Each grant in words, where its name alone does not say what is asked. */
-  lines?: string[] | undefined;
-}
-
-async function evaluationRequests(
-  workspace: Workspace,
-  digest: string,
-  findings: readonly Finding[],
-): Promise<ApprovalRequest[]> {
-  const details = await detailsOf(workspace, digest);
-  return findings
-    .filter(({ needsHuman }) => needsHuman)
-    .map(({ code, message, grants = [], itemsDigest, itemsVersion }) => {
-      const items = own(details, code) ?? [];
-      if (itemsDigest && itemsDigest !== digestOfItems(items)) {
-        refuse(
-          'items-unavailable',
-          'The report names tests or items that only the store that made it has. Run `gatewright evaluate` here, and approve that report.',
-        );
-      }
-      if (!itemsDigest) return { message, grants };
-      const lines = items.some(({ text }) => text) ? items.map((item) => describeItem(item, 1_000)) : undefined;
-      return {
-        message: message + contextOfQuestion(code, details),
-        grants: itemGrants({ code, itemsVersion }, items),
-        lines,
-      };
-    });
-}
+import type { ApprovalRequest } from './requests.js';
+import { evaluationRequests } from './requests.js';
 
 async function requestsIn(workspace: Workspace, record: SignedRecord): Promise<ApprovalRequest[]> {
   if (record.kind === 'qualification') {
@@ -74,7 +39,7 @@ async function requestsIn(workspace: Workspace, record: SignedRecord): Promise<A
 function requireReviewerKey({ policy: { trustRoot }, session }: Workspace, record: SignedRecord): void {
   const { keyId } = session.key();
   const isServerKey =
-    record.envelope.signatures[0].keyid === keyId ||
+    record.envelope.signatures.some(({ keyid }) => keyid === keyId) ||
     (statOf(session.defaultKeyFile) && keyFromFile(session.defaultKeyFile).keyId === keyId);
   if (isServerKey)
     refuse(
@@ -84,16 +49,40 @@ function requireReviewerKey({ policy: { trustRoot }, session }: Workspace, recor
   if (trustRoot) requireTrustedKey(trustRoot, keyId, 'approval', session.now());
 }
 
+export const approvalOf = (
+  { id, session }: Workspace,
+  report: string,
+  requests: readonly ApprovalRequest[],
+  via: Approval['via'],
+): Approval => ({
+  format: formatOf('approval'),
+  workspaceId: id,
+  report,
+  approvedAt: session.now().toISOString(),
+  grants: requests.flatMap(({ grants }) => grants),
+  via,
+});
+
+async function latestForAPerson(workspace: Workspace): Promise<string> {
+  for await (const { needsHuman, report } of verdictsInCheckout(workspace)) if (needsHuman) return report;
+  return refuse(
+    'nothing-to-approve',
+    "No report of this workspace needs a person. Check that --state is the server's, or name the report.",
+  );
+}
+
 /**
- * Records a person's approval of exactly what `confirm` showed them. The report's own signature is not checked: the
+ * Records a person's approval of exactly what `confirm` showed them. It gives how they agreed, or undefined if they did not.
+ * The report's own signature is not checked: the
  * approval covers the grants that were shown, whoever proposed them.
  */
 export async function approve(
-  report: string,
+  named: string | undefined,
   { session }: Call,
-  confirm: (requests: ApprovalRequest[], needsTerminal: boolean) => Promise<boolean>,
+  confirm: (requests: ApprovalRequest[], needsTerminal: boolean) => Promise<Approval['via']>,
 ) {
   const workspace = await openGoverned(session);
+  const report = named ?? (await latestForAPerson(workspace));
   const record = recordIn(openEnvelope((await readDocument(workspace, report, 'report', LIMITS.recordBytes)).value));
   const requests = await requestsIn(workspace, record);
   if (requests.length === 0)
@@ -103,15 +92,9 @@ export async function approve(
     );
   const travels = namesReviewers(workspace.policy);
   if (travels) requireReviewerKey(workspace, record);
-  if (!(await confirm(requests, !travels))) return { ok: false, code: 'declined' };
-  const grants = requests.flatMap((request) => request.grants);
-  const body = {
-    format: formatOf('approval'),
-    workspaceId: workspace.id,
-    report: record.digest,
-    approvedAt: session.now().toISOString(),
-    grants,
-  };
+  const via = await confirm(requests, !travels);
+  if (!via) return { ok: false, code: 'declined' };
+  const body = approvalOf(workspace, record.digest, requests, via);
   const approval = travels
     ? signRecord('approval', body, session.key())
     : await storeRecord(workspace, 'approval', body);
@@ -123,7 +106,7 @@ export async function approve(
   return {
     ok: true,
     approval: approval.digest,
-    approved: grants.length,
+    approved: body.grants.length,
     path,
     next: [path && record.kind !== 'qualification' ? `Commit ${path}, so that it reaches CI. ${again}` : again],
   };

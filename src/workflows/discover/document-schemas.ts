@@ -5,7 +5,7 @@ import { packageSchema } from '../../execution-package/package.js';
 import { planSchema } from '../../execution-package/plan.js';
 import { metricsSchema } from '../../gates/metrics.js';
 import { gateReportSchema } from '../../gates/report.js';
-import { envelopeSchema } from '../../integrity/envelope.js';
+import { anyEnvelopeSchema } from '../../integrity/envelope.js';
 import { gateBindingSchema } from '../../packs/binding.js';
 import { gatePackSchema } from '../../packs/pack.js';
 import { policySchema } from '../../policy/policy.js';
@@ -27,7 +27,7 @@ export const DOCUMENT_SCHEMAS: Record<string, z.ZodType> = {
   GateReport: gateReportSchema,
   metrics: metricsSchema,
   'bundle-manifest': manifestSchema,
-  envelope: envelopeSchema,
+  envelope: anyEnvelopeSchema,
   evaluation: evaluationSchema,
   approval: approvalSchema,
   'package-plan': planSchema,

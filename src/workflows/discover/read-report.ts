@@ -4,7 +4,7 @@ import { pageOf } from '../../core/page.js';
 import { label } from '../../core/text.js';
 import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
 import { bodyOf } from '../../integrity/signed-record.js';
-import { type Evaluation, evaluationSchema } from '../../verdict/evaluation.js';
+import { evaluationSchema } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
 import type { Call } from '../../workspace/call.js';
 import { detailsOf } from '../../workspace/details.js';
@@ -80,10 +80,4 @@ export async function readReport(
     sections: names,
     ...pageOf(rows, args.offset),
   };
-}
-
-/** A whole evaluation, for a page or a comment. */
-export async function loadEvaluation(report: unknown, { session }: Call): Promise<SignedRecord<Evaluation>> {
-  const record = await readRecord(await openWorkspace(session), report, 'report');
-  return { ...record, body: bodyOf(record, 'evaluation', evaluationSchema) };
 }

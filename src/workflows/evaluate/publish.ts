@@ -9,12 +9,13 @@ import type { Details } from '../../verdict/details.js';
 import { FAILURES, PROOFS, RENAMED } from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { failedGates } from '../../verdict/evaluation.js';
-import { nextSteps } from '../../verdict/next-steps.js';
+import { nextSteps, reasonFor } from '../../verdict/next-steps.js';
 import { rowsOf } from '../../verdict/rows.js';
 import { ANY_GATE } from '../../verdict/rules/release.js';
 import { approvalAdvice } from '../../workspace/approvals.js';
 import { describeChange } from '../../workspace/context.js';
 import { storeDetails } from '../../workspace/details.js';
+import { logVerdict, verdictState } from '../../workspace/history.js';
 import { logFailedGates, storeBinding } from '../../workspace/ledgers.js';
 import { exportRecord, storeRecord } from '../../workspace/records.js';
 import { PENDING_ADVICE } from '../../workspace/running/jobs.js';
@@ -109,13 +110,30 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
     ...(hiddenFailed ? [ANY_GATE] : []),
   ]);
   const exportWarnings = args.export ? signerWarnings(workspace, 'evaluation') : [];
+  const next = [
+    ...nextSteps(judgement, details, established.explained),
+    ...(needsHuman ? [approvalAdvice(workspace, record.digest)] : []),
+  ];
+  const { before, after } = established.facts.watched;
+  await logVerdict(workspace, source, {
+    report: record.digest,
+    at: evaluation.evaluatedAt,
+    decision: evaluation.decision,
+    needsHuman,
+    intent: plan.intent,
+    commit: workspace.head && workspace.head.slice(0, 12) + (source.dirty ? ' with edits' : ''),
+    reason: reasonFor(evaluation),
+    next,
+    state: verdictState(workspace, source, {
+      guarded: after?.guarded ?? before,
+      approvals: plan.approvals,
+      intent: plan.intent,
+    }),
+  });
   return {
     ...summarise(record, needsHuman, details),
     probes: established.probes,
-    next: [
-      ...nextSteps(judgement, details, established.explained),
-      ...(needsHuman ? [approvalAdvice(workspace, record.digest)] : []),
-    ],
+    next,
     ...describeChange(workspace, established.facts.change),
     chosen: chosenParameters(established.facts.resolved),
     path: args.export ? exportRecord(workspace, record) : undefined,

@@ -1,11 +1,10 @@
-import { join } from 'node:path';
 import manifest from '../../../package.json' with { type: 'json' };
 import { filesToEmpty, noticedSpoiling, spoilersFor } from '../../experiments/isolation.js';
 import { flakyBetween, isRed, totalOf } from '../../experiments/test-run.js';
-import { statOf } from '../../host/files.js';
 import { digestOf, hexOf } from '../../integrity/digest.js';
 import { commandNamed, evidenceRules, TESTS_PROVIDER } from '../../policy/policy.js';
 import { readCache, writeCache } from '../../store/cache-file.js';
+import { statesOf } from '../../workspace/scan/source-state.js';
 import type { Scratch } from '../../workspace/trials/scratch.js';
 import type { Trial } from './read-trial.js';
 import type { TrialOptions } from './trials.js';
@@ -36,14 +35,14 @@ export class BaseRun {
 
   /** `keep` names the commands whose outputs serve as baselines. */
   static async of(trials: Trials, keep: readonly string[], installed: string): Promise<BaseRun> {
-    const { workspace, git, base, shared } = trials.materials;
-    const { policy, session, root } = workspace;
+    const { workspace, git, base, shared, source } = trials.materials;
+    const { policy, session } = workspace;
     const { prepare, tests } = trials.commands;
     const key = digestOf([
       [base, git.prefix, installed, keep],
       [...prepare, ...tests, ...keep].map((name) => [name, commandNamed(policy, name)]),
       evidenceRules(policy).get(TESTS_PROVIDER)?.testFiles,
-      shared.map((path) => `${path} ${statOf(join(root, path))?.mtimeMs}`),
+      [...(await statesOf(workspace, shared, source))].map(([path, { id }]) => `${path} ${id}`),
     ]);
     const file = session.cachePath(`trials/${hexOf(key)}`);
     const at = session.now().getTime();

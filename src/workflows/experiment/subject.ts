@@ -1,6 +1,7 @@
 import type { Change } from '../../core/change.js';
+import { mapValues, own } from '../../core/json.js';
 import type { Observation } from '../../gates/metrics.js';
-import { anyHas } from '../../packs/provider.js';
+import { anyHas, traitsOf } from '../../packs/provider.js';
 import type { EvidencePlan } from '../../policy/admission.js';
 import type { Intent } from '../../policy/intent.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
@@ -62,4 +63,14 @@ export function providersOnBase({ workspace, evidence, wanted }: Subject): strin
       return run && !baseline && (compares || anyHas(workspace.builtIns, id, wanted.get(id) ?? [], 'needsBaseline'));
     })
     .map(([id]) => id);
+}
+
+/** What was observed, less what a person has approved since. */
+export function lessApproved(subject: Subject, observed: Observed): Observed {
+  const items = mapValues(observed.facts.items, (found, code) => unapproved(subject, code, found ?? []));
+  const metrics = mapValues(observed.metrics, (observation, name) => {
+    const codes = traitsOf(subject.workspace.builtIns, { provider: TESTS_PROVIDER, name })?.settledBy ?? [];
+    return { ...observation, events: codes.reduce((sum, code) => sum + (own(items, code)?.length ?? 0), 0) };
+  });
+  return { ...observed, metrics, facts: { ...observed.facts, items } };
 }

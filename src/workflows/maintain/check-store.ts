@@ -10,6 +10,7 @@ import { holderKey, keyOf, LOST, type Store, slotSchema, slotSpace } from '../..
 import { ANY_GATE } from '../../verdict/rules/release.js';
 import type { Call } from '../../workspace/call.js';
 import { detailsSchema, namesSchema } from '../../workspace/details.js';
+import { historySchema } from '../../workspace/history.js';
 import { accessSchema, failureSchema, freezeSchema, markSchema, storedBindingSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import { openWorkspace } from '../../workspace/workspace.js';
@@ -27,9 +28,11 @@ const LEDGER_SCHEMAS: Record<string, z.ZodType> = {
   details: detailsSchema,
   failure: failureSchema,
   freeze: freezeSchema,
+  history: historySchema,
   holders: slotSchema,
   intent: markSchema,
   'item-names': namesSchema,
+  nudge: markSchema,
   'run-end': markSchema,
   slots: slotSchema,
   'stored-at': markSchema,

@@ -6,6 +6,7 @@ import { hexOf } from '../../integrity/digest.js';
 import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
 import { qualificationSchema } from '../../qualification/record.js';
 import type { Call } from '../../workspace/call.js';
+import { historyBefore } from '../../workspace/history.js';
 import { artifactFolder, failuresOn, markSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
@@ -79,6 +80,7 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
   }
   for (const space of ['snapshot', 'replay'])
     for (const key of await backend.keys(space)) if (!needed.has(key)) await remove(space, key);
+  for (const key of dryRun ? [] : await historyBefore(workspace, cutoff)) await backend.remove('history', key);
   if (!dryRun) removeOlder(session.cachePath(''), cutoff);
   return { ok: true, workspaceId: workspace.id, [dryRun ? 'wouldRemove' : 'removed']: removed };
 }

@@ -1,26 +1,18 @@
 import { join, posix } from 'node:path';
-import { codeOf, refuse } from '../../core/errors.js';
-import { appendText, createFile, makeFolder, realPath, statOf } from '../../host/files.js';
+import { refuse } from '../../core/errors.js';
+import { appendText, makeFolder, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git/git.js';
-import { installedPath } from '../../host/installation.js';
-import { within } from '../../host/paths.js';
+import { isOnPath, packedBuild } from '../../host/installation.js';
 import { outputsOf, POLICY_FILE } from '../../policy/policy.js';
 import { findRoot } from '../../workspace/repository/find-root.js';
 import { projectFiles } from '../../workspace/scan/project-files.js';
+import type { HookClient } from '../hook/clients.js';
+import { HOOK_CLIENTS } from '../hook/clients.js';
+import { BUILD_FILES, githubWorkflow, gitlabPipeline } from './ci-files.js';
 import { CLIENTS } from './clients.js';
+import { Edits } from './edits.js';
 import type { Project, Suite } from './runners/suite.js';
 import { starterPolicy, suitesOf } from './starter-policy.js';
-
-function create(root: string, path: string, content: string): void {
-  try {
-    createFile(join(root, path), content);
-  } catch (error) {
-    refuse(
-      'write-failed',
-      `${path} cannot be written (${codeOf(error)}). Check that its folder is one that you may write to.`,
-    );
-  }
-}
 
 /** A line of .gitignore without its anchors, so that `/reports/` and `reports` compare equal. */
 const unanchored = (line: string) => line.trim().replace(/^(\*\*)?\/|\/\**$/g, '');
@@ -71,35 +63,107 @@ export async function openProject(folder: string | undefined): Promise<Project> 
   };
 }
 
-/** Writes a starter policy and a client's configuration. A file that exists is left as it is. */
-export function initProject(project: Project, client: keyof typeof CLIENTS | undefined) {
-  const { root } = project;
+export interface InitOptions {
+  client?: HookClient | undefined;
+  hook?: HookClient | undefined;
+  ci?: 'github' | 'gitlab' | undefined;
+  sign?: boolean | undefined;
+  action?: string | undefined;
+}
+
+/** A project that depends on Gatewright runs its own copy. */
+function programIn(project: Project): string[] {
+  return /"gatewright"\s*:\s*"/.test(project.read('package.json'))
+    ? ['npx', '--no', '--', 'gatewright']
+    : ['gatewright'];
+}
+
+function addAgent(edits: Edits, { client, hook }: InitOptions): void {
+  const program = programIn(edits.project);
+  const server = client && CLIENTS[client].server([...program, 'serve', '--allow-commands']);
+  const stop = hook && CLIENTS[hook].hook([...program, 'hook', '--client', hook].join(' '));
+  if (server && 'text' in server) edits.create(server.file, server.text, true);
+  else if (server?.file.endsWith('settings.json')) edits.addSetting(server, false);
+  else if (server)
+    edits.create(
+      server.file,
+      `${JSON.stringify(
+        server.at.reduceRight((value, key) => ({ [key]: value }), server.value),
+        null,
+        2,
+      )}\n`,
+      true,
+    );
+  if (stop) {
+    edits.addSetting(stop, true);
+    edits.protect([stop.file, ...(hook === 'codex' ? ['.codex/config.toml'] : [])]);
+  }
+  if (hook === 'codex') edits.notes.push('Codex skips a hook until a person has trusted it under /hooks.');
+  if (!server && !stop)
+    edits.notes.push(`To set up your agent, add --client NAME --hook. The clients are ${HOOK_CLIENTS.join(', ')}.`);
+  else if (program.length === 1 && !isOnPath('gatewright'))
+    edits.notes.push(
+      'The client will run "gatewright", which is not on your PATH. Run `npm link` in its folder, or install its tarball with `npm install -g`.',
+    );
+}
+
+async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false, action }: InitOptions): Promise<void> {
+  if (!ci) return;
+  const needs = {
+    install: suites.flatMap(({ install = [] }) => install),
+    packages: suites.flatMap(({ packages = [] }) => packages),
+    signs: sign,
+    action,
+  };
+  const isIncluded =
+    ci === 'gitlab' &&
+    edits.project.has('.gitlab-ci.yml') &&
+    !edits.project.read('.gitlab-ci.yml').includes('ci gitlab');
+  const file = {
+    github: '.github/workflows/gatewright.yml',
+    gitlab: isIncluded ? '.gitlab/gatewright.yml' : '.gitlab-ci.yml',
+  }[ci];
+  edits.create(file, ci === 'github' ? githubWorkflow(needs) : gitlabPipeline(needs));
+  if (!action) edits.create(BUILD_FILES[ci], await packedBuild());
+  edits.protect([file, ...(action ? [] : [BUILD_FILES[ci]])]);
+  if (isIncluded) edits.notes.push(`Add this to .gitlab-ci.yml: include: [{ local: ${file} }]`);
+  if (sign)
+    edits.notes.push(
+      'Run `gatewright key --key FILE`. Put what it prints under trustRoot.keys, and the file in the secret GATEWRIGHT_KEY of the environment "gatewright".',
+    );
+  edits.notes.push(
+    ci === 'github'
+      ? 'Make the job "gatewright" a required check, and require a review of changes to the workflow.'
+      : 'Turn on "Pipelines must succeed", and require a review of changes to the pipeline.',
+  );
+}
+
+/** Writes a starter policy, and the files for an agent and for CI. */
+export async function initProject(project: Project, options: InitOptions) {
+  const { ci, sign, action } = options;
+  if (ci !== 'github' && (sign || action)) refuse('arguments-invalid', '--sign and --action need --ci github.');
+  if (action && !/^[\w.-]+\/[\w./-]+@[\w./-]+$/.test(action))
+    refuse('arguments-invalid', '--action takes owner/repository@commit.');
   const suites = suitesOf(project);
-  const files: (readonly [string, string])[] = [[POLICY_FILE, starterPolicy(project, suites)]];
-  if (client)
-    files.push(CLIENTS[client]([installedPath('dist', 'main.js'), 'serve', '--root', root, '--allow-commands']));
-  const kept = files.filter(([path]) => project.has(path) || within(root, realPath(join(root, path))) === undefined);
-  const written = files.filter((file) => !kept.includes(file));
-  for (const [path, content] of written) create(root, path, content);
-  const isNew = written.some(([path]) => path === POLICY_FILE);
+  const edits = new Edits(project);
+  const isNew = edits.create(POLICY_FILE, starterPolicy(project, suites));
   const ignored = isNew ? makeRoomFor(project, suites) : [];
-  const toCommit = [POLICY_FILE, ...(ignored.length > 0 ? ['.gitignore'] : [])].join(' and ');
+  addAgent(edits, options);
+  await addCi(edits, suites, options);
+  const { written, updated, kept, notes } = edits;
+  const toCommit = [...written, ...updated, ...(ignored.length > 0 ? ['.gitignore'] : [])];
   return {
     found: suites.flatMap(({ runners }) => runners),
-    written: written.map(([path]) => path),
-    kept: kept.map(([path]) => path),
+    written,
+    updated,
+    kept: kept.filter((path) => !updated.includes(path)),
     ignored,
     next: [
-      ...(suites.length === 0 ? [`No test runner was recognised. Fill in "commands" in ${POLICY_FILE}.`] : []),
-      ...suites.flatMap(({ notes = [] }) => notes),
-      ...kept
-        .filter(([path]) => path !== POLICY_FILE)
-        .map(([path, content]) => `${path} exists, so add this to it yourself: ${content.replace(/\s+/g, ' ')}`),
-      client
-        ? `${files[1]?.[0]} holds paths of this machine, so do not commit it: add it to .gitignore.`
-        : 'Add --client claude, cursor, vscode or codex to write the configuration of your agent.',
-      isNew
-        ? `Commit ${toCommit}, push to the default branch, and run: gatewright evaluate. Until then, try it with: gatewright evaluate --policy ${POLICY_FILE}`
+      ...(suites.length === 0 && isNew ? [`No test runner was recognised. Fill in "commands" in ${POLICY_FILE}.`] : []),
+      ...(isNew ? suites.flatMap((suite) => suite.notes ?? []) : []),
+      ...notes,
+      toCommit.length > 0
+        ? `Commit ${toCommit.join(', ')} on the default branch, push it, and run: gatewright evaluate.${options.hook || ci ? '' : ` Until then, try it with: gatewright evaluate --policy ${POLICY_FILE}`}`
         : `${POLICY_FILE} was already there. It is in effect once it is committed on the default branch.`,
     ],
   };

@@ -36,6 +36,12 @@ export async function signEvaluation(report: string, call: Call) {
   if (omission)
     refuse('report-reevaluation-mismatch', `The evaluation leaves out what this checkout shows. ${omission}`);
 
+  const reviews = (await approvalsOf(workspace)).all();
+  if (evaluation.approvals.some(({ digest, via }) => via === 'review' && !reviews.includes(digest)))
+    refuse(
+      'approval-untrusted',
+      'It relies on a review that the pull request does not have now. Sign it with `gatewright ci github --sign`.',
+    );
   const record = await storeRecord(workspace, 'evaluation', evaluation);
   return {
     decision: evaluation.decision,

@@ -1,9 +1,9 @@
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 import { sortedSet } from '../../core/order.js';
-import { ifPresent, namesIn, statOf } from '../../host/files.js';
+import { ifPresent, namesIn, realPath, statOf } from '../../host/files.js';
 import { isToolCache } from '../../host/scratch/node-modules.js';
-import { digestOf } from '../../integrity/digest.js';
+import { digestOf, digestOfBytes } from '../../integrity/digest.js';
 import { isDependencyFolder } from '../scan/protected-paths.js';
 import type { SourceState } from '../scan/source-state.js';
 import type { Workspace } from '../workspace.js';
@@ -37,17 +37,32 @@ export function installFolders({ root }: Workspace, source: SourceState, ignored
   return found.filter((path) => !found.some((outer) => path.startsWith(`${outer}/`)));
 }
 
-/** Changes when a package is installed into the folder, or removed or replaced there. */
+/** What is installed in a folder. It has no times, so that the same install on another CI runner gives the same. */
 function stampsIn(folder: string): string[] {
+  const isKept = (name: string) =>
+    !isToolCache(name) && !/^(__pycache__|\.modules\.yaml|\.pnpm-workspace-state.*)$/.test(name);
+  const stamp = (path: string) => {
+    const stats = statOf(path);
+    if (!stats?.isFile()) return basename(path);
+    return `${basename(path)} ${/(package(-lock)?\.json|lock\.yaml|\.pth)$/.test(path) ? digestOfBytes(readFileSync(path)) : stats.size}`;
+  };
   return namesIn(folder)
-    .filter((name) => !isToolCache(name) && name !== '__pycache__')
+    .filter(isKept)
     .sort()
     .flatMap((name) => {
-      if (name.startsWith('@')) return stampsIn(join(folder, name));
-      const stats = statOf(join(folder, name));
-      // A Python package's folder is also written when its bytecode is first cached.
-      const isDated = !folder.endsWith('-packages') || !stats?.isDirectory() || name.endsWith('-info');
-      return `${name} ${stats?.ino} ${isDated ? stats?.mtimeMs : ''}`;
+      const path = join(folder, name);
+      if (name.startsWith('@')) return stampsIn(path);
+      // One of the project's own packages is source, and a Python package's version is in the name of its record.
+      const isOpened = !folder.endsWith('-packages') && realPath(path).includes('node_modules');
+      return [
+        stamp(path),
+        ...(isOpened
+          ? namesIn(path)
+              .filter(isKept)
+              .sort()
+              .map((inner) => stamp(join(path, inner)))
+          : []),
+      ];
     });
 }
 

@@ -135,7 +135,7 @@ describe('bundles', () => {
     });
     expect(await agent.call('evaluate_gates', { evidence: ['out/junit.xml'] })).toMatchObject({
       decision: 'ROLLBACK',
-      needsHuman: true,
+      findings: expect.arrayContaining(['policy-changed']),
     });
   });
 

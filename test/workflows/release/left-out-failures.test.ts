@@ -19,7 +19,7 @@ test.each([
       return agent.call('evaluate_gates', { evidence: ['out/junit.xml'] });
     };
     const held = await evaluate(first);
-    expect(held.next.at(-1)).toContain('gatewright approve');
+    expect(held.needsHuman).toBe(first === 'passed');
     expect((await project.cli(['approve', held.report], { answer: 'y' })).code).toBe(0);
     const release = await agent.call('summarize_release', { reports: [(await evaluate('passed')).report] });
     expect([release.decision, release.blockers.map(({ code }) => code)]).toEqual([decision, codes]);

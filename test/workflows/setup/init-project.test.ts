@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { matcher } from '../../../src/core/globs.js';
-import { MAIN, Project, scratch } from '../../support/project.js';
+import { Project, scratch } from '../../support/project.js';
 import { init } from '../../support/starter.js';
 
 const using = (name, rest = {}) => ({ 'package.json': { type: 'module', devDependencies: { [name]: '*' }, ...rest } });
@@ -112,19 +112,65 @@ test('in a subfolder, init sets up the repository around it', async () => {
 });
 
 test.each([
-  ['claude', '.mcp.json', (text) => JSON.parse(text).mcpServers.gatewright.args],
-  ['cursor', '.cursor/mcp.json', (text) => JSON.parse(text).mcpServers.gatewright.args],
-  ['vscode', '.vscode/mcp.json', (text) => JSON.parse(text).servers.gatewright.args],
-  ['codex', '.codex/config.toml', (text) => JSON.parse(/^\[mcp_servers.gatewright]\n.*\nargs = (.*)/.exec(text)[1])],
-])('init configures %s, and overwrites nothing', async (client, path, argsIn) => {
+  ['claude', '.mcp.json'],
+  ['cursor', '.cursor/mcp.json'],
+  ['vscode', '.vscode/mcp.json'],
+  ['codex', '.codex/config.toml'],
+  ['copilot', '.mcp.json'],
+  ['gemini', '.gemini/settings.json'],
+])('init configures %s for a team, and overwrites nothing', async (client, path) => {
   const project = Project.create();
   expect((await init(project, '--client', client)).json.written).toEqual(['gatewright.yaml', path]);
-  expect(argsIn(project.read(path))).toEqual([MAIN, 'serve', '--root', project.root, '--allow-commands']);
+  expect(project.read(path)).toMatch(/"gatewright".*"serve",\s*"--allow-commands".*GATEWRIGHT_STATE/s);
+  expect(project.read(path)).not.toMatch(/"\//);
   project.write({ 'gatewright.yaml': 'mine', [path]: 'mine' });
   const { json } = await init(project, '--client', client);
   expect(json).toMatchObject({ written: [], kept: ['gatewright.yaml', path] });
   expect(json.next.join()).toContain(`${path} exists, so add this`);
   expect([project.read('gatewright.yaml'), project.read(path)]).toEqual(['mine', 'mine']);
+});
+
+const command = (client) => ({ type: 'command', command: `gatewright hook --client ${client}` });
+test.each([
+  ['claude', '.claude/settings.json', { hooks: { Stop: [{ hooks: [{ ...command('claude'), timeout: 600 }] }] } }],
+  [
+    'cursor',
+    '.cursor/hooks.json',
+    { version: 1, hooks: { stop: [{ command: command('cursor').command, timeout: 600, loop_limit: 5 }] } },
+  ],
+  ['codex', '.codex/hooks.json', { hooks: { Stop: [{ hooks: [{ ...command('codex'), timeout: 600 }] }] } }],
+  ['vscode', '.github/hooks/gatewright.json', { hooks: { Stop: [{ ...command('vscode'), timeout: 600 }] } }],
+  [
+    'copilot',
+    '.github/hooks/gatewright.json',
+    { version: 1, hooks: { agentStop: [{ ...command('copilot'), timeoutSec: 600 }] } },
+  ],
+  [
+    'gemini',
+    '.gemini/settings.json',
+    { hooks: { AfterAgent: [{ hooks: [{ ...command('gemini'), timeout: 600_000 }] }] } },
+  ],
+])("init adds %s's hook once, and protects its file", async (client, path, settings) => {
+  const project = Project.create();
+  await init(project, '--client', client, '--hook');
+  await init(project, '--client', client, '--hook');
+  expect(JSON.parse(project.read(path))).toMatchObject(settings);
+  expect(parse(project.read('gatewright.yaml')).protect).toContain(path);
+});
+
+test('a hook joins the settings and the policy that are there, with their comments', async () => {
+  const settings = '{\n    // Ours.\n    "model": "m",\n    "hooks": { "Stop": [{ "hooks": [] }] }\n}\n';
+  const project = Project.create({
+    '.claude/settings.json': settings,
+    'gatewright.yaml': '# Ours.\nprotect: [gold]\n',
+  });
+  expect((await init(project, '--hook')).json.updated).toEqual(['.claude/settings.json', 'gatewright.yaml']);
+  expect(JSON.parse(project.read('.claude/settings.json').replace('// Ours.', ''))).toMatchObject({
+    model: 'm',
+    hooks: { Stop: [{ hooks: [] }, { hooks: [command('claude')] }] },
+  });
+  expect(project.read('.claude/settings.json')).toContain('// Ours.');
+  expect(project.read('gatewright.yaml')).toBe('# Ours.\nprotect: [gold, .claude/settings.json]\n');
 });
 
 test('init adds the ignore lines that are missing, and no others, and makes the folder for reports', async () => {

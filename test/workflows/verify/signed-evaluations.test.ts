@@ -89,21 +89,43 @@ describe('an exported evaluation', () => {
   });
 });
 
-test('changing any byte of an envelope fails', () => {
+describe('an envelope', () => {
   const trust = { keys: [trustEntry(stranger, ['evaluation'])] };
-  // One of the three lengths has no padding, where base64url differs from base64 in single characters.
-  for (const note of ['???', '???.', '???..']) {
-    const text = JSON.stringify(signRecord('evaluation', { note }, stranger).envelope);
-    const opens = (changed) =>
-      !(attempt(() => authenticateRecord(changed, trust, new Date())) instanceof GatewrightError);
-    expect(opens(JSON.parse(text))).toBe(true);
-    const accepted = [...text].flatMap((character, at) => {
-      if (!/[\w+/=]/.test(character)) return [];
-      const other = { '/': '_', '+': '-', A: 'B' }[character] ?? 'A';
-      return opens(JSON.parse(text.slice(0, at) + other + text.slice(at + 1))) ? [at] : [];
-    });
-    expect(accepted).toEqual([]);
-  }
+  const { envelope } = signRecord('evaluation', { note: '???>>>???.' }, stranger);
+  const [signature] = envelope.signatures;
+  const open = (changed) => attempt(() => authenticateRecord(changed, trust, new Date()));
+
+  test('fails if any byte of its payload or signature is changed', () => {
+    const edits = (text) =>
+      [...text].map((character, at) => text.slice(0, at) + (character === 'A' ? 'B' : 'A') + text.slice(at + 1));
+    const changed = [
+      ...edits(envelope.payload).map((payload) => ({ ...envelope, payload })),
+      ...edits(signature.sig).map((sig) => ({ ...envelope, signatures: [{ ...signature, sig }] })),
+    ];
+    expect(changed.filter((one) => !(open(one) instanceof GatewrightError))).toEqual([]);
+  });
+
+  const urlSafe = (text) => Buffer.from(text, 'base64').toString('base64url');
+  const other = { keyid: 'theirs', sig: Buffer.alloc(70).toString('base64') };
+  test.each([
+    [
+      'URL-safe base64',
+      { payload: urlSafe(envelope.payload), signatures: [{ ...signature, sig: urlSafe(signature.sig) }] },
+    ],
+    ['unknown fields', { note: 1, signatures: [{ ...signature, cert: '' }] }],
+    ['several signatures', { signatures: [other, { sig: other.sig }, signature] }],
+    ['no keyid', { signatures: [{ sig: signature.sig }] }],
+  ])('opens with %s, and names the key that signed it', (_, fields) => {
+    expect(open({ ...envelope, ...fields }).envelope).toEqual(envelope);
+  });
+
+  test("without a keyid is still held to its key's purposes", () => {
+    const bare = { ...envelope, signatures: [{ sig: signature.sig }] };
+    expect(
+      attempt(() => authenticateRecord(bare, { keys: [trustEntry(stranger, ['approval'])] }, new Date())).code,
+    ).toBe('key-purpose-denied');
+    expect(open({ ...envelope, signatures: [{ sig: other.sig }] }).code).toBe('key-unknown');
+  });
 });
 
 test.each([

@@ -12,6 +12,7 @@ export function goSuite(project: Project): Suite | undefined {
   const packages = (used.length > 0 ? used : ['.']).map((folder) => `./${posix.join(folder, '...')}`);
   return {
     runners: ['go'],
+    packages: ['golang-go'],
     // Without -count, Go replays the results that it has cached.
     tests: { go: { argv: ['go', 'test', '-json', '-count=1', ...packages], stdout: 'reports/go-test.json' } },
     testFiles: ['**/*_test.go', '**/testdata/**'],
@@ -22,6 +23,7 @@ export function cargoSuite(project: Project): Suite | undefined {
   if (!project.has('Cargo.toml')) return undefined;
   return {
     runners: ['cargo'],
+    packages: ['cargo'],
     tests: { cargo: { argv: ['cargo', 'test', '--workspace', '--no-fail-fast'], stdout: 'reports/cargo-test.txt' } },
     testFiles: ['**/tests/**', '**/tests.rs', '**/snapshots/**', '.cargo/**'],
     litter: ['target/', ...(project.has('Cargo.lock') ? [] : ['Cargo.lock'])],
@@ -33,6 +35,7 @@ export function mavenSuite(project: Project): Suite | undefined {
   if (!project.has('pom.xml')) return undefined;
   return {
     runners: ['maven'],
+    packages: ['maven'],
     tests: {
       maven: {
         argv: [project.has('mvnw') ? './mvnw' : 'mvn', '-B', '--fail-at-end', 'test'],
@@ -50,6 +53,7 @@ export function gradleSuite(project: Project): Suite | undefined {
   const program = project.has('gradlew') ? './gradlew' : 'gradle';
   return {
     runners: ['gradle'],
+    packages: ['default-jdk-headless'],
     // Gradle would otherwise skip the task, or put back its old report.
     tests: {
       gradle: {

@@ -30,6 +30,20 @@ const CHECKS_ONLY =
 const NO_TASK_CACHE = { TURBO_FORCE: 'true', NX_SKIP_NX_CACHE: 'true', NX_DAEMON: 'false' };
 const BUILT = /(^|\/)(dist|build|lib|out|dist-test)(\/|$)/;
 
+function installFor(project: Project, manager: Manager): string[] {
+  const commands = {
+    npm: [project.has('package-lock.json') ? 'npm ci' : 'npm install --no-package-lock'],
+    pnpm: [
+      dig(manifestIn(project, '.'), 'packageManager') ? 'corepack enable' : 'npm install -g pnpm',
+      'pnpm install --frozen-lockfile',
+    ],
+    yarn: ['corepack enable', 'yarn install --frozen-lockfile'],
+    bun: ['npm install -g bun', 'bun install --frozen-lockfile'],
+  };
+  const hasDependencies = ['dependencies', 'devDependencies'].some((key) => dig(manifestIn(project, '.'), key));
+  return hasDependencies || workspacesOf(project).length > 0 ? commands[manager] : [];
+}
+
 function managerOf(project: Project): Manager {
   const declared = String(dig(manifestIn(project, '.'), 'packageManager'));
   const names = ['pnpm', 'yarn', 'bun', 'npm'] as const;
@@ -131,7 +145,7 @@ function preparation(project: Project, steps: readonly Step[], manager: Manager)
   const needsBuild = testsNeedBuild(project, steps.filter(runnerOf));
   const earlier = steps.slice(0, steps.findLastIndex(runnerOf)).filter((step) => !runnerOf(step) && !onlyChecks(step));
   // A package's own build is wasted on tests that import its source.
-  const needed = earlier.filter(({ script }) => needsBuild || /^(pre)?test|gen/.test(script));
+  const needed = earlier.filter(({ script }) => needsBuild || /^(pre)?test|gen|prepare/.test(script));
   for (const step of needed) addNamed(prepare, 'build', step, () => commandOf(step, step.words, manager));
   const hasBuild = scriptIn(project, '.', 'build') !== undefined;
   if (needed.length > 0 || !needsBuild || !(hasBuild || workspacesOf(project).length > 0)) return prepare;
@@ -171,6 +185,7 @@ export function nodeSuite(project: Project): Suite | undefined {
       tests,
       plain: { test: { argv: [manager, 'run', 'test'], env: NO_TASK_CACHE } },
       testFiles: [],
+      install: installFor(project, manager),
       notes: [
         'The test script uses no runner that Gatewright knows, so only its exit is judged. Have it write JUnit XML, and list that file under "outputs".',
       ],
@@ -179,6 +194,7 @@ export function nodeSuite(project: Project): Suite | undefined {
   return {
     runners: [...runners].map(({ name }) => name),
     tests,
+    install: installFor(project, manager),
     prepare: preparation(project, steps, manager),
     testFiles: [
       ...TEST_FOLDERS,

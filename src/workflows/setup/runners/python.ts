@@ -38,6 +38,37 @@ function givenByMake(project: Project): { args: string[]; env: Record<string, st
   };
 }
 
+/** An environment at the place that the command names, with the project and whatever its tests ask for. */
+function pythonInstall(project: Project, [interpreter = '']: readonly string[]): string[] {
+  const folder = interpreter.includes('/') ? interpreter.split('/')[0] : '"$HOME/gatewright-venv"';
+  const requirements = project.paths.filter((path) =>
+    /^(requirements[\w-]*|(test|dev)-requirements|requirements\/(tests?|dev|base))\.txt$/.test(path),
+  );
+  const manifest = project.read('pyproject.toml');
+  const listedIn = (table: string) =>
+    new RegExp(String.raw`^\[${table}\](?:(?!^\[)[\s\S])*?^(tests?|testing|dev) *=`, 'm').exec(manifest)?.[1];
+  const extra = listedIn('project.optional-dependencies');
+  const group = listedIn('dependency-groups');
+  const wanted = [
+    ...(/^\[(project|tool\.poetry)\]/m.test(manifest) || project.has('setup.py')
+      ? [`-e ${extra ? `'.[${extra}]'` : '.'}`]
+      : []),
+    ...(group ? [`--group ${group}`] : []),
+    ...requirements.map((path) => `-r ${path}`),
+  ];
+  return [
+    `python3 -m venv ${folder}`,
+    `${folder}/bin/python -m pip install --upgrade pip`,
+    [`${folder}/bin/python -m pip install pytest`, ...wanted].join(' '),
+    ...(interpreter.includes('/')
+      ? []
+      : [
+          `export PATH=${folder}/bin:"$PATH"`,
+          `if [ -n "$GITHUB_PATH" ]; then echo ${folder}/bin >> "$GITHUB_PATH"; fi`,
+        ]),
+  ];
+}
+
 export function pythonSuite(project: Project): Suite | undefined {
   const hasTests = project.paths.some((path) => /(^|\/)(test_[^/]*|[^/]*_test)\.py$/.test(path));
   if (!hasTests && !MARKS.some(project.has)) return undefined;
@@ -48,6 +79,8 @@ export function pythonSuite(project: Project): Suite | undefined {
   const inSrc = project.paths.some((path) => /^src\/.*\.py$/.test(path)) && !project.has('src/__init__.py');
   return {
     runners: ['pytest'],
+    install: pythonInstall(project, interpreter),
+    packages: ['python3-venv'],
     tests: {
       pytest: {
         argv: [...interpreter, '-m', 'pytest', `--junitxml=${OUTPUT}`, '--continue-on-collection-errors', ...args],
@@ -66,6 +99,7 @@ export function pythonSuite(project: Project): Suite | undefined {
     litter: [
       '__pycache__/',
       '.pytest_cache/',
+      '*.egg-info/',
       ...(/--cov\b/.test(MARKS.map(project.read).join() + args.join()) ? ['.coverage'] : []),
     ],
     share: project.ignored.filter((path) => /(^|\/)_?version\.py$|\.egg-info\/$/.test(path)),

@@ -21,6 +21,9 @@ export interface Suite {
   litter?: string[];
   share?: string[];
   notes?: string[];
+  /** For CI: the commands that install its dependencies, and the Debian packages of its tools. */
+  install?: string[];
+  packages?: string[];
 }
 
 export const TEST_FOLDERS = ['**/test/**', '**/tests/**'];

@@ -1,0 +1,114 @@
+import { own } from '../core/json.js';
+import { sortedSet } from '../core/order.js';
+import { plural } from '../core/text.js';
+import { metricOf } from '../packs/pack.js';
+import type { Details } from '../verdict/details.js';
+import { FAILURES, PROOFS, RENAMED } from '../verdict/details.js';
+import { failedGates } from '../verdict/evaluation.js';
+import { describeItem } from '../verdict/next-steps.js';
+import type { UsedApproval } from '../verdict/record-context.js';
+import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
+
+// What a report tells a reviewer, in order. Markdown and HTML only lay it out. All of it is plain text.
+
+export interface ReviewSection {
+  title: string;
+  entries: { text: string; points?: string[] | undefined; diff?: string[] | undefined }[];
+  command?: string | undefined;
+}
+
+const MOST_POINTS = 30;
+
+const some = (points: readonly string[], total = points.length): string[] =>
+  total > MOST_POINTS ? [...points.slice(0, MOST_POINTS), `${total - MOST_POINTS} more are not shown.`] : [...points];
+
+const itemsOf = (details: Details, key: string) =>
+  some((own(details, key) ?? []).map((item) => describeItem(item, 700)));
+
+function approvalSection({ requests, reviewers, digest }: EvaluationReview): ReviewSection {
+  const asked = requests.map(({ message, lines, grants, diff }) => ({
+    text: message,
+    points: some(lines ?? grants.map(({ name }) => name)),
+    diff: diff?.slice(0, 200),
+  }));
+  const byReview =
+    reviewers.length > 0
+      ? `An approving review of the pull request by ${reviewers.join(' or ')} approves this. Otherwise run`
+      : 'To approve it, run';
+  const how = {
+    text: `${byReview} this where the report was made. In another clone, run "gatewright evaluate" and then "gatewright approve".`,
+  };
+  return {
+    title: 'For you to approve',
+    entries: asked.length > 0 ? [...asked, how] : [],
+    command: `gatewright approve ${digest}`,
+  };
+}
+
+function failureSection({ body, details }: EvaluationReview): ReviewSection {
+  const failed = new Set(failedGates(body));
+  const gates = body.packs.flatMap(({ spec }) => spec.gates).filter(({ id }) => failed.has(id));
+  const metrics = sortedSet(gates.flatMap((gate) => metricOf(gate)?.name ?? [])).filter((name) => name !== FAILURES);
+  const lists = [FAILURES, ...metrics].map((key) => ({
+    text: key === FAILURES ? 'These tests fail.' : `These count against ${key}.`,
+    points: itemsOf(details, key),
+  }));
+  const findings = body.findings
+    .filter(({ needsHuman }) => !needsHuman)
+    .map(({ code, message, remedy }) => ({ text: `${message} ${remedy}`, points: itemsOf(details, code) }));
+  return { title: 'Failures', entries: [...lists.filter(({ points }) => points.length > 0), ...findings] };
+}
+
+function changeSection({ body: { change, context, intent } }: EvaluationReview): ReviewSection {
+  const commit = context.head
+    ? `Commit ${context.head.slice(0, 12)}${context.dirty ? ' with uncommitted edits' : ''}`
+    : 'A folder without a commit';
+  const place = `${change?.branch ? `, on ${change.branch}` : ''}${context.base ? `, against the base ${context.base.slice(0, 12)}` : ''}.`;
+  const stated = intent ? `The intent is ${intent}.` : 'No intent was stated.';
+  return {
+    title: 'What changed',
+    entries: [
+      {
+        text: `${commit}${place} ${stated}${change ? ` ${plural(change.count, 'file')} changed.` : ''}`,
+        points: some(change?.paths ?? [], change?.count),
+      },
+    ],
+  };
+}
+
+const TRIAL_NAMES: Record<string, string> = {
+  base: 'The base, as it was',
+  'base again': 'The base again, to find flaky tests',
+  isolation: 'The base with its source spoiled, which must fail',
+  'base tests': "The base's tests on the new code",
+  'fail-before': "The new tests on the base's code",
+  control: 'The change in a scratch tree',
+  'hidden tests': 'The change with the hidden tests',
+};
+
+function experimentSection({ body: { trials = [] }, details }: EvaluationReview): ReviewSection {
+  const ran = trials.map(
+    ({ name, cached, passed, failed }) =>
+      `${own(TRIAL_NAMES, name) ?? name.replace(/^probe/, 'A fault at')}${cached ? ' (cached)' : ''}: ${passed} passed, ${failed} failed.`,
+  );
+  const lists = [
+    { text: 'The tests also ran on these trees.', points: some(ran) },
+    { text: 'These tests prove the work: they fail without it.', points: itemsOf(details, PROOFS) },
+    { text: 'These tests of the base were renamed or moved.', points: itemsOf(details, RENAMED) },
+  ].filter(({ points }) => points.length > 0);
+  return { title: 'Experiments', entries: lists.length > 0 ? lists : [{ text: 'None ran.' }] };
+}
+
+export const sectionsFor = (review: EvaluationReview): ReviewSection[] =>
+  [approvalSection, failureSection, changeSection, experimentSection]
+    .map((section) => section(review))
+    .filter(({ entries }) => entries.length > 0);
+
+const WAYS = {
+  terminal: 'in a terminal',
+  key: 'with their key',
+  elicitation: "in the agent's client",
+  review: 'by a review',
+};
+
+export const describeApproval = ({ keyId, via }: UsedApproval): string => `by ${keyId}${via ? `, ${WAYS[via]}` : ''}`;

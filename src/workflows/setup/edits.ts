@@ -1,0 +1,110 @@
+import { join } from 'node:path';
+import { applyEdits, modify, type ParseError, parse as parseJsonc } from 'jsonc-parser/lib/esm/main.js';
+import { isSeq, parseDocument } from 'yaml';
+import { codeOf, refuse } from '../../core/errors.js';
+import { matcher } from '../../core/globs.js';
+import type { JsonObject } from '../../core/json.js';
+import { dig, isObject } from '../../core/json.js';
+import { realPath, statOf, writeAtomically } from '../../host/files.js';
+import { within } from '../../host/paths.js';
+import { POLICY_FILE } from '../../policy/policy.js';
+import type { Setting } from './clients.js';
+import type { Project } from './runners/suite.js';
+
+/** What `init` does to a project's files. It adds, and never removes or replaces what is there. */
+export class Edits {
+  readonly written: string[] = [];
+  readonly updated: string[] = [];
+  readonly kept: string[] = [];
+  readonly notes: string[] = [];
+
+  constructor(readonly project: Project) {}
+
+  /** A link could lead out of the project. */
+  #isOurs(path: string): boolean {
+    const absolute = join(this.project.root, path);
+    return within(this.project.root, realPath(absolute)) !== undefined && statOf(absolute)?.isSymbolicLink() !== true;
+  }
+
+  #write(path: string, content: string | Uint8Array): void {
+    const absolute = join(this.project.root, path);
+    const existing = statOf(absolute);
+    try {
+      writeAtomically(absolute, content, existing?.mode);
+    } catch (error) {
+      refuse(
+        'write-failed',
+        `${path} cannot be written (${codeOf(error)}). Check that its folder is one that you may write to.`,
+      );
+    }
+    if (![...this.written, ...this.updated].includes(path)) (existing ? this.updated : this.written).push(path);
+  }
+
+  #keep(path: string, wanted?: string): void {
+    if (!this.kept.includes(path)) this.kept.push(path);
+    if (wanted) this.notes.push(`${path} exists, so add this to it yourself: ${wanted.replace(/\s+/g, ' ')}`);
+  }
+
+  /** True if the file is new. Otherwise, with `advise`, the person is told what it should have. */
+  create(path: string, content: string | Uint8Array, advise = false): boolean {
+    const isNew = !this.project.has(path) && this.#isOurs(path);
+    if (isNew) this.#write(path, content);
+    else this.#keep(path, advise && !this.project.read(path).includes('gatewright') ? String(content) : undefined);
+    return isNew;
+  }
+
+  /** Adds to a JSON file, and leaves its comments and layout. With `append`, the value joins a list. */
+  addSetting({ file, at, value, beside = {} }: Setting & { beside?: JsonObject }, append: boolean): void {
+    const before = this.project.read(file).trim() === '' ? '{}\n' : this.project.read(file);
+    const errors: ParseError[] = [];
+    const document: unknown = parseJsonc(before, errors, { allowTrailingComma: true });
+    const present = dig(document, ...at);
+    const isUnread = this.project.read(file) === '' && (statOf(join(this.project.root, file))?.size ?? 0) > 0;
+    const fits =
+      isObject(document) &&
+      isObject(dig(document, ...at.slice(0, -1)) ?? {}) &&
+      (!append || Array.isArray(present ?? []));
+    const isEditable = errors.length === 0 && !isUnread && fits && this.#isOurs(file);
+    const isThere = append ? /gatewright\S* hook\b/.test(JSON.stringify(present ?? '')) : present !== undefined;
+    if (isThere || !isEditable) {
+      this.#keep(file, isThere ? undefined : `${at.join('.')}: ${JSON.stringify(append ? [value] : value)}`);
+      return;
+    }
+    const formattingOptions = {
+      insertSpaces: !before.includes('\n\t'),
+      tabSize: /\n( +)/.exec(before)?.[1]?.length ?? 2,
+    };
+    const put = (text: string, path: (string | number)[], what: unknown) =>
+      applyEdits(text, modify(text, path, what, { formattingOptions }));
+    const missing = Object.entries(beside).filter(([key]) => dig(document, key) === undefined);
+    const prepared = missing.reduce((text, [key, what]) => put(text, [key], what), before);
+    this.#write(file, put(prepared, append ? [...at, -1] : at, value));
+  }
+
+  /** Adds paths to the policy's `protect`, and leaves its comments. */
+  protect(paths: readonly string[]): void {
+    const text = this.project.read(POLICY_FILE);
+    const document = parseDocument(text);
+    const list = document.get('protect');
+    const isCovered = matcher(isSeq(list) ? list.toJSON().map(String) : []);
+    const missing = paths.filter((path) => !isCovered(path));
+    if (missing.length === 0) return;
+    if (
+      document.errors.length > 0 ||
+      !isObject(document.toJS() ?? {}) ||
+      (list && !isSeq(list)) ||
+      !this.#isOurs(POLICY_FILE)
+    ) {
+      this.#keep(POLICY_FILE, `protect: ${JSON.stringify(missing)}`);
+      return;
+    }
+    // A policy that is written as JSON must stay JSON.
+    if (text.trimStart().startsWith('{')) {
+      for (const value of missing) this.addSetting({ file: POLICY_FILE, at: ['protect'], value }, true);
+      return;
+    }
+    if (isSeq(list)) for (const path of missing) list.add(path);
+    else document.set('protect', document.createNode(missing));
+    this.#write(POLICY_FILE, document.toString({ flowCollectionPadding: false, lineWidth: 118 }));
+  }
+}
