@@ -43,6 +43,7 @@ export { analyzeDecisionSensitivity } from './sensitivity/analyze.js';
 export { composeRuleset } from './sensitivity/ruleset.js';
 export { pairedMeanDifferenceBetting } from './stats/betting.js';
 export { pairedMeanDifferenceBootstrap } from './stats/bootstrap.js';
+export { boundedMeanInterval } from './stats/bounded-mean.js';
 export {
   evaluateOrdinalHeldout,
   evaluateRankingHeldout,

@@ -19,6 +19,10 @@ export const planSampleSize = defineTool({
       .describe('The share of items expected to differ from the baseline.'),
     differenceBps: z.number().min(-10_000).max(10_000).optional().describe('The true gain expected. Default 0.'),
     levelBps: z.int().min(5001).max(9998).optional().describe('Default 9500.'),
+    method: z
+      .enum(['gaffke', 'mixture'])
+      .optional()
+      .describe('gaffke: for mean-score. mixture: for retries: sequential.'),
     attempt: z.int().min(1).max(1000).optional().describe('Plan for this attempt under spend-alpha.'),
   }),
   output: z.looseObject({ n: z.number(), powerBps: z.number(), levelBps: z.number() }),

@@ -1,8 +1,11 @@
+import { posix } from 'node:path';
+import { exactMatcher, tidyPattern } from '../core/globs.js';
 import type { JsonObject } from '../core/json.js';
 import { quoteSome, withoutRoot } from '../core/text.js';
-import type { Columns } from '../policy/columns.js';
+import type { Columns } from '../packs/columns.js';
 import type { EvidenceFile } from '../verdict/evaluation.js';
 import type { Gathered, Role, Table, Tables } from './provider.js';
+import { numbersProvider } from './providers/numbers.js';
 import { readResultFile } from './read-file.js';
 import type { Reading } from './reading.js';
 import { Source } from './source.js';
@@ -26,6 +29,7 @@ export interface CollectionOptions {
   repositoryPath?: PathMapper | undefined;
   /** The folder that the tests ran in. */
   root?: string;
+  values?: Gathered['values'] | undefined;
 }
 
 const HOUR_MS = 3_600_000;
@@ -63,6 +67,19 @@ export class Collection implements Gathered {
     ];
   }
 
+  get values(): Gathered['values'] {
+    return this.options.values ?? {};
+  }
+
+  /** A pinned baseline stands for the value's file of its own name, or for the only file that there is. */
+  #valuesIn({ path, role, intendedFor }: EvidenceInput): Reading['values'] {
+    const all = Object.entries(this.values);
+    const exact = all.filter(([, { file }]) => exactMatcher([tidyPattern(file)])(path));
+    if (exact.length > 0 || role === 'candidate' || intendedFor !== numbersProvider.id) return exact;
+    const namesakes = all.filter(([, { file }]) => posix.basename(file) === posix.basename(path));
+    return new Set(all.map(([, { file }]) => file)).size === 1 ? all : namesakes;
+  }
+
   has(provider: string, role: Role): boolean {
     return this.files.some((file) => file.provider === provider && file.role === role);
   }
@@ -86,19 +103,22 @@ export class Collection implements Gathered {
     return file;
   }
 
-  #readingOf(name: string, { path: report, role, origin, intendedFor, mayFeed = () => true }: EvidenceInput): Reading {
+  #readingOf(name: string, input: EvidenceInput): Reading {
+    const { path: report, role, origin, intendedFor, mayFeed = () => true } = input;
     const { columns, wanted, bundleProviders = [], repositoryPath } = this.options;
     const begun = new Set<Table>();
     return {
+      path: report,
       name,
       role,
+      values: this.#valuesIn(input),
       columns,
       wanted,
       intendedFor,
       mayFeed,
       bundleProviders,
-      table: (kind) => {
-        const table = this.tables(kind)[role];
+      table: (kind, side = role) => {
+        const table = this.tables(kind)[side];
         if (!begun.has(table)) table.beginFile?.();
         begun.add(table);
         return table;

@@ -3,9 +3,11 @@ import { cargoTest } from './readers/cargo-test.js';
 import { checkstyle } from './readers/checkstyle.js';
 import { cobertura } from './readers/cobertura.js';
 import { ctrf } from './readers/ctrf.js';
+import { deepEval } from './readers/deepeval.js';
 import { evalRows } from './readers/eval-rows.js';
 import { goCover } from './readers/go-cover.js';
 import { goTest } from './readers/go-test.js';
+import { helm } from './readers/helm.js';
 import { inspect } from './readers/inspect.js';
 import { jacoco } from './readers/jacoco.js';
 import { jestJson } from './readers/jest-json.js';
@@ -41,6 +43,8 @@ export const FORMATS: readonly Format[] = [
   simpleCov,
   inspect,
   promptfoo,
+  deepEval,
+  helm,
   swebench,
   lmEvalSummary,
   promptfooRows,

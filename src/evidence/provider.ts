@@ -3,8 +3,9 @@ import { mapValues } from '../core/json.js';
 import type { ChangedCode } from '../experiments/code-lines.js';
 import type { Observation, Series } from '../gates/metrics.js';
 import { pooledSeries } from '../gates/metrics.js';
+import type { Columns } from '../packs/columns.js';
 import type { BuiltInProvider } from '../packs/provider.js';
-import type { Columns } from '../policy/columns.js';
+import type { NamedValue } from '../policy/policy.js';
 import type { Details } from '../verdict/details.js';
 import type { EvidenceFile } from '../verdict/evaluation.js';
 import type { LossCode, Losses } from '../verdict/rules/evidence.js';
@@ -20,6 +21,8 @@ export type Tables<T extends Table> = () => Record<Role, T>;
 /** All that one call has read. */
 export interface Gathered {
   columns: Columns;
+  /** The numbers that the policy names. */
+  values: Readonly<Record<string, NamedValue>>;
   has(provider: string, role: Role): boolean;
   tables<T extends Table>(kind: Tables<T>): Record<Role, T>;
   rowsFor(provider: string): readonly JsonObject[] | undefined;
@@ -44,6 +47,8 @@ export interface Measured {
   culprits?: Details;
   /** Some of its rows have no id. */
   lacksIds?: boolean;
+  /** A fingerprint of each sampled unit, for a provider whose sample can grow. */
+  units?(): string[];
   warnings?: string[];
 }
 

@@ -6,6 +6,7 @@ import type { Dialect, Format, RowReader } from './format.js';
 import { FORMATS } from './formats.js';
 import { evalsProvider } from './providers/evals.js';
 import { PROVIDERS } from './providers/index.js';
+import { numbersProvider, readNumbers } from './providers/numbers.js';
 import { findTable, readCsv } from './readers/csv.js';
 import { refuseForeign } from './readers/foreign.js';
 import { inspectArchive } from './readers/inspect-archive.js';
@@ -127,6 +128,12 @@ export async function readResultFile(source: Source, reading: Reading): Promise<
       format: inspectArchive.name,
       provider: inspectArchive.provider,
       counts: await admitted(inspectArchive, reading).read(source.archive, reading),
+    };
+  if (reading.values.length > 0)
+    return {
+      format: 'json',
+      provider: admitted({ provider: numbersProvider.id }, reading).provider,
+      counts: readNumbers(await source.json(), reading),
     };
   const streamed = formatsOf('stream', reading).find(({ recognises }) => recognises(head));
   if (streamed)

@@ -1,16 +1,21 @@
 import type { JsonObject } from '../core/json.js';
-import type { Columns } from '../policy/columns.js';
+import type { Columns } from '../packs/columns.js';
+import type { NamedValue } from '../policy/policy.js';
 import type { Counts } from './counts.js';
 import type { Role, Table, Tables } from './provider.js';
 import type { PathHints } from './tables/report-paths.js';
 
 /** What a reader gets besides its file. */
 export interface Reading {
+  path: string;
+  /** The path, as messages give it. */
   name: string;
   role: Role;
   columns: Columns;
   /** This side's table of a provider. */
-  table<T extends Table>(kind: Tables<T>): T;
+  table<T extends Table>(kind: Tables<T>, side?: Role): T;
+  /** The named numbers that this file holds. */
+  values: [name: string, value: NamedValue][];
   /** Gives the file of the repository that each of a report's paths is, or undefined for one that is not ours or not certain. */
   locate(paths: readonly string[], hints?: PathHints): (path: string) => string | undefined;
   /** The providers that gates read. Undefined when only looking. */

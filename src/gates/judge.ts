@@ -1,7 +1,7 @@
 import { own } from '../core/json.js';
 import type { Outcome } from '../core/outcome.js';
 import type { BoundGate, ParameterValues } from '../packs/gate-numbers.js';
-import { type Gate, type GateOf, isStatistical, metricOf, type StatisticalGate } from '../packs/pack.js';
+import { type Gate, type GateOf, isStatistical, looksForHarm, metricOf, type StatisticalGate } from '../packs/pack.js';
 import { evaluatePredicate } from '../packs/predicate.js';
 import { slicesOf } from '../packs/resolve.js';
 import { HIGHEST_LEVEL, spentLevel } from '../stats/interval.js';
@@ -19,6 +19,8 @@ export interface Judging {
   integrity: IntegrityCheck | undefined;
   /** The attempt number by `attemptKey`, for gates whose error rate is spent across retries. */
   attempts: Readonly<Record<string, number>>;
+  /** The keys of the gates whose sample may grow from look to look. */
+  sequential?: readonly string[] | undefined;
   estimates: Estimates;
 }
 
@@ -68,11 +70,33 @@ function statisticalReasons(gate: StatisticalGate): { pass: Reason; fail: Reason
     : { pass: 'lower-bound-at-or-above-margin', fail: 'lower-bound-below-margin' };
 }
 
+export const isSequential = (gate: StatisticalGate, { sequential }: Pick<Judging, 'sequential'>): boolean =>
+  sequential?.includes(attemptKey(gate)) === true;
+
+/**
+ * Passes unless the whole interval is below the margin. A higher level would make that easier, so retries spend none of
+ * it, and it is divided only among the slices that have data.
+ */
+function judgeHarm(gate: StatisticalGate, bound: BoundGate, observation: Observation, judging: Judging): Ruling {
+  const levelBps = 10_000 - (10_000 - bound.levelBps) / Math.max(1, targetsOf(gate, judging).length);
+  const interval = estimateOnce(judging.estimates, gate, observation, levelBps);
+  if (typeof interval === 'string') return insufficient(interval);
+  const { method, lowerBps, upperBps, estimateBps } = interval;
+  const shown = { statistic: { method, levelBps, lowerBps, upperBps, estimateBps }, threshold: thresholdOf(bound) };
+  if (upperBps >= bound.marginBps) return { ...passed('not-shown-worse'), ...shown };
+  const best = estimateOnce(judging.estimates, gate, observation.favourable ?? observation, levelBps);
+  const errorsDecide = typeof best === 'string' || best.upperBps >= bound.marginBps;
+  return {
+    ...(errorsDecide ? failure(gate, 'shown-worse', true) : failed(gate.onFail, 'shown-worse', 'refuted')),
+    ...shown,
+  };
+}
+
 function judgeStatistic(gate: StatisticalGate, bound: BoundGate, observation: Observation, judging: Judging): Ruling {
   const levelBps = levelFor(gate, bound.levelBps, judging.attempts);
   const events =
     gate.kind === 'interval-bound' ? { events: isCount(observation.events) ? observation.events : null } : {};
-  const interval = estimateOnce(judging.estimates, gate, observation, levelBps);
+  const interval = estimateOnce(judging.estimates, gate, observation, levelBps, isSequential(gate, judging));
   if (typeof interval === 'string') return { ...insufficient(interval), ...events };
   const { method, lowerBps, upperBps, estimateBps } = interval;
   const shown = {
@@ -85,7 +109,7 @@ function judgeStatistic(gate: StatisticalGate, bound: BoundGate, observation: Ob
   if (clears(bar, cautiousEnd(bar, interval))) return { ...passed(pass), ...shown };
 
   const favourableAt = (level: number) =>
-    estimateOnce(judging.estimates, gate, observation.favourable ?? observation, level);
+    estimateOnce(judging.estimates, gate, observation.favourable ?? observation, level, isSequential(gate, judging));
   if (gate.onRefuted) {
     // Any one slice can refute the gate, so they share its error rate.
     const chances = Math.max(1, slicesOf(gate.scope, judging.slices).length);
@@ -109,7 +133,7 @@ export function judgeMeasured(
   const { n, events, value, favourable } = observation;
   if (!isCount(n)) return insufficient('support-unknown');
   if (n < bound.minimumN || (n === 0 && !isStatistical(gate))) return insufficient('below-minimum-n');
-  if (isStatistical(gate)) return judgeStatistic(gate, bound, observation, judging);
+  if (isStatistical(gate)) return (looksForHarm(gate) ? judgeHarm : judgeStatistic)(gate, bound, observation, judging);
   if (gate.kind === 'minimum-n') return { ...passed('support-met'), statistic: { method: 'support-count' } };
 
   const noun = gate.kind === 'value-threshold' ? 'value' : 'count';
@@ -163,7 +187,10 @@ function targetsOf(gate: Gate, judging: Judging): [string | null, Observation | 
   if (scope.mode === 'all') return [[null, series?.pooled ?? undefined]];
   if (scope.mode === 'pooled')
     return [[null, mergeObservations(scope.slices.map((slice) => own(series?.bySlice, slice)))]];
-  return slicesOf(scope, judging.slices).map((slice) => [slice, own(series?.bySlice, slice)]);
+  const slices = slicesOf(scope, judging.slices).filter(
+    (slice) => !looksForHarm(gate) || own(series?.bySlice, slice)?.n,
+  );
+  return slices.map((slice) => [slice, own(series?.bySlice, slice)]);
 }
 
 /** A gate's rows: one for each slice in its scope, or one in all. */

@@ -14,6 +14,8 @@ const measurementSchema = z.strictObject({
   differences: z.array(z.number()).nullish(),
   /** `differences` as `[value, count]` pairs, which say nothing of any one item. */
   histogram: z.array(z.tuple([z.number(), z.int().min(1)])).nullish(),
+  /** Where the unit is a mean of repeats or a cluster: each unit's rate, or its difference of rates, as a histogram. */
+  rates: z.array(z.tuple([z.number(), z.int().min(1)])).nullish(),
   available: z
     .array(z.strictObject({ id: z.string(), passed: z.boolean(), expiresAt: z.string().nullish() }))
     .nullish(),
@@ -22,6 +24,11 @@ const measurementSchema = z.strictObject({
 const observationSchema = measurementSchema.extend({
   /** The same measurement if every errored or missing item had passed. Only this can show that a change is bad. */
   favourable: measurementSchema.optional(),
+  /** Its clusters are in other slices too, so it cannot be merged with them. */
+  sharesUnits: z.literal(true).optional(),
+  /** For a named number: its unit and, where it is compared with a baseline, both values. */
+  unit: z.string().optional(),
+  compared: z.strictObject({ now: z.number(), before: z.number() }).optional(),
 });
 
 const seriesSchema = z.strictObject({
@@ -60,11 +67,11 @@ export function histogramIn({ histogram, differences }: Measurement): Histogram 
   return histogram ?? (differences ? histogramOf(differences) : undefined);
 }
 
-function isConsistent({ n, events, paired, differences, histogram, available }: Measurement): boolean {
+function isConsistent({ n, events, paired, differences, histogram, rates, available }: Measurement): boolean {
   if (available && n == null) return true;
   if (!isCount(n) || (events != null && !(isCount(events) && events <= n))) return false;
   if (paired && !(Object.values(paired).every(isCount) && pairsIn(paired) === n)) return false;
-  return (!differences || differences.length === n) && (!histogram || sizeOf(histogram) === n);
+  return (!differences || differences.length === n) && [histogram, rates].every((one) => !one || sizeOf(one) === n);
 }
 
 function mergeMeasurements(parts: readonly Measurement[]): Measurement {
@@ -85,11 +92,11 @@ function mergeMeasurements(parts: readonly Measurement[]): Measurement {
     };
   if (all('differences')) merged.differences = parts.flatMap((part) => part.differences ?? []);
   if (all('available')) merged.available = parts.flatMap((part) => part.available ?? []);
-  if (all('histogram')) {
+  for (const key of (['histogram', 'rates'] as const).filter(all)) {
     const counts = new Map<number, number>();
-    for (const [value, count] of parts.flatMap((part) => part.histogram ?? []))
+    for (const [value, count] of parts.flatMap((part) => part[key] ?? []))
       counts.set(value, (counts.get(value) ?? 0) + count);
-    merged.histogram = [...counts].sort(([a], [b]) => a - b);
+    merged[key] = [...counts].sort(([a], [b]) => a - b);
   }
   return merged;
 }
@@ -98,6 +105,7 @@ function mergeMeasurements(parts: readonly Measurement[]): Measurement {
 export function mergeObservations(parts: readonly (Observation | undefined)[]): Observation | undefined {
   const present = parts.filter((part) => part !== undefined).filter(isConsistent);
   if (present.length === 0 || present.length < parts.length) return undefined;
+  if (present.length > 1 && present.some(({ sharesUnits }) => sharesUnits)) return undefined;
   const merged = mergeMeasurements(present);
   if (!present.some((part) => part.favourable)) return merged;
   return { ...merged, favourable: mergeMeasurements(present.map((part) => part.favourable ?? part)) };

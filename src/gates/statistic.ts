@@ -2,8 +2,12 @@ import { attempt, GatewrightError } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 import type { BoundGate } from '../packs/gate-numbers.js';
 import type { GateOf, StatisticalGate } from '../packs/pack.js';
-import { bettingInterval, sizeOf } from '../stats/betting.js';
+import type { Histogram } from '../stats/betting.js';
+import { bettingInterval, meanInterval, sizeOf } from '../stats/betting.js';
+import type { Bounds } from '../stats/bootstrap.js';
 import { pairedMeanDifferenceBootstrap } from '../stats/bootstrap.js';
+import { binaryHistogram, MEAN_TESTS, pairedHistogram } from '../stats/bounded-mean.js';
+import { gaffkeTest } from '../stats/gaffke.js';
 import type { Interval } from '../stats/interval.js';
 import { pairedInterval, pairsIn } from '../stats/paired.js';
 import { proportionInterval } from '../stats/proportion.js';
@@ -33,6 +37,8 @@ function meanEstimate({ statistic }: GateOf<'bootstrap-bound'>, measurement: Mea
   if (n !== measurement.n) return 'observation-mismatch';
   const { method, seed = 0, resamples = 0, bounds = [-1, 1] } = statistic;
   if (method === 'betting') return orReason('statistic-invalid', () => bettingInterval(histogram, levelBps, bounds));
+  if (method === 'gaffke')
+    return orReason('statistic-invalid', () => meanInterval(method, gaffkeTest, histogram, levelBps, bounds));
   // Resampling equal values gives an interval of no width, however few they are.
   if (histogram.length < 2 || n > LIMITS.items) return 'statistic-invalid';
   const differences =
@@ -42,8 +48,38 @@ function meanEstimate({ statistic }: GateOf<'bootstrap-bound'>, measurement: Mea
   );
 }
 
-export function estimate(gate: StatisticalGate, measurement: Measurement, levelBps: number): Estimate {
-  const { n, events, paired } = measurement;
+/** Any measurement of a gate's kind as bounded values. */
+export function valuesOf(
+  gate: StatisticalGate,
+  measurement: Measurement,
+): { histogram: Histogram; bounds: Bounds } | undefined {
+  const { n, events, paired, rates } = measurement;
+  if (gate.kind === 'bootstrap-bound') {
+    const histogram = histogramIn(measurement);
+    return histogram && { histogram, bounds: gate.statistic.bounds ?? [-1, 1] };
+  }
+  if (gate.kind === 'interval-bound') {
+    const histogram = rates ?? (eventsProblem(measurement) ? undefined : binaryHistogram(events ?? 0, n ?? 0));
+    return histogram && { histogram, bounds: [0, 1] };
+  }
+  const histogram =
+    rates ??
+    (paired ? pairedHistogram({ b: paired.candidateOnly, c: paired.baselineOnly, n: pairsIn(paired) }) : undefined);
+  return histogram && { histogram, bounds: [-1, 1] };
+}
+
+/** With `anytime`, the interval holds at every look at a growing sample. */
+export function estimate(gate: StatisticalGate, measurement: Measurement, levelBps: number, anytime = false): Estimate {
+  const { n, events, paired, rates } = measurement;
+  const isFractional = rates != null && (events ?? paired) == null;
+  const values = anytime || isFractional ? valuesOf(gate, measurement) : undefined;
+  if (values) {
+    const method = anytime ? 'mixture' : 'gaffke';
+    if (sizeOf(values.histogram) !== n) return 'observation-mismatch';
+    return orReason('statistic-invalid', () =>
+      meanInterval(method, MEAN_TESTS[method], values.histogram, levelBps, values.bounds),
+    );
+  }
   switch (gate.kind) {
     case 'interval-bound':
       return (
@@ -68,10 +104,11 @@ export function estimateOnce(
   gate: StatisticalGate,
   measurement: Measurement,
   levelBps: number,
+  anytime = false,
 ): Estimate {
   const known = made.get(measurement) ?? new Map<string, Estimate>();
-  const key = `${levelBps} ${JSON.stringify(gate.statistic)}`;
-  const result = known.get(key) ?? estimate(gate, measurement, levelBps);
+  const key = `${levelBps} ${anytime} ${JSON.stringify(gate.statistic)}`;
+  const result = known.get(key) ?? estimate(gate, measurement, levelBps, anytime);
   made.set(measurement, known.set(key, result));
   return result;
 }

@@ -18,12 +18,12 @@ export type HeavyTasks = typeof HEAVY_TASKS;
 /** Whether judging these metrics involves a bootstrap, a large histogram or very many slices. */
 export function isHeavy({ packs, metrics, binding }: RecordedInputs): boolean {
   const resamples = packs.some(({ spec }) =>
-    spec.gates.some((gate) => gate.kind === 'bootstrap-bound' && gate.statistic.method !== 'betting'),
+    spec.gates.some((gate) => gate.kind === 'bootstrap-bound' && gate.statistic.resamples !== undefined),
   );
   const series = Object.values(metrics.providers).flatMap((section) => Object.values(section.metrics));
   return (
     resamples ||
     binding.spec.slices.length > 200 ||
-    series.some(({ pooled }) => (pooled?.histogram?.length ?? 0) > 2_000)
+    series.some(({ pooled }) => ((pooled?.histogram ?? pooled?.rates)?.length ?? 0) > 2_000)
   );
 }

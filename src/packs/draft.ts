@@ -7,6 +7,7 @@ import { type GateBinding, parseGateBinding } from './binding.js';
 import { type Catalog, type ComposedPack, findPack } from './compose.js';
 import { ceilingFor, type ExpandedFloors } from './floors.js';
 import { defaultsOf, type ParameterValues } from './gate-numbers.js';
+import { namedPackId } from './named-pack.js';
 import { API_VERSION, isStatistical } from './pack.js';
 import { metricsReadBy, withPackId } from './resolve.js';
 
@@ -29,7 +30,11 @@ export function withFullNames(given: ParameterValues, packs: readonly ComposedPa
   );
   const named: Record<string, number> = {};
   for (const [name, value] of Object.entries(given)) {
-    const [match, ...others] = declared.filter((entry) => entry.name === name || entry.full === name);
+    const [match, ...others] = declared.filter(
+      (entry) =>
+        [entry.name, entry.full].includes(name) ||
+        entry.full === `${namedPackId(name.split('.')[0] ?? '')}.${name.split('.')[1]}`,
+    );
     if (!match) {
       const known =
         declared.length > 0

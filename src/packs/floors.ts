@@ -8,6 +8,7 @@ import { digestSchema, instantSchema, outcomeSchema, parseAs, pinSchema } from '
 import { quote, quoteSome } from '../core/text.js';
 import { digestOf } from '../integrity/digest.js';
 import type { GateBinding } from './binding.js';
+import { columnsSchema } from './columns.js';
 import {
   type Catalog,
   type ComposedPack,
@@ -18,6 +19,7 @@ import {
   requirePin,
 } from './compose.js';
 import { type BoundGate, bindGate, defaultsOf, type ParameterValues, valueProblem } from './gate-numbers.js';
+import { floorNameSchema, namedPack } from './named-pack.js';
 import type { GatePack } from './pack.js';
 import { type Gate, gatePackSchema, sliceSchema } from './pack.js';
 import { vouchFor } from './registry.js';
@@ -28,6 +30,8 @@ const floorEntrySchema = z
     use: z.string().min(1).optional(),
     packRef: pinSchema.optional(),
     pack: gatePackSchema.optional(),
+    name: floorNameSchema.optional(),
+    columns: columnsSchema.optional(),
     parameters: z.record(z.string(), z.number()).optional(),
     slices: z.array(sliceSchema).optional(),
     except: z.array(sliceSchema).optional(),
@@ -36,7 +40,8 @@ const floorEntrySchema = z
   .refine(
     ({ use, packRef, pack }) => [use, packRef, pack].filter(Boolean).length === 1,
     'give one of "use", "packRef" and "pack"',
-  );
+  )
+  .refine(({ name, columns }) => !columns || name, 'a floor with "columns" needs a "name"');
 
 export const providerReviewSchema = z.strictObject({
   reviewer: z.string().regex(/\S/),
@@ -133,9 +138,13 @@ function floorOf(entry: FloorEntry, pack: ComposedPack): Floor {
 /** Resolves each floor, and adds the integrity ceiling unless a configured floor already tightens it. */
 export function expandFloorPacks(section: ProjectFloors, catalog: Catalog): ExpandedFloors {
   const { floors: entries = [], ceilings = {} } = resolveProjectFloors({ gates: section });
-  const floors = entries.map((entry) => floorOf(entry, packOfFloor(entry, catalog)));
+  const floors = entries.map((entry) => {
+    const pack = packOfFloor(entry, catalog);
+    return floorOf(entry, entry.name ? namedPack(pack, entry.name, entry.columns !== undefined, catalog) : pack);
+  });
   const repeated = firstRepeat(floors.map((floor) => floor.pack.pin.id));
-  if (repeated) refuse('floors-invalid', `${repeated} is a floor twice. Merge the two entries.`);
+  if (repeated)
+    refuse('floors-invalid', `${repeated} is a floor twice. Merge the two entries, or give each its own "name".`);
   const standard = floorOf({ use: DEFAULT_FLOOR.metadata.id }, composeGatePack(DEFAULT_FLOOR, catalog));
   const governed = floors.some(({ gates }) =>
     gates.some(
@@ -181,3 +190,7 @@ export function assertMeetsFloors(binding: GateBinding, gates: readonly BoundGat
   if (severity(given) < severity(required))
     refuse('floor-loosened', `The binding's ceiling is ${given}, but the policy requires ${required}.`);
 }
+
+/** The pack that a floor's entry names, which for a named floor is the one that it is a copy of. */
+export const usedPackId = ({ entry, pack }: Floor): string =>
+  pack.lineage[entry.name ? 1 : 0]?.metadata.id ?? pack.pin.id;

@@ -2,9 +2,10 @@ import { own } from '../core/json.js';
 import { firstRepeat } from '../core/order.js';
 import { quote, quoteSome } from '../core/text.js';
 import { directionOf, NUMBER_NAMES, type NumberName, numberProblem, numbersOf, valueProblem } from './gate-numbers.js';
-import { type Gate, type GatePack, type MetricKind, metricOf, type Parameter } from './pack.js';
+import { type Gate, type GatePack, looksForHarm, type MetricKind, metricOf, type Parameter } from './pack.js';
 import { comparisonsIn } from './predicate.js';
 import type { Provider } from './provider.js';
+import { splitMetric } from './provider.js';
 
 type Providers = ReadonlyMap<string, Provider>;
 type ParameterType = Parameter['type'];
@@ -66,11 +67,14 @@ function* agreementProblems(gate: Gate): Generator<string> {
   ) {
     yield 'non-inferiority needs statistic.marginBps';
   }
+  if (looksForHarm(gate) && typeof numbersOf(gate).levelBps !== 'number')
+    yield 'not-shown-worse needs a fixed level, since a higher one would loosen it';
   if (gate.kind === 'bootstrap-bound') {
     const { method, seed, resamples, bounds } = gate.statistic;
     const given = [seed, resamples].filter((value) => value !== undefined).length;
-    if (method === 'betting' && given > 0) yield 'the betting method takes no seed or resamples';
-    if (method !== 'betting' && given < 2) yield 'the bootstrap needs statistic.seed and statistic.resamples';
+    const resamplesData = (method ?? 'bootstrap') === 'bootstrap';
+    if (!resamplesData && given > 0) yield `the ${method} method takes no seed or resamples`;
+    if (resamplesData && given < 2) yield 'the bootstrap needs statistic.seed and statistic.resamples';
     if (bounds && bounds[0] >= bounds[1]) yield 'statistic.bounds must be [least, most]';
   }
   if (gate.kind === 'predicate' && comparisonsIn(gate.predicate).some(({ left }) => left.source !== 'input')) {
@@ -91,7 +95,7 @@ function* metricProblems(gate: Gate, pack: GatePack, providers: Providers): Gene
     yield `${gate.kind} cannot read the ${declared.kind} metric ${quote(metric.name)}`;
   if (provider?.pooledOnly && gate.scope.mode !== 'all')
     yield `${provider.id} has no slices, so the scope must be "all"`;
-  if (gate.scope.mode === 'pooled' && provider?.unmergeable?.includes(metric.name))
+  if (gate.scope.mode === 'pooled' && provider?.unmergeable?.includes(splitMetric(metric.name).metric))
     yield `${metric.name} is not a mean, so its slices cannot be pooled`;
 }
 
@@ -106,7 +110,7 @@ export function packProblems(pack: GatePack, providers: Providers): string[] {
   }
   for (const [name, metric] of Object.entries(pack.spec.metrics)) {
     const provider = providers.get(metric.provider);
-    const kind = own(provider?.metrics, name);
+    const kind = own(provider?.metrics, name) ?? own(provider?.metrics, splitMetric(name).metric);
     if (!provider)
       problems.push(`unknown provider ${quote(metric.provider)}; known: ${quoteSome([...providers.keys()], 12)}`);
     else if (!kind)

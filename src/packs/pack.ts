@@ -88,7 +88,7 @@ const gateSchema = z.discriminatedUnion('kind', [
       kind: z.literal('paired-difference'),
       ...statistic,
       method: z.enum(['newcombe', 'newcombe-10', 'tango']).optional(),
-      mode: z.enum(['non-inferiority', 'superiority']).optional(),
+      mode: z.enum(['non-inferiority', 'superiority', 'not-shown-worse']).optional(),
       bound: z.literal('lower').optional(),
       marginBps: orParameter(marginSchema).optional(),
     }),
@@ -100,7 +100,7 @@ const gateSchema = z.discriminatedUnion('kind', [
     statistic: z.strictObject({
       kind: z.literal('bootstrap-bound'),
       ...statistic,
-      method: z.enum(['bootstrap', 'betting']).optional(),
+      method: z.enum(['bootstrap', 'betting', 'gaffke']).optional(),
       bound,
       seed: z.uint32().optional(),
       resamples: z.int().min(1).max(1_000_000).optional(),
@@ -152,3 +152,6 @@ export const slicesNamedBy = (scope: Scope): string[] => ('slices' in scope ? sc
 export const PACK_FOLDER = 'gate-packs';
 
 export const PACK_SUFFIX = /\.gatepack\.(ya?ml|json)$/;
+
+export const looksForHarm = (gate: Gate): boolean =>
+  gate.kind === 'paired-difference' && gate.statistic.mode === 'not-shown-worse';

@@ -14,6 +14,8 @@ export const providerSchema = z.strictObject({
   pooledOnly: z.boolean().optional(),
   /** Scalars that are not means, so that the values of slices cannot be merged. */
   unmergeable: z.array(z.string()).optional(),
+  /** A floor's name picks which of its values a metric is of. */
+  takesNames: z.boolean().optional(),
 });
 
 export type Provider = z.infer<typeof providerSchema>;
@@ -24,6 +26,8 @@ export interface MetricTraits {
   /** What it needs besides the provider's results, as advice words it. */
   needs?: string;
   inBps?: true;
+  /** It is the mean of rows that a reader may take to be judged one by one. */
+  averagesRows?: true;
   /** A scalar that is not a mean, so that the values of slices cannot be merged. */
   unmergeable?: true;
   /** It means nothing without a baseline, so a floor on it should have a pinned one. */
@@ -50,12 +54,13 @@ export interface BuiltInProvider {
   comparesWithBase?: true;
   /** `columns` say how its rows are read. */
   readsColumns?: true;
+  takesNames?: true;
   metrics: Readonly<Record<string, MetricTraits>>;
 }
 
 export type BuiltIns = readonly BuiltInProvider[];
 
-export function descriptorOf({ id, sourceDigest, metrics, pooledOnly }: BuiltInProvider): Provider {
+export function descriptorOf({ id, sourceDigest, metrics, pooledOnly, takesNames }: BuiltInProvider): Provider {
   const unmergeable = Object.keys(metrics).filter((name) => metrics[name]?.unmergeable);
   return {
     id,
@@ -63,13 +68,14 @@ export function descriptorOf({ id, sourceDigest, metrics, pooledOnly }: BuiltInP
     sourceDigest,
     metrics: mapValues(metrics, ({ kind }) => kind),
     ...(pooledOnly && { pooledOnly }),
+    ...(takesNames && { takesNames }),
     ...(unmergeable.length > 0 && { unmergeable }),
   };
 }
 
 /** Undefined for a metric of a bundle's provider. */
 export function traitsOf(builtIns: BuiltIns, metric: { provider: string; name: string }): MetricTraits | undefined {
-  return own(builtIns.find(({ id }) => id === metric.provider)?.metrics, metric.name);
+  return own(builtIns.find(({ id }) => id === metric.provider)?.metrics, splitMetric(metric.name).metric);
 }
 
 /** Whether any of these metrics, given by provider, has a trait. */
@@ -80,4 +86,10 @@ export function anyHas(
   trait: keyof MetricTraits,
 ): boolean {
   return [...names].some((name) => traitsOf(builtIns, { provider, name })?.[trait] !== undefined);
+}
+
+/** A metric of a named floor is written `metric@name`. */
+export function splitMetric(full: string): { metric: string; name: string | undefined } {
+  const [, metric = full, name] = /^([^@]+)@([\w-]+)$/.exec(full) ?? [];
+  return { metric, name };
 }

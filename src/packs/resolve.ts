@@ -20,6 +20,7 @@ import {
   parametersUsedBy,
   valueProblem,
 } from './gate-numbers.js';
+import { namedPackId } from './named-pack.js';
 import { isStatistical, metricOf, type Scope } from './pack.js';
 import { Registry } from './registry.js';
 
@@ -108,11 +109,13 @@ export function assertWithinPackFloors(pack: ComposedPack, parameters: Parameter
   }
 }
 
-function pinnedPacks({ spec }: GateBinding, catalog: Catalog): ComposedPack[] {
+function pinnedPacks({ spec }: GateBinding, catalog: Catalog, floors: ExpandedFloors | undefined): ComposedPack[] {
   const repeated = firstRepeat(spec.packs.map((pin) => pin.id));
   if (repeated) refuse('binding-invalid', `The binding pins ${quote(repeated)} twice.`);
   return spec.packs.map((pin) => {
-    const pack = packById(catalog, pin.id);
+    const pack =
+      floors?.floors.find(({ entry }) => entry.name && namedPackId(entry.name) === pin.id)?.pack ??
+      packById(catalog, pin.id);
     requirePin(pin, pack.pin, 'The binding');
     requirePin(
       { ...pin, digest: pin.resolvedDigest },
@@ -165,7 +168,7 @@ export function resolveAgainst(
 ): ResolvedBinding {
   if (Date.parse(binding.spec.registeredAt) > Date.parse(binding.spec.frozenAt))
     refuse('binding-invalid', 'registeredAt is after frozenAt.');
-  const packs = pinnedPacks(binding, catalog);
+  const packs = pinnedPacks(binding, catalog, floors);
   const { parameters, gates } = bindPacks(packs, binding.spec.parameters, floors);
   requireProviderPins(binding, packs, catalog);
   if (floors) assertMeetsFloors(binding, gates, floors);

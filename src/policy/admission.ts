@@ -1,8 +1,12 @@
 import { refuse } from '../core/errors.js';
 import { dig } from '../core/json.js';
-import { quote } from '../core/text.js';
+import { quote, quoteSome } from '../core/text.js';
+import type { Columns } from '../packs/columns.js';
+import type { ComposedPack } from '../packs/compose.js';
+import type { FloorEntry } from '../packs/floors.js';
 import type { BuiltIns } from '../packs/provider.js';
-import type { Columns } from './columns.js';
+import { splitMetric } from '../packs/provider.js';
+import { metricsReadBy } from '../packs/resolve.js';
 import type { EvidenceRule, Policy } from './policy.js';
 import { EXITS_PROVIDER, evidenceRules } from './policy.js';
 
@@ -125,4 +129,43 @@ export function planEvidence(
     columns: fixed ?? args.columns ?? {},
     mapped: chosen !== undefined,
   };
+}
+
+/** A floor's name must pick a value that the policy defines, and its columns must be of rows that its pack reads. */
+export function requireKnownName(
+  policy: Policy,
+  builtIns: BuiltIns,
+  { name, columns }: FloorEntry,
+  pack: ComposedPack,
+): void {
+  const read = builtIns.filter(({ id }) => metricsReadBy([pack]).has(id));
+  if (
+    columns &&
+    !(
+      read.length > 0 &&
+      [...metricsReadBy([pack]).keys()].every((id) => read.some((one) => one.id === id && one.readsColumns))
+    )
+  )
+    refuse('floors-invalid', `Floor ${name}: "columns" is only for a pack that reads eval results.`);
+  for (const { id } of read.filter(({ takesNames }) => takesNames)) {
+    const defined = Object.keys(evidenceRules(policy).get(id)?.values ?? {});
+    if (name ? !defined.includes(name) : defined.length !== 1)
+      refuse(
+        'floors-invalid',
+        `A floor on numbers needs a "name" from evidence.numbers.values, which has ${quoteSome(defined) || 'none'}.`,
+      );
+  }
+}
+
+/** By the name of each floor that has its own, the columns that it reads rows with. */
+export function viewsOf(
+  policy: Policy,
+  builtIns: BuiltIns,
+  wanted: ReadonlyMap<string, ReadonlySet<string>>,
+): Record<string, Columns> {
+  const names = [...wanted.values()].flatMap((metrics) => [...metrics].map((metric) => splitMetric(metric).name));
+  const floors = policy.gates?.floors?.filter(({ name, columns }) => columns && names.includes(name)) ?? [];
+  return Object.fromEntries(
+    floors.map(({ name, columns }) => [name, { ...policyColumns(policy, builtIns), ...columns }]),
+  );
 }

@@ -1,12 +1,14 @@
 import * as z from 'zod';
 import { refuse } from '../core/errors.js';
 import { checkShape, own, PROTOTYPE_KEYS } from '../core/json.js';
+import { sortedSet } from '../core/order.js';
 import { parseAs } from '../core/schema.js';
 import { quote, quoteSome } from '../core/text.js';
 import { digestOf } from '../integrity/digest.js';
 import { trustRootSchema } from '../integrity/trust-root.js';
+import { columnsSchema } from '../packs/columns.js';
 import { projectFloorsSchema, resolveProjectFloors } from '../packs/floors.js';
-import { columnsSchema } from './columns.js';
+import { floorNameSchema } from '../packs/named-pack.js';
 import type { QualificationPlan } from './qualification.js';
 import { commandsOfPlan, qualificationPlanSchema } from './qualification.js';
 import { sensitivityPolicySchema } from './sensitivity.js';
@@ -58,7 +60,24 @@ const commandSchema = z.strictObject({
   okExitCodes: z.array(z.int()).min(1).optional(),
 });
 
+const valueSchema = z
+  .strictObject({
+    file: path,
+    /** RFC 6901. A step that is `*` takes every member. */
+    pointer: z.string().regex(/^(\/.*)?$/s, 'expected a JSON pointer, such as /size'),
+    take: z.enum(['max', 'min', 'sum', 'mean']).optional(),
+    unit: z.string().max(40).optional(),
+    higherIsBetter: z.boolean().optional(),
+  })
+  .refine(
+    ({ pointer, take }) => take || !pointer.split('/').includes('*'),
+    'a pointer with a * step needs "take": max, min, sum or mean',
+  );
+
+export type NamedValue = z.infer<typeof valueSchema>;
+
 const evidenceSchema = z.strictObject({
+  values: z.record(floorNameSchema, valueSchema).optional(),
   files: paths.min(1).optional(),
   run: z.array(z.string()).min(1).optional(),
   baseline: paths.min(1).optional(),
@@ -100,7 +119,7 @@ export const policySchema = z.strictObject({
       reviewers: z.array(z.string().regex(/^@?[\w-]+$/, 'expected the login of a person, not of a team')).optional(),
     }),
   ),
-  retries: z.enum(['count', 'spend-alpha']).optional(),
+  retries: z.enum(['count', 'spend-alpha', 'sequential']).optional(),
   audit: section(z.strictObject({ allow: paths.optional() })),
   packages: section(z.strictObject({ bindings: z.partialRecord(z.enum(BINDING_NAMES), paths) })),
   sensitivity: section(sensitivityPolicySchema),
@@ -111,10 +130,17 @@ export type Policy = z.infer<typeof policySchema>;
 export type Command = z.infer<typeof commandSchema>;
 export type EvidenceRule = z.infer<typeof evidenceSchema>;
 
-/** `tests` stands for `tests/v1`. */
+/** `tests` stands for `tests/v1`. The files of a rule's values are among its files. */
 export function evidenceRules(policy: Policy): Map<string, EvidenceRule> {
+  const withValueFiles = (rule: EvidenceRule) =>
+    rule.values
+      ? { ...rule, files: sortedSet([...(rule.files ?? []), ...Object.values(rule.values).map(({ file }) => file)]) }
+      : rule;
   return new Map(
-    Object.entries(policy.evidence ?? {}).map(([name, rule]) => [name.includes('/') ? name : `${name}/v1`, rule]),
+    Object.entries(policy.evidence ?? {}).map(([name, rule]) => [
+      name.includes('/') ? name : `${name}/v1`,
+      withValueFiles(rule),
+    ]),
   );
 }
 
@@ -172,10 +198,13 @@ export const RULE_KEYS = [
 ] as const satisfies readonly (keyof Policy)[];
 
 export function rulesDigestOf(policy: Policy): string {
-  return digestOf(
-    Object.fromEntries(RULE_KEYS.filter((key) => policy[key] !== undefined).map((key) => [key, policy[key]])),
-  );
+  const rules = RULE_KEYS.filter((key) => policy[key] !== undefined).map((key) => [key, policy[key]]);
+  // A floor's columns say what its metrics mean, and no comparison of gates would show that they changed.
+  const columns = policy.gates?.floors?.flatMap((floor) => (floor.columns ? [[floor.name, floor.columns]] : [])) ?? [];
+  return digestOf(Object.fromEntries([...rules, ...(columns.length > 0 ? [['floorColumns', columns]] : [])]));
 }
+
+export const spendsAlpha = ({ retries }: Policy): boolean => retries === 'spend-alpha' || retries === 'sequential';
 
 export const outputsOf = ({ outputs = [], stdout }: Command): string[] =>
   stdout === undefined ? outputs : [...new Set([...outputs, stdout])];

@@ -1,7 +1,7 @@
 import { label } from '../core/text.js';
-import { percent } from '../verdict/advice.js';
 import { reasonFor } from '../verdict/next-steps.js';
 import { type RowView, rowsOf } from '../verdict/rows.js';
+import { percent } from '../verdict/sample-advice.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
 import { isInterval, nameOf, observedIn, requiredIn } from './markdown.js';
 import type { ReviewSection } from './review.js';

@@ -1,9 +1,9 @@
 import { own } from '../core/json.js';
 import { label } from '../core/text.js';
-import { percent } from '../verdict/advice.js';
 import type { Finding } from '../verdict/finding.js';
 import { reasonFor } from '../verdict/next-steps.js';
 import { type RowView, rowsOf } from '../verdict/rows.js';
+import { percent } from '../verdict/sample-advice.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
 import type { ReviewSection } from './review.js';
 import { describeApproval, sectionsFor } from './review.js';

@@ -8,7 +8,7 @@ import { assertMeetsFloors } from '../packs/floors.js';
 import { type Gate, metricOf } from '../packs/pack.js';
 import { comparisonsIn } from '../packs/predicate.js';
 import type { BuiltIns } from '../packs/provider.js';
-import { descriptorOf } from '../packs/provider.js';
+import { descriptorOf, splitMetric } from '../packs/provider.js';
 import { assertWithinPackFloors, bindPacks, type ResolvedBinding, slicesOf } from '../packs/resolve.js';
 import { worstFirst } from '../verdict/advice.js';
 import { type Derivation, decide, judgingFor, resolveRecorded } from '../verdict/derive.js';
@@ -69,7 +69,7 @@ function needsItems({ gates }: ResolvedBinding, { providers }: Evaluation, built
     return unmergeable.some(({ provider, name }) =>
       gate.kind === 'predicate'
         ? comparisonsIn(gate.predicate).some(({ left }) => left.pointer.includes(`/metrics/${name}/pooled`))
-        : gate.scope.mode === 'all' && provider === metric?.provider && name === metric.name,
+        : gate.scope.mode === 'all' && provider === metric?.provider && name === splitMetric(metric.name).metric,
     );
   });
 }

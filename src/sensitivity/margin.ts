@@ -6,6 +6,7 @@ import { type Bar, barOf } from '../gates/statistic.js';
 import type { NumberName } from '../packs/gate-numbers.js';
 import { numberProblem, numbersOf, valueProblem } from '../packs/gate-numbers.js';
 import type { Gate } from '../packs/pack.js';
+import { looksForHarm } from '../packs/pack.js';
 import type { ResolvedBinding } from '../packs/resolve.js';
 import type { PairedCounts } from '../stats/paired.js';
 import { leastInteger } from '../stats/search.js';
@@ -75,7 +76,7 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging, 
     ...(typeof number !== 'number' && { parameter: number.param }),
     threshold: bar.value,
   };
-  const end = bar.op === 'lte' ? row.statistic?.upperBps : row.statistic?.lowerBps;
+  const end = bar.op === 'lte' || looksForHarm(gate) ? row.statistic?.upperBps : row.statistic?.lowerBps;
   const observed = gate.kind === 'minimum-n' ? row.n : (end ?? row.events ?? observation?.value);
   if (!observation || observed == null || (row.status === 'insufficient' && gate.kind !== 'minimum-n')) return head;
 

@@ -2,7 +2,7 @@ import { refuse } from '../core/errors.js';
 
 /** A two-sided confidence interval. The `Bps` limits are rounded outward to whole basis points. */
 export interface Interval {
-  method: 'wilson' | 'clopper-pearson' | 'newcombe-10' | 'tango' | 'bootstrap' | 'betting';
+  method: 'wilson' | 'clopper-pearson' | 'newcombe-10' | 'tango' | 'bootstrap' | 'betting' | 'gaffke' | 'mixture';
   n: number;
   levelBps: number;
   lower: number;

@@ -38,6 +38,7 @@ export function judgingFor(
     now: inputs.evaluatedAt,
     integrity: undefined,
     attempts: Object.fromEntries(inputs.spendAlpha ? inputs.attempts.map(({ key, attempt }) => [key, attempt]) : []),
+    sequential: inputs.attempts.filter(({ sequential }) => sequential).map(({ key }) => key),
     estimates,
   };
 }

@@ -60,7 +60,13 @@ const inputsSchema = z.strictObject({
   holdout: holdoutSchema,
   spendAlpha: z.boolean(),
   attempts: z.array(
-    z.strictObject({ gateId: z.string(), key: z.string(), attempt: countSchema, levelBps: z.number() }),
+    z.strictObject({
+      gateId: z.string(),
+      key: z.string(),
+      attempt: countSchema,
+      levelBps: z.number(),
+      sequential: z.literal(true).optional(),
+    }),
   ),
   approvals: z.array(usedApprovalSchema),
   findings: z.array(findingSchema),

@@ -6,6 +6,7 @@ import type { Provider } from '../packs/provider.js';
 import type { ResolvedBinding } from '../packs/resolve.js';
 import { excuseOf } from '../policy/excuses.js';
 import type { Policy } from '../policy/policy.js';
+import { spendsAlpha } from '../policy/policy.js';
 import type { Approvals } from './approvals.js';
 import type { RecordedInputs } from './evaluation.js';
 import type { Finding } from './finding.js';
@@ -63,7 +64,7 @@ export function findingsIn(facts: Facts, approvals: Approvals): Finding[] {
     ...guardedFindings(facts.watched, approvals),
     ...studyFindings(facts.study, policy.preregistration === 'required' && !nothingToRead),
     ...lossFindings(evidence),
-    ...(policy.retries === 'spend-alpha' ? attemptFindings(facts.tries, approvals) : []),
+    ...(spendsAlpha(policy) ? attemptFindings(facts.tries, approvals) : []),
     ...facts.runs.flatMap(runFindings),
     ...fileFindings(evidence),
     ...experimentFindings(facts.experiments, policy.intent === 'required' && facts.change.count > 0 && !nothingToRead),
@@ -89,7 +90,7 @@ export function recordedInputs(facts: Facts, approvals: Approvals): RecordedInpu
     ...binding.spec.metricProviders.map(({ id }) => id),
     ...packs.flatMap(({ spec }) => Object.values(spec.metrics).map(({ provider }) => provider)),
   ]);
-  const spendAlpha = policy.retries === 'spend-alpha';
+  const spendAlpha = spendsAlpha(policy);
   return {
     format: formatOf('evaluation'),
     context: facts.context,

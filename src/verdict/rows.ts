@@ -18,6 +18,13 @@ export interface RowView {
   n?: number;
   events?: number;
   value?: number;
+  unit?: string;
+  /** How far the value is on the passing side of its threshold. */
+  headroom?: number;
+  /** For a comparison of two numbers, whose `value` is the change in basis points. */
+  now?: number;
+  before?: number;
+  method?: string;
   lowerBps?: number;
   upperBps?: number;
   estimateBps?: number;
@@ -30,15 +37,23 @@ export interface RowView {
 }
 
 /** The GateReport has no field for a measured value, so it is looked up in the metrics. */
-function measuredValue(row: GateRow, { packs, metrics }: Evaluation): number | undefined {
+function measuredValue(
+  row: GateRow,
+  { packs, metrics }: Evaluation,
+): Pick<RowView, 'value' | 'unit' | 'headroom' | 'now' | 'before'> {
   const gate = packs.flatMap((pack) => pack.spec.gates).find(({ id, kind }) => id === row.gateId && kind === row.kind);
   const series = gate?.kind === 'value-threshold' ? seriesOf(metrics, gate.metric) : undefined;
-  if (!series) return undefined;
+  if (!series) return {};
   const merged =
     row.scope.mode === 'pooled'
       ? mergeObservations((row.scope.slices ?? []).map((slice) => own(series.bySlice, slice)))
       : series.pooled;
-  return (row.slice === null ? merged : own(series.bySlice, row.slice))?.value ?? undefined;
+  const { value, unit, compared } = (row.slice === null ? merged : own(series.bySlice, row.slice)) ?? {};
+  if (value == null) return {};
+  const headroom =
+    row.threshold &&
+    Number(((row.threshold.op === 'lte' ? 1 : -1) * (row.threshold.resolved - value)).toPrecision(12)) + 0;
+  return { value, unit: unit && label(unit), headroom, ...compared };
 }
 
 /** Every row of an evaluation, worst first. */
@@ -53,7 +68,8 @@ export function rowsOf(evaluation: Evaluation): RowView[] {
     because: row.kind === 'upstream-ceiling' && row.status !== 'pass' ? seen.join(', ') : undefined,
     n: row.n ?? undefined,
     events: row.events ?? undefined,
-    value: row.kind === 'value-threshold' ? measuredValue(row, evaluation) : undefined,
+    ...(row.kind === 'value-threshold' && measuredValue(row, evaluation)),
+    method: row.statistic?.lowerBps === undefined ? undefined : row.statistic.method,
     lowerBps: row.statistic?.lowerBps,
     upperBps: row.statistic?.upperBps,
     estimateBps: row.statistic?.estimateBps,

@@ -91,8 +91,25 @@ export class Attempts {
     for (const key of keys) await this.workspace.store.reserve(`runs ${this.#scope} ${key}`, this.#run);
   }
 
-  /** The attempt that this evidence is. Evidence seen before keeps its number. */
-  async numberOf(key: string, evidence: string): Promise<number> {
+  /**
+   * The holder of the latest attempt, if this evidence has every unit of the last look at it, and more. Going back to an
+   * earlier look, or on from one after a run was abandoned, is a choice among results, and so a new attempt.
+   */
+  async #grownFrom(counter: string, evidence: string, units: readonly string[]): Promise<string | undefined> {
+    const { store } = this.workspace;
+    const keyFor = (one: string) => keyOf(`${counter} ${one}`);
+    await store.put('look', keyFor(evidence), markSchema, mark(units.join(' ')));
+    const ordinal = await store.reserve(`looks ${counter}`, evidence);
+    const last = (await store.holders(`looks ${counter}`, ordinal - 1)).at(-1) ?? '';
+    const earlier = (await store.get('look', keyFor(last), markSchema))?.value.split(' ');
+    const holder = (await store.get('attempt', keyFor(last), markSchema))?.value;
+    const now = new Set(units);
+    if (!holder || !earlier || earlier.length >= now.size || !earlier.every((unit) => now.has(unit))) return undefined;
+    return (await store.ordinalOf(counter, holder)) === (await store.count(counter)) ? holder : undefined;
+  }
+
+  /** The attempt that this evidence is. Evidence seen before keeps its number. With `units`, so does a sample that only grew. */
+  async numberOf(key: string, evidence: string, units?: readonly string[]): Promise<number> {
     const { store } = this.workspace;
     const counter = `attempts ${this.#scope} ${key}`;
     for (const run of await store.holders(`runs ${this.#scope} ${key}`)) {
@@ -104,7 +121,12 @@ export class Attempts {
       this.#run && !(await store.ordinalOf(counter, evidence)) && (await store.ordinalOf(counter, this.#run))
         ? this.#run
         : evidence;
-    const { value: holder } = await store.put('attempt', keyOf(`${counter} ${evidence}`), markSchema, mark(charged));
+    const { value: holder } = await store.put(
+      'attempt',
+      keyOf(`${counter} ${evidence}`),
+      markSchema,
+      mark((units && (await this.#grownFrom(counter, evidence, units))) ?? charged),
+    );
     const ordinal = await store.reserve(counter, holder);
     if (this.#run) await store.put('run-end', keyOf(`${key} ${this.#run}`), markSchema, mark(evidence));
     return ordinal;

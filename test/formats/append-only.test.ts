@@ -32,8 +32,11 @@ const evaluations = goldenBodies('evaluation');
 const missingFrom = (known, used) => [...new Set(used)].filter((name) => !known.includes(name));
 
 test('a released provider keeps its digest, and each of its metrics keeps its kind', () => {
-  for (const released of RELEASED.providers)
-    expect(BUILT_IN_PROVIDERS.find(({ id }) => id === released.id)).toMatchObject(released);
+  for (const { unmergeable = [], ...released } of RELEASED.providers) {
+    const today = BUILT_IN_PROVIDERS.find(({ id }) => id === released.id);
+    expect(today).toMatchObject(released);
+    expect((today.unmergeable ?? []).filter((name) => name in released.metrics)).toEqual(unmergeable);
+  }
 });
 
 test('every shipped pack has the digest that the lock file gives it, and no released entry has moved', () => {
@@ -112,7 +115,18 @@ test('a policy key joins the digest of the rules only when it is set', () => {
 /** A build that has gained a metric, and ships packs, a bundle and a provider under names that a user already has. */
 function laterRelease() {
   const folder = scratch();
-  for (const path of ['package.json', 'src', 'tools', 'scripts', 'gate-packs', 'profiles', 'schemas'])
+  for (const path of [
+    'package.json',
+    'action.yml',
+    'LICENSE',
+    'conformance',
+    'src',
+    'tools',
+    'scripts',
+    'gate-packs',
+    'profiles',
+    'schemas',
+  ])
     cpSync(path, join(folder, path), { recursive: true });
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
   const replace = (path, from, to) => {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { outcomeSchema } from '../../src/core/schema.js';
 import type { Tool } from '../../src/core/tool.js';
-import { columnsSchema } from '../../src/policy/columns.js';
+import { columnsSchema } from '../../src/packs/columns.js';
 import type { Call } from '../../src/workspace/call.js';
 
 export const defineTool = <Input extends z.ZodObject>(tool: Tool<Call, Input>): Tool<Call> => tool;
@@ -9,11 +9,11 @@ export const defineTool = <Input extends z.ZodObject>(tool: Tool<Call, Input>): 
 export const name = z.string().min(1).max(4096);
 export const names = z.array(name).max(10_000);
 export const parameters = z.record(z.string().max(400), z.number());
-export const exportFlag = z.boolean().optional().describe('Also write the signed record under .gatewright/.');
+export const exportFlag = z.boolean().optional().describe('Also save it under .gatewright/.');
 export const columns = columnsSchema
   .optional()
   .describe(
-    'Field names for eval rows, if unusual (a.b nests). passAt: least passing score. prompt, provider, filter: choose one in a file that has several.',
+    'Field names for eval rows, if unusual (a.b nests). passAt: the score that passes. prompt, provider, filter: choose an arm.',
   );
 
 /** Advertised as text, which every client can send. An inline object is accepted too. */
@@ -30,7 +30,7 @@ export const decision = outcomeSchema;
 export const texts = z.array(z.string());
 export const rows = z.array(z.looseObject({}));
 
-const worktree = name.optional().describe('Your git worktree, if not the root.');
+const worktree = name.optional().describe('Your git worktree.');
 
 /** A tool that looks at the workspace, and so takes `workspace`. */
 export function defineWorkspaceTool<Input extends z.ZodObject>(tool: Tool<Call, Input>): Tool<Call> {

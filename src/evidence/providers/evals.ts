@@ -1,11 +1,13 @@
 import { plural } from '../../core/text.js';
 import type { Series } from '../../gates/metrics.js';
+import { anyHas } from '../../packs/provider.js';
 import { named } from '../../verdict/details.js';
 import type { EvidenceProvider, MeasureRequest, Tables } from '../provider.js';
 import { CULPRITS_KEPT } from '../provider.js';
-import type { EvalEvidence } from '../tables/eval-metrics.js';
-import { evalSeries, itemIds, itemsBySlice } from '../tables/eval-metrics.js';
-import { ABSENT, ERRORED, FAILED, ItemIndex, ItemSide, PASSED } from '../tables/items.js';
+import { erroredIn, evalSeries, pairAt } from '../tables/eval-metrics.js';
+import type { EvalEvidence } from '../tables/eval-units.js';
+import { itemIds, itemsBySlice, rateOf, unitPrints } from '../tables/eval-units.js';
+import { ABSENT, ItemIndex, ItemSide } from '../tables/items.js';
 
 export const itemTables: Tables<ItemSide> = () => {
   const names = new ItemIndex();
@@ -13,13 +15,30 @@ export const itemTables: Tables<ItemSide> = () => {
 };
 
 const SAME_IDS = 'a baseline with the same ids';
-const isBad = (state: number) => state === FAILED || state === ERRORED;
+function warningsOf({ candidate, baseline, columns }: EvalEvidence, isPaired: boolean): string[] {
+  const warnings: string[] = [];
+  if (candidate.repeats > 0 && !columns.repeats)
+    warnings.push(
+      `${plural(candidate.repeats, 'row')} repeat an id. Each item counts once, and passes only if all its rows do; columns.repeats changes that.`,
+    );
+  if (!isPaired || baseline.size === 0) return warnings;
+  const errored = erroredIn(baseline);
+  if (errored > 0)
+    warnings.push(
+      `The baseline errored on ${errored} of its ${baseline.size} items, which show nothing and are left out.${errored * 2 >= baseline.size ? ' That is half or more, so nothing is compared. Run the baseline again.' : ''}`,
+    );
+  if (columns.repeats !== 'mean' && candidate.repeats * baseline.size !== baseline.repeats * candidate.size)
+    warnings.push('The two sides have unequal repeats, so each item is compared for the smaller number of trials.');
+  return warnings;
+}
 
 /** The baseline's items that the candidate lacks. Those that a person has approved are taken out of the baseline. */
 function missingItems(items: EvalEvidence, { isApproved }: MeasureRequest): string[] {
-  const { baseline } = items;
+  const { candidate, baseline } = items;
   const missing: string[] = [];
-  for (const id of baseline.size > 0 ? itemIds(items, (now, before) => now === ABSENT && before !== ABSENT) : []) {
+  for (const id of baseline.size > 0
+    ? itemIds(items, (index) => candidate.stateAt(index) === ABSENT && baseline.stateAt(index) !== ABSENT)
+    : []) {
     if (isApproved('item-missing', id)) baseline.states[baseline.names.ids.indexOf(id)] = ABSENT;
     else missing.push(id);
   }
@@ -40,40 +59,69 @@ export const evalsProvider: EvidenceProvider = {
     'new-failures': { kind: 'proportion', needs: SAME_IDS, needsBaseline: true },
     'score-difference': { kind: 'differences', needs: `${SAME_IDS}, and scores in both`, needsBaseline: true },
     'mean-score': { kind: 'scalar', needs: 'a score for every item' },
-    'p95-latency-ms': { kind: 'scalar', needs: 'latencyMs for every item', unmergeable: true },
+    'p95-latency-ms': {
+      kind: 'scalar',
+      needs: 'latencyMs for every call, and fewer than 5% of calls errored without one',
+      unmergeable: true,
+    },
     'cost-per-item-usd': { kind: 'scalar', needs: 'costUsd for every item' },
+    'p95-latency-increase': {
+      kind: 'scalar',
+      inBps: true,
+      needs: `${SAME_IDS}, and latencyMs for every call`,
+      needsBaseline: true,
+      unmergeable: true,
+    },
+    'cost-increase': {
+      kind: 'scalar',
+      inBps: true,
+      needs: `${SAME_IDS}, and costUsd for every item`,
+      needsBaseline: true,
+      unmergeable: true,
+    },
   },
   totals: (evidence) => ({ items: evidence.tables(itemTables).candidate.size }),
   sliceSizes: (evidence, role) =>
     new Map(itemsBySlice(evidence.tables(itemTables)[role]).map(([slice, indexes]) => [slice, indexes.length])),
   lacking(evidence) {
-    const { scores, latencies, costs } = evidence.tables(itemTables).candidate;
-    const columns = { 'score-difference': scores, 'p95-latency-ms': latencies, 'cost-per-item-usd': costs };
-    return Object.entries(columns).flatMap(([metric, column]) => (column.empty ? [metric] : []));
+    const { scores, calls, costs } = evidence.tables(itemTables).candidate;
+    const hasLatency = calls.latencies.subarray(0, calls.size).some(Number.isFinite);
+    return [
+      ...(scores.empty ? ['score-difference'] : []),
+      ...(hasLatency ? [] : ['p95-latency-ms', 'p95-latency-increase']),
+      ...(costs.empty ? ['cost-per-item-usd', 'cost-increase'] : []),
+    ];
   },
   measure(evidence, request) {
     if (!evidence.has(this.id, 'candidate')) return undefined;
     const { candidate, baseline } = evidence.tables(itemTables);
-    const items: EvalEvidence = { candidate, baseline, scoreMax: evidence.columns.scoreMax ?? 1 };
+    const items: EvalEvidence = { candidate, baseline, columns: evidence.columns };
     const missing = missingItems(items, request);
-    const regressed =
-      baseline.size > 0 ? itemIds(items, (now, before) => isBad(now) && before === PASSED, CULPRITS_KEPT) : [];
+    const hasFallen = (index: number) => {
+      const { plain = 1, before = 0 } = pairAt(items, index) ?? {};
+      return plain < before;
+    };
+    const isShort = (index: number) => {
+      const { rows, passed } = candidate.repeatsAt(index);
+      return rows > 0 && rateOf(passed, rows, rows, items.columns) < 1;
+    };
+    const regressed = baseline.size > 0 ? itemIds(items, hasFallen, CULPRITS_KEPT) : [];
     const metrics: Record<string, Series> = {};
     for (const name of request.wanted) {
       const series = evalSeries(name, items);
       if (series) metrics[name] = series;
     }
-    const repeats = `${plural(candidate.repeats, 'row')} repeat an id. Each item counts once, and passes only if all its rows do.`;
     return {
       metrics,
       losses: { 'item-missing': missing },
       culprits: {
-        'pass-rate': named(itemIds(items, isBad, CULPRITS_KEPT)),
+        'pass-rate': named(itemIds(items, isShort, CULPRITS_KEPT)),
         'paired-pass': named(regressed),
         'new-failures': named(regressed),
       },
       lacksIds: candidate.withoutId + baseline.withoutId > 0,
-      warnings: candidate.repeats > 0 ? [repeats] : [],
+      warnings: warningsOf(items, anyHas([this], this.id, request.wanted, 'needsBaseline')),
+      units: () => unitPrints(items),
     };
   },
 };

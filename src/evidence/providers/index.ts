@@ -6,6 +6,7 @@ import { evalsProvider } from './evals.js';
 import { findingsProvider } from './findings.js';
 import { heldoutProvider } from './heldout.js';
 import { mutationProvider } from './mutation.js';
+import { numbersProvider } from './numbers.js';
 import { pairedProvider } from './paired.js';
 import { proportionProvider } from './proportion.js';
 import { scalarProvider } from './scalar.js';
@@ -20,6 +21,7 @@ export const PROVIDERS: readonly EvidenceProvider[] = [
   evalsProvider,
   commandsProvider,
   mutationProvider,
+  numbersProvider,
   heldoutProvider,
   proportionProvider,
   pairedProvider,

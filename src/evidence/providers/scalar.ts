@@ -8,7 +8,7 @@ export const scalarProvider = rowProvider({
   sourceDigest: 'sha256:860560783009be16b08b079dfb3dfadd732bb4d93bf27f3b372772212bc96391',
   since: 1,
   metrics: {
-    measurement: { kind: 'scalar' },
+    measurement: { kind: 'scalar', averagesRows: true },
     delta: { kind: 'differences' },
   },
   accepts: (row) => hasFields(row, 'slice', 'value'),

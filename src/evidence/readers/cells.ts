@@ -1,7 +1,9 @@
 import { refuse } from '../../core/errors.js';
 import { dig, isObject, type JsonObject, own } from '../../core/json.js';
 import { quote } from '../../core/text.js';
-import { ERRORED, FAILED, PASSED, type State } from '../tables/items.js';
+import type { Columns } from '../../packs/columns.js';
+import type { EvalItem } from '../tables/items.js';
+import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
 
 /** A field name without the case, spaces and punctuation that people vary. */
 export const looseName = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
@@ -71,4 +73,30 @@ export function numberOf(value: unknown, field: string, commaIsDecimal = false):
   return Number.isFinite(number)
     ? number
     : refuse('evidence-invalid', `the ${field} ${quote(original)} is not a number.`);
+}
+
+/** An item's slice and cluster, from the first of some objects that has the field which the columns name. */
+export function groupsIn(
+  places: readonly unknown[],
+  { slice, cluster }: Columns,
+  usualSlice: string | undefined,
+): Pick<EvalItem, 'slice' | 'cluster'> {
+  const find = (name: string | undefined, what: string) =>
+    name === undefined
+      ? undefined
+      : textOf(
+          places
+            .filter(isObject)
+            .map((place) => fieldOf(place, name))
+            .find((value) => value !== undefined),
+          what,
+        );
+  return { slice: find(slice, 'slice') ?? usualSlice, cluster: find(cluster, 'cluster') };
+}
+
+/** A benchmark's metric of 0 or 1 is its own verdict. Any other needs a cut. */
+export function gradeMetric(score: number | undefined, columns: Columns): State {
+  if (score === undefined) return ERRORED;
+  const isBinary = columns.passAt === undefined && (score === 0 || score === 1);
+  return gradeScore(score, isBinary ? { ...columns, passAt: Number(!columns.lowerIsBetter) } : columns);
 }

@@ -1,7 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
-import type { Columns } from '../../policy/columns.js';
+import type { Columns } from '../../packs/columns.js';
 import type { RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import type { Reading } from '../reading.js';
@@ -31,6 +31,7 @@ const SPELLINGS = {
   error: ['error', 'errored', 'exception', 'errormessage'],
   latencyMs: ['latencyms', 'durationms', 'elapsedms', 'timems'],
   costUsd: ['costusd', 'cost', 'totalcost'],
+  cluster: [],
 } as const;
 
 type Field = keyof typeof SPELLINGS;
@@ -82,6 +83,7 @@ function layoutOf(keys: readonly string[], columns: Columns) {
     error: getter('error'),
     latencyMs: getter('latencyMs'),
     costUsd: getter('costUsd'),
+    cluster: getter('cluster'),
     checkOutcome: columns.passed === undefined ? outcomeCheck(keysFor, columns) : undefined,
   };
 }
@@ -118,7 +120,7 @@ function evalRowReader({ name, table, columns, warn }: Reading, commaIsDecimal: 
     if (value === undefined || (columns.passAt !== undefined && columns.passed === undefined && layout.score)) {
       // A cut on the score can fail a row that its own verdict passed, but never the reverse.
       const own = value === undefined ? undefined : stateIn(value);
-      const cut = score === undefined ? ERRORED : gradeScore(score, columns.passAt);
+      const cut = score === undefined ? ERRORED : gradeScore(score, columns);
       return own !== undefined && own > cut ? own : cut;
     }
     return (
@@ -145,6 +147,7 @@ function evalRowReader({ name, table, columns, warn }: Reading, commaIsDecimal: 
       items.add({
         id: layout.id && textOf(layout.id(row), 'id'),
         slice: layout.slice && textOf(layout.slice(row), 'slice'),
+        cluster: layout.cluster && textOf(layout.cluster(row), 'cluster'),
         state: stateOf(row, score),
         score,
         latencyMs: layout.latencyMs && amount('latencyMs', layout.latencyMs(row)),

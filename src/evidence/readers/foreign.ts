@@ -92,10 +92,13 @@ const FOREIGN: Foreign[] = [
   { name: 'an HTML page', mark: /^\s*<(!doctype html|html)\b/i, instead: "the tool's XML or JSON report" },
 ];
 
+/** JSON and XML may quote a runner's text. */
+export const foreignKindOf = (head: string): (typeof FOREIGN)[number] | undefined =>
+  FOREIGN.find(({ mark }) => mark.test(head) && !(mark.multiline && /^\s*[{[<]/.test(head)));
+
 /** Refuses a file that starts as one of them does. */
 export function refuseForeign({ name, head }: Pick<Source, 'name' | 'head'>, { wanted }: Reading): void {
-  // JSON and XML may quote a runner's text.
-  const found = FOREIGN.find(({ mark }) => mark.test(head) && !(mark.multiline && /^\s*[{[<]/.test(head)));
+  const found = foreignKindOf(head);
   if (!found) return;
   const mayHideFailures = found.of !== undefined && (wanted?.includes(found.of.id) ?? false);
   refuse(

@@ -1,6 +1,6 @@
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
-import { percent } from '../../verdict/advice.js';
+import { percent } from '../../verdict/sample-advice.js';
 import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { addCoverage, coverageProvider } from '../providers/coverage.js';

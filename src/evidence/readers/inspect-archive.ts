@@ -18,7 +18,7 @@ async function readInspectArchive(archive: Buffer, reading: Reading): Promise<Co
   const { membersOf } = await import('./zip.js');
   const samples: JsonObject[] = [];
   const headers = new Map<string, unknown>();
-  const slice = reading.columns.slice?.split('.')[0] ?? 'id';
+  const named = [reading.columns.slice, reading.columns.cluster].flatMap((name) => name?.split('.')[0] ?? []);
   for await (const [member, bytes] of membersOf(
     archive,
     reading.name,
@@ -26,7 +26,7 @@ async function readInspectArchive(archive: Buffer, reading: Reading): Promise<Co
   )) {
     const value = parseJson(decodeText(bytes, reading.name), `${reading.name} (${label(member)})`, 1);
     if (SAMPLE.test(member))
-      samples.push(Object.fromEntries([...KEPT_FIELDS, slice].map((field) => [field, dig(value, field)])));
+      samples.push(Object.fromEntries([...KEPT_FIELDS, ...named].map((field) => [field, dig(value, field)])));
     else headers.set(member, value);
   }
   if (headers.size === 0 && samples.length === 0)

@@ -3,13 +3,14 @@ import { dig, isObject, own } from '../../core/json.js';
 import { sortedSet } from '../../core/order.js';
 import { quote, quoteSome } from '../../core/text.js';
 import { digestOfBytes } from '../../integrity/digest.js';
+import type { Columns } from '../../packs/columns.js';
 import type { Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, asText, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
 import { ERRORED, gradeScore, PASSED, type State } from '../tables/items.js';
-import { fieldOf, numberOf, stateIn, textOf } from './cells.js';
+import { groupsIn, numberOf, stateIn, textOf } from './cells.js';
 
 /** Correct, incorrect, partial and no answer. */
 const LETTER_SCORES: Record<string, number> = { C: 1, I: 0, P: 0.5, N: 0 };
@@ -17,14 +18,16 @@ const LETTER_SCORES: Record<string, number> = { C: 1, I: 0, P: 0.5, N: 0 };
 const isInspect = (document: unknown): boolean =>
   asText(dig(document, 'eval', 'task')) !== undefined && dig(document, 'status') !== undefined;
 
-function grade(value: unknown, passAt: number | undefined): { state: State; score?: number } {
+function grade(value: unknown, columns: Columns): { state: State; score?: number } {
+  const { passAt } = columns;
   if (value === undefined || value === null) return { state: ERRORED };
   const letter = typeof value === 'string' ? own(LETTER_SCORES, value) : undefined;
-  if (letter !== undefined) return { state: gradeScore(letter, passAt ?? LETTER_SCORES.C), score: letter };
+  if (letter !== undefined)
+    return { state: gradeScore(letter, passAt === undefined ? { passAt: LETTER_SCORES.C } : columns), score: letter };
   const stated = stateIn(value);
   const score = stated === undefined ? numberOf(value, 'score') : Number(stated === PASSED);
   if (score === undefined || stated === ERRORED) return { state: ERRORED };
-  return { state: passAt === undefined && stated !== undefined ? stated : gradeScore(score, passAt), score };
+  return { state: passAt === undefined && stated !== undefined ? stated : gradeScore(score, columns), score };
 }
 
 /** What a sample asks. Messages have ids of their own in every run, and choices may be shuffled. */
@@ -44,7 +47,11 @@ function readInspect(document: unknown, reading: Reading): Counts {
   const samples = asList(dig(document, 'samples')).filter(isObject);
   const task = String(dig(document, 'eval', 'task'));
   const scorers = sortedSet(samples.flatMap((sample) => (isObject(sample.scores) ? Object.keys(sample.scores) : [])));
-  const [scorer = '', ...within] = (columns.passed ?? columns.score)?.split('.') ?? scorers.slice(0, 1);
+  const [scorer = '', ...within] =
+    (columns.passed ?? columns.score)
+      ?.replace(/^scores\./, '')
+      .split('.')
+      .filter((step, at) => at !== 1 || step !== 'value') ?? scorers.slice(0, 1);
   if (scorers.length > 0 && !scorers.includes(scorer))
     malformed(reading.name, `it has no scorer ${quote(scorer)}, only ${quoteSome(scorers)}.`);
   if (scorers.length > 1 && !(columns.passed ?? columns.score))
@@ -57,7 +64,7 @@ function readInspect(document: unknown, reading: Reading): Counts {
         reading.name,
         `the scorer gives several values. Choose one with columns.passed, such as "${scorer}.${Object.keys(value)[0]}".`,
       );
-    const slice = columns.slice && (fieldOf(sample, columns.slice) ?? fieldOf(sample, `metadata.${columns.slice}`));
+
     const seconds = asNumber(sample.total_time);
     const given = textOf(sample.id, 'sample id') ?? malformed(reading.name, 'a sample has no id.');
     const question = /^(\d+|[\da-f-]{32,36}|\w{22})$/.test(given) ? questionOf(sample) : undefined;
@@ -65,8 +72,8 @@ function readInspect(document: unknown, reading: Reading): Counts {
     // Epochs share an id, so they are repeats.
     items.add({
       id: question ? items.names.identify(id, task + question, `${reading.role} ${reading.name}`) : id,
-      slice: textOf(slice, 'slice') ?? task,
-      ...grade(sample.error || isUngraded(dig(sample, 'scores', scorer)) ? undefined : value, columns.passAt),
+      ...groupsIn([sample, sample.metadata], columns, task),
+      ...grade(sample.error || isUngraded(dig(sample, 'scores', scorer)) ? undefined : value, columns),
       latencyMs: seconds === undefined ? undefined : seconds * 1000,
     });
   }

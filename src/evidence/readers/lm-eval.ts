@@ -6,9 +6,9 @@ import type { Counts } from '../counts.js';
 import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asText, type Reading } from '../reading.js';
-import { ERRORED, type EvalItem, gradeScore } from '../tables/items.js';
+import type { EvalItem } from '../tables/items.js';
 import { chooseArm } from './arms.js';
-import { fieldOf, numberOf, textOf } from './cells.js';
+import { fieldOf, gradeMetric, groupsIn, numberOf, textOf } from './cells.js';
 
 const isLmEvalRow = (row: unknown): boolean =>
   dig(row, 'doc_id') !== undefined && (dig(row, 'filtered_resps') ?? dig(row, 'resps')) !== undefined;
@@ -42,8 +42,7 @@ function lmEvalReader(reading: Reading): RowReader {
       if (value === undefined)
         refuse('columns-needed', `it has no metric ${quote(metric)}, only ${quoteSome(metrics)}.`);
       const score = numberOf(value, metric);
-      const passAt = columns.passAt ?? (score === 0 || score === 1 ? 1 : undefined);
-      const slice = columns.slice && (fieldOf(row, columns.slice) ?? fieldOf(row, `doc.${columns.slice}`));
+
       // Every task numbers its documents from 0. The hash tells them apart, and survives renaming the file.
       const id = `${textOf(row.doc_id, 'doc_id')} ${asText(row.doc_hash)?.slice(0, 16) ?? task ?? ''}`.trim();
       rows.push({
@@ -57,8 +56,8 @@ function lmEvalReader(reading: Reading): RowReader {
                   task + digestOfBytes(JSON.stringify(row.doc)),
                   `${reading.role} ${reading.name}`,
                 ),
-          slice: textOf(slice, 'slice') ?? task,
-          state: score === undefined ? ERRORED : gradeScore(score, passAt),
+          ...groupsIn([row, row.doc], columns, task),
+          state: gradeMetric(score, columns),
           score,
         },
       });

@@ -1,12 +1,15 @@
+import { refuse } from '../../core/errors.js';
 import { checkShape, dig, isObject, type JsonObject } from '../../core/json.js';
-import { label } from '../../core/text.js';
+import { label, quote } from '../../core/text.js';
 import { digestOf, hexOf } from '../../integrity/digest.js';
+import type { Columns } from '../../packs/columns.js';
+import { namesBaselineArm } from '../../packs/columns.js';
 import type { Counts } from '../counts.js';
 import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, asText, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../source.js';
-import { ERRORED, type EvalItem, FAILED, PASSED } from '../tables/items.js';
+import { ERRORED, type EvalItem, FAILED, gradeScore, type ItemSide, PASSED } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, textOf } from './cells.js';
 
@@ -54,6 +57,10 @@ function checksSomething(grading: unknown): boolean {
   return isObject(dig(grading, 'assertion')) || asList(dig(grading, 'componentResults')).length > 0;
 }
 
+/** The row's own score, or one of its named scores. */
+const scoreIn = (row: JsonObject, name = 'score') =>
+  asNumber(fieldOf(row, name) ?? fieldOf(row, `namedScores.${name.replace(/^scores\./, '')}`));
+
 /** Whether each check that did not pass is one whose grader could not be reached. */
 function isGraderError(grading: unknown): boolean {
   const failed = asList(dig(grading, 'componentResults')).filter((part) => dig(part, 'pass') === false);
@@ -74,7 +81,7 @@ function promptfooReader(reading: Reading, stated: Record<string, unknown> = {})
     format: 'promptfoo',
     provider: evalsProvider.id,
     add(row) {
-      const mapped = (field: 'id' | 'slice') => {
+      const mapped = (field: 'id' | 'slice' | 'cluster') => {
         const name = columns[field] ?? (field === 'slice' ? 'slice' : undefined);
         const places = [
           ...(columns[field] ? [row] : []),
@@ -91,15 +98,20 @@ function promptfooReader(reading: Reading, stated: Record<string, unknown> = {})
       };
       const errored =
         row.failureReason === undefined ? Boolean(row.error) && !row.gradingResult : row.failureReason === 2;
-      const belowCut = columns.passAt !== undefined && (asNumber(row.score) ?? -Infinity) < columns.passAt;
+      const score = scoreIn(row, columns.score);
+      const belowCut = columns.passAt !== undefined && (score === undefined || gradeScore(score, columns) === FAILED);
       const notPassed = errored || isGraderError(row.gradingResult) ? ERRORED : FAILED;
-      const state = row.success === true && !belowCut ? PASSED : notPassed;
+      // A cut on one named score is about that score alone.
+      const succeeded =
+        row.success === true || (columns.score !== undefined && columns.passAt !== undefined && notPassed === FAILED);
+      const state = succeeded && !belowCut ? PASSED : notPassed;
       rows.push({
         item: {
           id: mapped('id') ?? derivedId(row),
           slice: mapped('slice'),
           state,
-          score: asNumber(row.score),
+          score,
+          cluster: mapped('cluster'),
           latencyMs: asNumber(row.latencyMs),
           costUsd: asNumber(row.cost),
         },
@@ -124,13 +136,37 @@ function promptfooReader(reading: Reading, stated: Record<string, unknown> = {})
         };
       };
       if (columns.passAt === undefined) compareWithHeader(reading, tally(rows), stated);
-      const kept = chooseArm(
-        chooseArm(rows, 'prompt', (row) => row.prompt, reading),
-        'provider',
-        (row) => row.provider,
-        reading,
-      );
-      for (const { item, unchecked } of kept) items.add(unchecked ? { ...item, state: ERRORED } : item);
+      const armOf = (chosen: Columns) => {
+        const within = { ...reading, columns: chosen };
+        return chooseArm(
+          chooseArm(rows, 'prompt', (row) => row.prompt, within),
+          'provider',
+          (row) => row.provider,
+          within,
+        );
+      };
+      const addAll = (side: ItemSide, some: typeof rows) => {
+        for (const { item, unchecked } of some) side.add(unchecked ? { ...item, state: ERRORED } : item);
+      };
+      const kept = armOf(columns);
+      addAll(items, kept);
+      if (namesBaselineArm(columns)) {
+        const arm = armOf({
+          prompt: columns.baselinePrompt ?? columns.prompt,
+          provider: columns.baselineProvider ?? columns.provider,
+        });
+        if (reading.role === 'baseline' || new Set([...arm, ...kept]).size < arm.length + kept.length)
+          refuse(
+            'evidence-ambiguous',
+            `${reading.name}: the baseline must be one arm of the candidate's file, and the candidate another. Choose that with columns.prompt or columns.provider, and give no baseline file.`,
+          );
+        addAll(reading.table(itemTables, 'baseline'), arm);
+      }
+      if (columns.score !== undefined && rows.length > 0 && rows.every(({ item }) => item.score === undefined))
+        refuse(
+          'columns-needed',
+          `${reading.name}: no result has the score ${quote(columns.score)}. Name an assertion's "metric".`,
+        );
       const counts = tally(kept);
       if (counts.withoutAssertions > 0)
         reading.warn(

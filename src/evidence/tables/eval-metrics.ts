@@ -1,221 +1,263 @@
 import { refuse } from '../../core/errors.js';
-import { sortBy } from '../../core/order.js';
-import { type Measurement, type Observation, type Series, seriesFromSlices } from '../../gates/metrics.js';
-import { histogramOf } from '../../stats/betting.js';
-import { nearestRank } from '../../stats/quantile.js';
-import { ABSENT, ERRORED, FAILED, type ItemSide, PASSED, UNGRADED } from './items.js';
+import { mapValues, own } from '../../core/json.js';
+import type { Measurement, Observation, Series } from '../../gates/metrics.js';
+import { seriesFromSlices } from '../../gates/metrics.js';
+import type { Columns } from '../../packs/columns.js';
+import type { Histogram } from '../../stats/betting.js';
+import { sizeOf } from '../../stats/betting.js';
+import { againstBaseline, costPerItem, meanOver, p95Latency } from './eval-costs.js';
+import type { EvalEvidence, ItemValue } from './eval-units.js';
+import { clusterFinder, itemsBySlice, rateOf, Units } from './eval-units.js';
+import { ABSENT, ERRORED, type ItemSide } from './items.js';
 
-export interface EvalEvidence {
-  candidate: ItemSide;
-  baseline: ItemSide;
-  scoreMax: number;
-}
-
-/** The indexes of a side's items, by slice name. */
-export function itemsBySlice(side: ItemSide): [string, Uint32Array][] {
-  const { ids, slices } = side.names;
-  const sizes = new Uint32Array(slices.length);
-  const end = Math.min(ids.size, side.states.length);
-  for (let index = 0; index < end; index++) {
-    const slice = side.sliceIndexes[index] ?? 0;
-    if (side.states[index] !== ABSENT) sizes[slice] = (sizes[slice] ?? 0) + 1;
-  }
-  const groups = slices.map((name, slice): [string, Uint32Array] => [name, new Uint32Array(sizes[slice] ?? 0)]);
-  for (let index = end - 1; index >= 0; index--) {
-    const slice = side.sliceIndexes[index] ?? 0;
-    const group = groups[slice];
-    if (side.states[index] === ABSENT || !group) continue;
-    sizes[slice] = (sizes[slice] ?? 0) - 1;
-    group[1][sizes[slice] ?? 0] = index;
-  }
-  return sortBy(
-    groups.filter(([, indexes]) => indexes.length > 0),
-    ([name]) => name,
-  );
-}
-
-/** Counts items by the pair of their states. */
-function crossTable({ candidate, baseline }: EvalEvidence, indexes: Uint32Array) {
-  const cells = new Uint32Array(25);
-  for (const index of indexes) {
-    const cell = candidate.stateAt(index) * 5 + baseline.stateAt(index);
-    cells[cell] = (cells[cell] ?? 0) + 1;
-  }
-  const count = (now: readonly number[], before: readonly number[] = [ABSENT, PASSED, UNGRADED, ERRORED, FAILED]) =>
-    now.reduce((total, a) => total + before.reduce((sum, b) => sum + (cells[a * 5 + b] ?? 0), 0), 0);
-  if (count([UNGRADED]) + count([ABSENT, PASSED, ERRORED, FAILED], [UNGRADED]) > 0) {
+function requireGraded(...sides: ItemSide[]): void {
+  if (sides.some(({ hasUngraded }) => hasUngraded))
     refuse(
       'columns-needed',
       'The rows have scores but no pass or fail. Set columns.passAt to the least score that passes, or name the verdict field in columns.passed.',
     );
+}
+
+/** Measures units twice: as they stand, and as they would had all that errored or is missing gone well. */
+function observeUnits(
+  clusterOf: Units['clusterOf'],
+  indexes: Uint32Array,
+  valueAt: (index: number) => ItemValue,
+  describe: (histogram: [number, number][], which: keyof ItemValue) => Measurement,
+): Observation {
+  const plain = new Units(clusterOf);
+  const favourable = new Units(clusterOf);
+  let isDoubtful = false;
+  for (const index of indexes) {
+    const value = valueAt(index);
+    plain.add(index, value.plain);
+    favourable.add(index, value.favourable);
+    isDoubtful ||= value.plain !== value.favourable;
   }
-  return count;
+  return {
+    ...describe(plain.histogram(), 'plain'),
+    ...(isDoubtful && { favourable: describe(favourable.histogram(), 'favourable') }),
+  };
 }
 
-const withFavourable = (plain: Measurement, favourable: Measurement, doubtful: number): Observation =>
-  doubtful > 0 ? { ...plain, favourable } : plain;
+const isWhole = (histogram: Histogram) => histogram.every(([value]) => Number.isInteger(value));
+const countOf = (histogram: Histogram, wanted: number) => histogram.find(([value]) => value === wanted)?.[1] ?? 0;
 
-function pairedTable(both: number, candidateOnly: number, baselineOnly: number, neither: number): Measurement {
-  return { n: both + candidateOnly + baselineOnly + neither, paired: { both, candidateOnly, baselineOnly, neither } };
+/** Slices merge only on what all of them have, so each has its rates wherever any could be fractional. */
+const mayBeFractional = ({ candidate, baseline, columns }: EvalEvidence, paired: boolean) =>
+  columns.cluster !== undefined || ((paired || columns.repeats === 'mean') && candidate.repeats + baseline.repeats > 0);
+
+function rateObservation(
+  evidence: EvalEvidence,
+  indexes: Uint32Array,
+  valueAt: (index: number) => ItemValue,
+): Observation {
+  return observeUnits(clusterFinder(evidence.candidate, evidence.columns), indexes, valueAt, (rates) => ({
+    n: sizeOf(rates),
+    ...(isWhole(rates) && { events: countOf(rates, 1) }),
+    ...(mayBeFractional(evidence, false) && { rates }),
+  }));
 }
+
+const ONLY_FAVOURABLE = { plain: undefined, favourable: 1 };
+
+/** To refute a pass rate, items that only the baseline has count as passes. */
+function passRate(evidence: EvalEvidence, indexes: Uint32Array): Observation {
+  const { candidate, baseline, columns } = evidence;
+  requireGraded(candidate, baseline);
+  return rateObservation(evidence, indexes, (index) => {
+    const { rows, passed, errored } = candidate.repeatsAt(index);
+    return rows === 0
+      ? ONLY_FAVOURABLE
+      : { plain: rateOf(passed, rows, rows, columns), favourable: rateOf(passed + errored, rows, rows, columns) };
+  });
+}
+
+/**
+ * An item's rates on both sides, for the number of trials that both have. Rows on which the baseline errored show
+ * nothing, so an item with no other is no pair.
+ */
+export function pairAt(
+  { candidate, baseline, columns }: EvalEvidence,
+  index: number,
+): (ItemValue & { before: number }) | undefined {
+  const old = baseline.repeatsAt(index);
+  const { rows, passed, errored } = candidate.repeatsAt(index);
+  const oldRows = old.rows - old.errored;
+  if (oldRows === 0) return undefined;
+  const trials = Math.min(oldRows, rows || oldRows);
+  const before = rateOf(old.passed, oldRows, trials, columns);
+  return rows === 0
+    ? { ...ONLY_FAVOURABLE, before }
+    : {
+        plain: rateOf(passed, rows, trials, columns),
+        favourable: rateOf(passed + errored, rows, trials, columns),
+        before,
+      };
+}
+
+const UNPAIRED = { plain: undefined, favourable: undefined };
 
 function pairedPass(evidence: EvalEvidence, indexes: Uint32Array): Observation {
-  const count = crossTable(evidence, indexes);
-  const bad = [FAILED, ERRORED];
-  const doubtful = [ERRORED, ABSENT];
-  // A pass where the baseline errored earns no credit: a broken baseline run must not offset real regressions.
-  const plain = pairedTable(
-    count([PASSED], [PASSED, ERRORED]),
-    count([PASSED], [FAILED]),
-    count(bad, [PASSED]),
-    count(bad, bad),
-  );
-  const good = [PASSED, ...doubtful];
-  const favourable = pairedTable(
-    count(good, [PASSED]),
-    count(good, bad),
-    count([FAILED], [PASSED]),
-    count([FAILED], bad),
-  );
-  return withFavourable(plain, favourable, count(doubtful) + count([PASSED], [ERRORED]));
+  requireGraded(evidence.candidate, evidence.baseline);
+  const bothPass = { plain: 0, favourable: 0 };
+  const differenceAt = (index: number): ItemValue => {
+    const pair = pairAt(evidence, index);
+    if (!pair) return UNPAIRED;
+    const { plain, favourable = 1, before } = pair;
+    bothPass.plain += Number(plain === 1 && before === 1);
+    bothPass.favourable += Number(favourable === 1 && before === 1);
+    return { plain: plain === undefined ? undefined : plain - before, favourable: favourable - before };
+  };
+  const clusterOf = clusterFinder(evidence.baseline, evidence.columns);
+  return observeUnits(clusterOf, indexes, differenceAt, (rates, which) => {
+    const both = bothPass[which];
+    const paired = {
+      both,
+      candidateOnly: countOf(rates, 1),
+      baselineOnly: countOf(rates, -1),
+      neither: countOf(rates, 0) - both,
+    };
+    // A cluster is no pair of outcomes, even where its difference is whole.
+    return {
+      n: sizeOf(rates),
+      ...(isWhole(rates) && !clusterOf && { paired }),
+      ...(mayBeFractional(evidence, true) && { rates }),
+    };
+  });
 }
+
+function newFailures(evidence: EvalEvidence, indexes: Uint32Array): Observation {
+  requireGraded(evidence.candidate, evidence.baseline);
+  const fellAt = (index: number): ItemValue => {
+    const { plain, favourable = 1, before = 0 } = pairAt(evidence, index) ?? {};
+    return plain === undefined ? UNPAIRED : { plain: Number(plain < before), favourable: Number(favourable < before) };
+  };
+  return observeUnits(undefined, indexes, fellAt, (counts) => ({ n: sizeOf(counts), events: countOf(counts, 1) }));
+}
+
+/** An item's mean score on its own scale, where each errored row has `ifErrored`. */
+function scoreAt(side: ItemSide, index: number, ifErrored: number): number | undefined {
+  const { rows, errored } = side.repeatsAt(index);
+  const mean = side.scores.at(index);
+  if (errored === 0) return mean;
+  return errored === rows || mean === undefined ? ifErrored : (mean * (rows - errored) + ifErrored * errored) / rows;
+}
+
+const scaleOf = ({ scoreMin = 0, scoreMax = 1, lowerIsBetter }: Columns) =>
+  lowerIsBetter ? { worst: scoreMax, best: scoreMin } : { worst: scoreMin, best: scoreMax };
 
 function scoreDifference(
-  { candidate, baseline, scoreMax }: EvalEvidence,
+  { candidate, baseline, columns }: EvalEvidence,
   indexes: Uint32Array,
 ): Observation | undefined {
-  if (candidate.scores.empty || baseline.scores.empty) return undefined;
-  const scoreOf = (side: ItemSide, index: number) => {
-    const score = side.stateAt(index) === ERRORED ? undefined : side.scores.at(index);
-    if (score !== undefined && !(score >= 0 && score <= scoreMax)) {
+  if (baseline.scores.empty || candidate.scores.empty) return undefined;
+  const { scoreMin = 0, scoreMax = 1 } = columns;
+  if (scoreMin >= scoreMax) refuse('columns-needed', 'columns.scoreMin must be below columns.scoreMax.');
+  for (const { least, most } of [candidate.scoreRange, baseline.scoreRange])
+    if (least < scoreMin || most > scoreMax)
       refuse(
         'columns-needed',
-        `A score of ${score} is outside 0 to ${scoreMax}. Set columns.scoreMax to the top of the scale.`,
+        `A score of ${least < scoreMin ? least : most} is outside ${scoreMin} to ${scoreMax}. Set columns.scoreMin and columns.scoreMax to the ends of the scale.`,
       );
-    }
-    return score === undefined ? undefined : score / scoreMax;
+  const { worst, best } = scaleOf(columns);
+  const differenceAt = (index: number): ItemValue => {
+    const before = baseline.scores.at(index);
+    if (before === undefined) return UNPAIRED;
+    const gain = (fallback: number) => ((scoreAt(candidate, index, fallback) ?? fallback) - before) / (best - worst);
+    return { plain: candidate.stateAt(index) === ABSENT ? undefined : gain(worst), favourable: gain(best) };
   };
-  const plain: number[] = [];
-  const favourable: number[] = [];
-  const inBps = (difference: number) => Math.round(difference * 10_000) / 10_000 + 0;
-  let doubtful = 0;
-  for (const index of indexes) {
-    const now = scoreOf(candidate, index);
-    const before = scoreOf(baseline, index);
-    if (candidate.stateAt(index) !== ABSENT) plain.push(before === undefined ? 0 : inBps((now ?? 0) - before));
-    favourable.push(inBps((now ?? 1) - (before ?? 0)));
-    if (now === undefined || before === undefined) doubtful++;
-  }
-  const measure = (values: number[]) => ({ n: values.length, histogram: histogramOf(values) });
-  return withFavourable(measure(plain), measure(favourable), doubtful);
+  return observeUnits(clusterFinder(baseline, columns), indexes, differenceAt, (histogram) => ({
+    n: sizeOf(histogram),
+    histogram,
+  }));
 }
-
-/** A statistic of one column. It is unknown if any item that did not error lacks the number. */
-function summary(column: 'scores' | 'latencies' | 'costs', statistic: (values: Float64Array) => number) {
-  return ({ candidate }: EvalEvidence, indexes: Uint32Array): Observation => {
-    const values: number[] = [];
-    for (const index of indexes) {
-      const errored = candidate.stateAt(index) === ERRORED;
-      const value = errored && column === 'scores' ? 0 : candidate[column].at(index);
-      if (value !== undefined) values.push(value);
-      else if (!errored) return { n: indexes.length, value: null };
-    }
-    // Twelve digits drop the rounding error of a sum, which would fail a cost exactly at its limit.
-    return {
-      n: values.length,
-      value: values.length > 0 ? Number(statistic(Float64Array.from(values).sort()).toPrecision(12)) : null,
-    };
-  };
-}
-
-const mean = (values: Float64Array) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 interface EvalMetric {
   /** Paired metrics follow the baseline's slices, so that relabelling an item cannot move a regression out of sight. */
-  over: 'candidate' | 'baseline';
+  over: 'candidate' | 'baseline' | 'either';
   observe(evidence: EvalEvidence, indexes: Uint32Array): Observation | undefined;
   /** The pooled value is computed from all items, not merged from the slices. */
   whole?: true;
 }
 
 const METRICS: Record<string, EvalMetric> = {
-  'pass-rate': {
-    over: 'candidate',
-    observe(evidence, indexes) {
-      const count = crossTable(evidence, indexes);
-      const n = indexes.length;
-      const events = count([PASSED]);
-      const errored = count([ERRORED]);
-      return withFavourable({ n, events }, { n, events: events + errored }, errored);
-    },
-  },
+  'pass-rate': { over: 'either', observe: passRate },
   'error-rate': {
     over: 'candidate',
-    observe: ({ candidate }, indexes) => ({
-      n: indexes.length,
-      events: indexes.filter((index) => candidate.stateAt(index) === ERRORED).length,
-    }),
+    observe: (evidence, indexes) =>
+      rateObservation(evidence, indexes, (index) => {
+        const errored = Number(evidence.candidate.stateAt(index) === ERRORED);
+        return { plain: errored, favourable: errored };
+      }),
   },
   'paired-pass': { over: 'baseline', observe: pairedPass },
-  'new-failures': {
-    over: 'baseline',
-    observe(evidence, indexes) {
-      const count = crossTable(evidence, indexes);
-      const n = count([PASSED, ERRORED, FAILED]);
-      const events = count([FAILED], [PASSED]);
-      const errored = count([ERRORED], [PASSED]);
-      return withFavourable({ n, events: events + errored }, { n, events }, errored);
-    },
-  },
+  'new-failures': { over: 'baseline', observe: newFailures },
   'score-difference': { over: 'baseline', observe: scoreDifference },
-  'mean-score': { over: 'candidate', observe: summary('scores', mean), whole: true },
-  'p95-latency-ms': {
+  'mean-score': {
     over: 'candidate',
-    observe: summary('latencies', (values) => nearestRank(values, 95)),
+    observe: ({ candidate, columns }, indexes) =>
+      meanOver(candidate, indexes, (index) => scoreAt(candidate, index, scaleOf(columns).worst)),
     whole: true,
   },
-  'cost-per-item-usd': { over: 'candidate', observe: summary('costs', mean), whole: true },
+  'p95-latency-ms': {
+    over: 'candidate',
+    observe: ({ candidate }, indexes) => p95Latency(candidate, indexes),
+    whole: true,
+  },
+  'cost-per-item-usd': {
+    over: 'candidate',
+    observe: ({ candidate }, indexes) => costPerItem(candidate, indexes),
+    whole: true,
+  },
+  'p95-latency-increase': { over: 'baseline', observe: againstBaseline(p95Latency, 'ms'), whole: true },
+  'cost-increase': { over: 'baseline', observe: againstBaseline(costPerItem, 'USD'), whole: true },
 };
 
-/** To refute a pass rate, items that only the baseline has count as passes. */
-function creditMissing(observations: Map<string, Observation>, { candidate, baseline }: EvalEvidence): void {
-  for (const [slice, indexes] of itemsBySlice(baseline)) {
-    const missing = indexes.filter((index) => candidate.stateAt(index) === ABSENT).length;
-    const plain = observations.get(slice) ?? { n: 0, events: 0 };
-    const { n, events } = plain.favourable ?? plain;
-    if (missing > 0)
-      observations.set(slice, { ...plain, favourable: { n: (n ?? 0) + missing, events: (events ?? 0) + missing } });
+const joined = (lists: readonly Uint32Array[]) => {
+  const all = new Uint32Array(lists.reduce((sum, { length }) => sum + length, 0));
+  lists.reduce((at, list) => {
+    all.set(list, at);
+    return at + list.length;
+  }, 0);
+  return all;
+};
+
+function groupsOver(over: EvalMetric['over'], evidence: EvalEvidence): [string, Uint32Array][] {
+  if (over !== 'either') return itemsBySlice(evidence[over]);
+  const { candidate, baseline } = evidence;
+  const groups = new Map(itemsBySlice(candidate));
+  for (const [slice, indexes] of baseline.size > 0 ? itemsBySlice(baseline) : []) {
+    const missing = indexes.filter((index) => candidate.stateAt(index) === ABSENT);
+    if (missing.length > 0) groups.set(slice, joined([groups.get(slice) ?? new Uint32Array(), missing]));
   }
+  return [...groups];
 }
+
+/** How many of a baseline's items have no row but errored ones. */
+export const erroredIn = (side: ItemSide): number =>
+  side.states.reduce(
+    (count, state, index) => count + Number(state === ERRORED && side.repeatsAt(index).passed === 0),
+    0,
+  );
 
 export function evalSeries(name: string, evidence: EvalEvidence): Series | undefined {
-  const metric = METRICS[name];
-  if (!metric || evidence.candidate.size === 0 || evidence[metric.over].size === 0) return undefined;
-  const groups = itemsBySlice(evidence[metric.over]);
-  const observations = new Map<string, Observation>();
-  for (const [slice, indexes] of groups) {
+  const { candidate, baseline, columns } = evidence;
+  const metric = own(METRICS, name);
+  if (!metric || candidate.size === 0) return undefined;
+  // The few items that a broken baseline run got through are no sample of the rest.
+  if (metric.over === 'baseline' && erroredIn(baseline) * 2 >= baseline.size) return undefined;
+  const groups = groupsOver(metric.over, evidence);
+  const observed = groups.flatMap(([slice, indexes]) => {
     const observation = metric.observe(evidence, indexes);
-    if (observation) observations.set(slice, observation);
-  }
-  if (name === 'pass-rate' && evidence.baseline.size > 0) creditMissing(observations, evidence);
-  const series = seriesFromSlices(observations);
-  if (!metric.whole) return series;
+    return observation ? [[slice, observation] as const] : [];
+  });
+  const series = seriesFromSlices(observed);
+  if (!metric.whole && columns.cluster === undefined) return series;
+  const pooled = metric.observe(evidence, joined(groups.map(([, indexes]) => indexes))) ?? null;
+  if (metric.whole || pooled?.n === series.pooled?.n) return { ...series, pooled };
   return {
-    ...series,
-    pooled: metric.observe(evidence, Uint32Array.from(groups.flatMap(([, indexes]) => [...indexes]))) ?? null,
+    bySlice: mapValues(series.bySlice, (observation) => ({ ...observation, sharesUnits: true as const })),
+    pooled,
   };
-}
-
-/** The ids of items that meet a test on their state now and in the baseline. */
-export function itemIds(
-  { candidate, baseline }: EvalEvidence,
-  meets: (now: number, before: number) => boolean,
-  most = Infinity,
-): string[] {
-  const { ids } = candidate.names;
-  const found: string[] = [];
-  for (let index = 0; index < ids.size && found.length < most; index++) {
-    if (meets(candidate.stateAt(index), baseline.stateAt(index))) found.push(ids.idAt(index));
-  }
-  return found.filter((id) => !id.startsWith('\0'));
 }

@@ -1,6 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { label, quote } from '../../core/text.js';
+import type { Columns } from '../../packs/columns.js';
 import { DEFAULT_SLICE } from '../../packs/draft.js';
 import type { Counts } from '../counts.js';
 import { grown, IdTable } from './id-table.js';
@@ -20,6 +21,14 @@ export interface EvalItem {
   score?: number | undefined;
   latencyMs?: number | undefined;
   costUsd?: number | undefined;
+  cluster?: string | undefined;
+}
+
+/** What an item's rows did. */
+export interface Repeats {
+  rows: number;
+  passed: number;
+  errored: number;
 }
 
 /** The mean of a number over each item's repeats. It takes no memory until a value comes. */
@@ -49,6 +58,7 @@ class Means {
 /** Ids and slices, shared by the candidate and the baseline so that one index means one item in both. */
 export class ItemIndex {
   readonly ids = new IdTable();
+  readonly clusters = new IdTable();
   readonly slices: string[] = [];
   readonly #sliceIndexes = new Map<string, number>();
 
@@ -89,11 +99,20 @@ export class ItemSide {
   states = new Uint8Array(1024);
   sliceIndexes = new Uint16Array(1024);
   readonly scores = new Means();
-  readonly latencies = new Means();
+  /** The least and the greatest score of any row. */
+  readonly scoreRange = { least: Infinity, most: -Infinity };
+  /** Every call's latency, and the index of its item. */
+  readonly calls = { size: 0, latencies: new Float64Array(0), items: new Uint32Array(0) };
+  /** For each item, its cluster's number from 1. It is empty unless some row has one. */
+  clusters = new Uint32Array(0);
+  /** Three counts for each item that has been repeated. */
+  #repeats = new Uint32Array(0);
   readonly costs = new Means();
   size = 0;
   repeats = 0;
   withoutId = 0;
+  /** Some row has a score and no verdict. */
+  hasUngraded = false;
   /** The file that last had the item, times 8, plus its state within that file. */
   #marks = new Uint32Array(1024);
   #file = 0;
@@ -137,6 +156,8 @@ export class ItemSide {
         `the id ${quote(id)} is in the slices "${both}". Rows with one id are repeats of one item; give different items different ids.`,
       );
     }
+    if (before !== ABSENT) this.#addRepeat(index, item.state);
+    if (item.cluster !== undefined) this.#setCluster(index, item.cluster);
     this.sliceIndexes[index] = slice;
     this.states[index] = Math.max(before, item.state);
 
@@ -147,9 +168,51 @@ export class ItemSide {
       this.#tally[item.state] = (this.#tally[item.state] ?? 0) + 1;
       this.#marks[index] = (this.#file << 3) | item.state;
     }
-    if (item.score !== undefined) this.scores.add(index, item.score);
-    if (item.latencyMs !== undefined) this.latencies.add(index, item.latencyMs);
+    const isErrored = item.state === ERRORED;
+    if (item.state === UNGRADED) this.hasUngraded = true;
+    if (item.score !== undefined && !isErrored) {
+      this.scores.add(index, item.score);
+      this.scoreRange.least = Math.min(this.scoreRange.least, item.score);
+      this.scoreRange.most = Math.max(this.scoreRange.most, item.score);
+    }
+    // A call that failed with no time of its own may have timed out, so it is slower than any other.
+    if (isErrored || item.latencyMs !== undefined)
+      this.#addCall(index, isErrored ? item.latencyMs || Infinity : (item.latencyMs ?? 0));
     if (item.costUsd !== undefined) this.costs.add(index, item.costUsd);
+  }
+
+  #addRepeat(index: number, state: State): void {
+    const { rows, passed, errored } = this.repeatsAt(index);
+    if (index * 3 >= this.#repeats.length) this.#repeats = grown(this.#repeats, this.states.length * 3);
+    this.#repeats.set([rows + 1, passed + Number(state === PASSED), errored + Number(state === ERRORED)], index * 3);
+  }
+
+  #setCluster(index: number, name: string): void {
+    if (index >= this.clusters.length) this.clusters = grown(this.clusters, this.states.length);
+    const cluster = this.names.clusters.indexOf(name) + 1;
+    if (this.clusters[index] && this.clusters[index] !== cluster)
+      refuse(
+        'evidence-ambiguous',
+        `the id ${quote(this.names.ids.idAt(index))} is in two clusters. Give different items different ids.`,
+      );
+    this.clusters[index] = cluster;
+  }
+
+  #addCall(index: number, latency: number): void {
+    const { calls } = this;
+    if (calls.size === calls.items.length) {
+      calls.items = grown(calls.items, calls.size * 2 + 1024);
+      calls.latencies = grown(calls.latencies, calls.items.length);
+    }
+    calls.items[calls.size] = index;
+    calls.latencies[calls.size++] = latency;
+  }
+
+  repeatsAt(index: number): Repeats {
+    const rows = index * 3 < this.#repeats.length ? this.#repeats[index * 3] : 0;
+    if (rows) return { rows, passed: this.#repeats[index * 3 + 1] ?? 0, errored: this.#repeats[index * 3 + 2] ?? 0 };
+    const state = this.stateAt(index);
+    return { rows: Number(state !== ABSENT), passed: Number(state === PASSED), errored: Number(state === ERRORED) };
   }
 
   stateAt(index: number): number {
@@ -157,7 +220,7 @@ export class ItemSide {
   }
 }
 
-export function gradeScore(score: number, passAt: number | undefined): State {
+export function gradeScore(score: number, { passAt, lowerIsBetter }: Pick<Columns, 'passAt' | 'lowerIsBetter'>): State {
   if (passAt === undefined) return UNGRADED;
-  return score >= passAt ? PASSED : FAILED;
+  return (lowerIsBetter ? score <= passAt : score >= passAt) ? PASSED : FAILED;
 }

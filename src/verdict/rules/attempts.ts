@@ -4,7 +4,8 @@ import type { Metrics } from '../../gates/metrics.js';
 import { seriesOf } from '../../gates/metrics.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { BoundGate } from '../../packs/gate-numbers.js';
-import { isStatistical } from '../../packs/pack.js';
+import type { StatisticalGate } from '../../packs/pack.js';
+import { isStatistical, looksForHarm } from '../../packs/pack.js';
 import type { ResolvedBinding } from '../../packs/resolve.js';
 import type { Policy } from '../../policy/policy.js';
 import { evidenceRules } from '../../policy/policy.js';
@@ -50,12 +51,18 @@ export interface Try {
 
 export interface CountedTry extends Try {
   attempt: number;
+  /** Its sample may grow without a new attempt, so it is judged by a bound that allows for that. */
+  sequential?: true | undefined;
 }
 
 /** The statistical gates that got data from files. */
-export function triesIn(resolved: ResolvedBinding, metrics: Metrics, files: readonly EvidenceFile[]): Try[] {
+export function triesIn(
+  resolved: ResolvedBinding,
+  metrics: Metrics,
+  files: readonly EvidenceFile[],
+): (Try & Pick<StatisticalGate, 'metric'>)[] {
   return countedGates(resolved).flatMap(({ gate, levelBps }) => {
-    if (!isStatistical(gate) || !seriesOf(metrics, gate.metric)?.pooled) return [];
+    if (!isStatistical(gate) || looksForHarm(gate) || !seriesOf(metrics, gate.metric)?.pooled) return [];
     const read = files.filter(
       ({ role, provider, format }) =>
         role === 'candidate' && (provider === gate.metric.provider || format === PLAIN_ROWS),
@@ -63,6 +70,7 @@ export function triesIn(resolved: ResolvedBinding, metrics: Metrics, files: read
     if (read.length === 0) return [];
     return {
       gateId: gate.id,
+      metric: gate.metric,
       key: attemptKey(gate),
       levelBps,
       evidence: digestOf(sortedSet(read.map(({ digest }) => digest))),
@@ -71,7 +79,8 @@ export function triesIn(resolved: ResolvedBinding, metrics: Metrics, files: read
 }
 
 export function recordedAttempts(tries: readonly CountedTry[], spending: boolean): RecordedInputs['attempts'] {
-  return tries.map(({ gateId, key, attempt, levelBps }) => ({
+  return tries.map(({ gateId, key, attempt, levelBps, sequential }) => ({
+    ...(sequential && { sequential }),
     gateId,
     key,
     attempt,

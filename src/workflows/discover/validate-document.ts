@@ -8,6 +8,7 @@ import { reportProblems } from '../../gates/evaluate.js';
 import { gateReportSchema } from '../../gates/report.js';
 import { diskTree } from '../../host/git/file-tree.js';
 import { parseGateBinding } from '../../packs/binding.js';
+import { namesBaselineArm } from '../../packs/columns.js';
 import { composeGatePack } from '../../packs/compose.js';
 import { anyHas } from '../../packs/provider.js';
 import { parseGatePack, requireUnshadowed } from '../../packs/registry.js';
@@ -62,6 +63,7 @@ async function checkPolicy(document: unknown, where: string, workspace: Workspac
   const unpinned = [...metricsReadBy(floors.floors.map((floor) => floor.pack))].filter(
     ([provider, metrics]) =>
       anyHas(builtIns, provider, metrics, 'needsBaseline') &&
+      !namesBaselineArm(evidenceRules(policy).get(provider)?.columns) &&
       !evidenceRules(policy).get(provider)?.baseline &&
       !(evidenceRules(policy).get(TESTS_PROVIDER)?.testFiles && evidenceRules(policy).get(provider)?.run),
   );

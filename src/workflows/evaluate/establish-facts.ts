@@ -96,14 +96,15 @@ export async function establishFacts(
 ): Promise<Established> {
   const { workspace, source, floors, excused, awaitingIntent } = plan;
   const { files } = read.collection;
-  const { metrics, sample, losses, culprits, warnings } = await measure(plan, read.collection, observed, call.signal);
+  const { metrics, sample, losses, culprits, warnings, unitsOf } = await measure(plan, read, observed, call.signal);
   const resolved = plan.resolve(sample.slices);
   // A study that is refused costs no attempt.
   const study = await studyOf(plan, resolved.binding, read.accesses);
   const tries: CountedTry[] = [];
-  for (const one of triesIn(resolved, metrics, files))
-    tries.push({ ...one, attempt: await attempts.numberOf(one.key, one.evidence) });
-
+  for (const { metric, ...one } of triesIn(resolved, metrics, files)) {
+    const units = workspace.policy.retries === 'sequential' ? unitsOf(metric) : undefined;
+    tries.push({ ...one, attempt: await attempts.numberOf(one.key, one.evidence, units), sequential: units && true });
+  }
   const evidence: EvidenceFacts = {
     files,
     partial: read.collection.incomplete(),

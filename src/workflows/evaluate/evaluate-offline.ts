@@ -7,6 +7,7 @@ import { parseBytes } from '../../host/documents.js';
 import { readBounded } from '../../host/files.js';
 import { parseGateBinding } from '../../packs/binding.js';
 import { findPack } from '../../packs/compose.js';
+import { usedPackId } from '../../packs/floors.js';
 import type { Call } from '../../workspace/call.js';
 import { descriptorsOf, explainingPacks } from '../../workspace/governance/governance.js';
 import { catalogOf, openGoverned } from '../../workspace/workspace.js';
@@ -32,7 +33,7 @@ export async function evaluateOffline(options: OfflineOptions, { session }: Call
   if (bundled)
     refuse('metrics-invalid', `Only the output of ${bundled.id} itself is accepted. Use evaluate with its records.`);
   const displaced = workspace.floors.floors.find(
-    ({ entry, pack }) => entry.use && findPack(loaded.catalog, entry.use).pin.id !== pack.pin.id,
+    (floor) => floor.entry.use && findPack(loaded.catalog, floor.entry.use).pin.id !== usedPackId(floor),
   );
   if (displaced)
     refuse(

@@ -2,18 +2,22 @@ import { refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import { LIMITS } from '../../core/limits.js';
 import { PathMap } from '../../core/path-map.js';
+import { quote } from '../../core/text.js';
 import { Collection, type EvidenceInput } from '../../evidence/collection.js';
+import { evalsProvider } from '../../evidence/providers/evals.js';
+import { numbersProvider } from '../../evidence/providers/numbers.js';
 import { expand } from '../../host/find-files.js';
 import { commitTree } from '../../host/git/file-tree.js';
 import { streamOf, type WorkspaceFile } from '../../host/paths.js';
+import { splitMetric } from '../../packs/provider.js';
 import type { EvidencePlan } from '../../policy/admission.js';
-import { requireAdmitted } from '../../policy/admission.js';
+import { requireAdmitted, viewsOf } from '../../policy/admission.js';
 import type { EvidenceFile } from '../../verdict/evaluation.js';
 import { PLAIN_ROWS } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
 import { pathMapperOf } from '../../workspace/scan/project-files.js';
-import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
+import type { Subject } from '../experiment/subject.js';
 
 export async function* inChunks(read: () => Promise<Buffer>): AsyncGenerator<Uint8Array> {
   const bytes = await read();
@@ -23,31 +27,52 @@ export async function* inChunks(read: () => Promise<Buffer>): AsyncGenerator<Uin
 /** Reads files into one collection, admitting only what the plan allows. */
 export class EvidenceReader {
   readonly collection: Collection;
+  /** The same eval files as each floor with its own columns reads them, by the floor's name. */
+  readonly views: Map<string, Collection>;
+  readonly workspace: Workspace;
+  readonly plan: EvidencePlan;
 
   constructor(
-    readonly workspace: Workspace,
-    readonly plan: EvidencePlan,
-    source: SourceState,
+    { workspace, evidence: plan, source, wanted }: Subject,
     readonly call: Call,
   ) {
-    this.collection = new Collection({
-      columns: plan.columns,
+    this.workspace = workspace;
+    this.plan = plan;
+    const options = {
       root: workspace.root,
       wanted: plan.providers,
+      values: plan.rules.get(numbersProvider.id)?.values,
       bundleProviders: plan.providers.filter((id) => workspace.providers.has(id)),
       repositoryPath: pathMapperOf(workspace.root, source),
-    });
+    };
+    this.views = new Map(
+      Object.entries(viewsOf(workspace.policy, workspace.builtIns, wanted)).map(([name, columns]) => [
+        name,
+        new Collection({ ...options, columns }),
+      ]),
+    );
+    // A file with several scorers may have no reading but those of the named floors.
+    const isReadPlainly = [...(wanted.get(evalsProvider.id) ?? [])].some((metric) => !splitMetric(metric).name);
+    this.collection =
+      (isReadPlainly ? undefined : [...this.views.values()][0]) ??
+      new Collection({ ...options, columns: plan.columns });
   }
 
   /** Reads a file unless this side has read it already. Returns the providers that it fed: records may feed several. */
-  async read(input: EvidenceInput): Promise<string[]> {
+  async read({
+    open,
+    ...input
+  }: Omit<EvidenceInput, 'bytes'> & { open(): AsyncIterable<Uint8Array> }): Promise<string[]> {
     const { files, rows: records } = this.collection;
     if (files.some(({ path, role }) => path === input.path && role === input.role)) return [];
     if (files.length >= LIMITS.evidenceFiles)
       refuse('too-large', `A call reads at most ${LIMITS.evidenceFiles} files.`);
     this.call.progress(`Reading ${input.path}`);
     const before = new Map([...records].map(([id, rows]) => [id, rows.length]));
-    const { provider } = await this.collection.read(input);
+    const { provider, digest } = await this.collection.read({ ...input, bytes: open() });
+    for (const view of provider === evalsProvider.id ? this.views.values() : [])
+      if (view !== this.collection && (await view.read({ ...input, bytes: open() })).digest !== digest)
+        refuse('evidence-invalid', `${quote(input.path)} changed while it was read.`);
     return [provider, ...[...records].filter(([id, rows]) => rows.length !== before.get(id)).map(([id]) => id)];
   }
 
@@ -58,7 +83,14 @@ export class EvidenceReader {
     intendedFor?: string,
     mayFeed?: EvidenceInput['mayFeed'],
   ): Promise<string[]> {
-    return this.read({ path: file.path, role, origin, intendedFor, mayFeed, bytes: streamOf(file, this.call.signal) });
+    return this.read({
+      path: file.path,
+      role,
+      origin,
+      intendedFor,
+      mayFeed,
+      open: () => streamOf(file, this.call.signal),
+    });
   }
 
   /** The providers whose `files` lead to a path, through links too. */
@@ -106,7 +138,8 @@ export class EvidenceReader {
         path,
         role: 'baseline',
         origin: 'trusted-commit',
-        bytes: inChunks(() => read(LIMITS.streamedFileBytes)),
+        intendedFor: provider === numbersProvider.id ? provider : undefined,
+        open: () => inChunks(() => read(LIMITS.streamedFileBytes)),
       });
     return files.length;
   }

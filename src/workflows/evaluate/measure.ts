@@ -1,14 +1,14 @@
 import { refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import { own } from '../../core/json.js';
-import { sortedSet } from '../../core/order.js';
+import { groupBy, sortedSet } from '../../core/order.js';
 import type { Collection } from '../../evidence/collection.js';
-import type { EvidenceProvider, Measured } from '../../evidence/provider.js';
+import type { EvidenceProvider, Measured, MeasureRequest } from '../../evidence/provider.js';
 import { lookalikeWarnings, sliceSizes } from '../../evidence/slices.js';
 import { changedCode } from '../../experiments/code-lines.js';
 import type { Metrics, Section } from '../../gates/metrics.js';
 import { digestOf } from '../../integrity/digest.js';
-import { anyHas } from '../../packs/provider.js';
+import { anyHas, splitMetric } from '../../packs/provider.js';
 import type { Details } from '../../verdict/details.js';
 import type { Losses } from '../../verdict/rules/evidence.js';
 import { baselineVersion } from '../../verdict/rules/evidence.js';
@@ -17,6 +17,7 @@ import { runBundleProvider } from '../../workspace/governance/bundle-providers.j
 import { fileDiffs } from '../../workspace/scan/changed-lines.js';
 import type { Observed } from '../experiment/subject.js';
 import type { EvaluationPlan } from './plan.js';
+import type { EvidenceRead } from './read-evidence.js';
 
 export interface Measures {
   metrics: Metrics;
@@ -25,6 +26,8 @@ export interface Measures {
   /** The names behind each metric's bad events. */
   culprits: Details;
   warnings: string[];
+  /** The units behind a gate's metric, if its sample can grow. */
+  unitsOf(metric: { provider: string; name: string }): string[] | undefined;
 }
 
 /** The added lines that a provider measures, if a gate reads one of its metrics over the diff. */
@@ -45,26 +48,37 @@ async function linesFor(
   return Promise.all(diffs.map(changedCode));
 }
 
+/** What a provider measured for one named floor, under that floor's metric names. */
+function underName({ metrics, culprits = {}, ...rest }: Measured, name: string): Measured {
+  const rename = <T>(values: Record<string, T>) =>
+    Object.fromEntries(Object.entries(values).map(([metric, value]) => [`${metric}@${name}`, value]));
+  return { ...rest, metrics: rename(metrics), culprits: rename(culprits) };
+}
+
 /** Providers that no gate reads are measured too, since a loss against a baseline holds whatever the packs. */
-async function measureBuiltIns(
-  plan: EvaluationPlan,
-  collection: Collection,
-  observed: Observed,
-): Promise<Map<string, Measured>> {
+async function measureBuiltIns(plan: EvaluationPlan, { collection, views }: EvidenceRead, observed: Observed) {
   const { workspace, approvals } = plan;
-  const all = new Map<string, Measured>();
+  const all: (Measured & { id: string; view?: string })[] = [];
   for (const provider of workspace.builtIns) {
-    const wanted = plan.wanted.get(provider.id) ?? new Set<string>();
-    const version = baselineVersion(collection.files, provider.id);
-    const measured = provider.measure(collection, {
+    const { id } = provider;
+    const wanted = plan.wanted.get(id) ?? new Set<string>();
+    const version = baselineVersion(collection.files, id);
+    const request: MeasureRequest = {
       wanted,
       experiments: observed,
       changed: await linesFor(plan, provider, wanted, collection),
       isApproved: (code, name) => approvals.cover({ code, name, version }),
-    });
-    if (!measured) continue;
-    const metrics = Object.fromEntries(Object.entries(measured.metrics).filter(([name]) => wanted.has(name)));
-    all.set(provider.id, { ...measured, metrics });
+    };
+    const measured = provider.measure(collection, request);
+    if (measured) all.push({ ...measured, id });
+    for (const [view, rows] of provider.readsColumns ? views : []) {
+      const ofView = [...wanted]
+        .map(splitMetric)
+        .filter(({ name }) => name === view)
+        .map(({ metric }) => metric);
+      const seen = provider.measure(rows, { ...request, wanted: new Set(ofView) });
+      if (seen) all.push({ ...underName(seen, view), id, view });
+    }
   }
   return all;
 }
@@ -72,12 +86,20 @@ async function measureBuiltIns(
 /** One section of metrics for each pinned provider, holding only those that gates read. */
 export async function measure(
   plan: EvaluationPlan,
-  collection: Collection,
+  read: EvidenceRead,
   observed: Observed,
   signal: AbortSignal,
 ): Promise<Measures> {
   const { workspace, provisional, asserted } = plan;
-  const measured = await measureBuiltIns(plan, collection, observed);
+  const { collection } = read;
+  const all = await measureBuiltIns(plan, read, observed);
+  const measured = groupBy(all, ({ id }) => id);
+  const metricsOf = (id: string) =>
+    Object.fromEntries(
+      (measured.get(id) ?? [])
+        .flatMap(({ metrics }) => Object.entries(metrics))
+        .filter(([name]) => plan.wanted.get(id)?.has(name)),
+    );
   const sections: Record<string, Section> = {};
   for (const { id, recordsDigest, ...identity } of provisional.binding.spec.metricProviders) {
     const rows = collection.rowsFor(id);
@@ -91,12 +113,11 @@ export async function measure(
         : {
             ...identity,
             ...(recordsDigest && { recordsDigest: digestOf(rows ?? []) }),
-            metrics: measured.get(id)?.metrics ?? {},
+            metrics: metricsOf(id),
             ...claimed,
           };
   }
 
-  const all = [...measured].map(([id, one]) => ({ id, ...one }));
   const pinned = workspace.builtIns.filter(({ id }) => plan.evidence.providers.includes(id));
   const slices = sortedSet([
     ...sliceSizes(collection, pinned, 'candidate').keys(),
@@ -108,8 +129,21 @@ export async function measure(
   return {
     metrics: { providers: sections, ...(asserted?.references && { references: asserted.references }) },
     sample: { slices, withoutIds: all.filter(({ lacksIds }) => lacksIds).map(({ id }) => id) },
-    losses: Object.fromEntries(all.map(({ id, losses = {} }) => [id, losses])),
+    losses: Object.fromEntries(
+      [...measured].map(([id, parts]) => [
+        id,
+        parts.find(({ losses = {} }) => Object.values(losses).some(({ length }) => length > 0))?.losses ?? {},
+      ]),
+    ),
+    unitsOf: ({ provider, name }) =>
+      all.find(({ id, view }) => id === provider && view === splitMetric(name).name)?.units?.(),
     culprits: Object.assign({}, ...all.map(({ culprits }) => culprits)),
-    warnings: [...lookalikeWarnings(slices), ...collection.warnings, ...all.flatMap(({ warnings }) => warnings ?? [])],
+    warnings: [
+      ...new Set([
+        ...lookalikeWarnings(slices),
+        ...collection.warnings,
+        ...all.flatMap(({ warnings }) => warnings ?? []),
+      ]),
+    ],
   };
 }

@@ -1,5 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import { compute } from '../../host/thread.js';
+import { spendsAlpha } from '../../policy/policy.js';
+import type { MeanMethod } from '../../stats/bounded-mean.js';
 import { HIGHEST_LEVEL, spentLevel } from '../../stats/interval.js';
 import { singleSampleSize } from '../../stats/sample-size.js';
 import type { Call } from '../../workspace/call.js';
@@ -21,10 +23,13 @@ export async function planSampleSize(
     differenceBps,
     levelBps: nominal = 9500,
     attempt: given,
-  }: Numbers,
+    method: chosen,
+  }: Numbers & { method?: MeanMethod | undefined },
   call: Call,
 ) {
-  const spending = given !== undefined || (await openWorkspace(call.session)).policy.retries === 'spend-alpha';
+  const { policy } = await openWorkspace(call.session);
+  const method = policy.retries === 'sequential' ? 'mixture' : chosen;
+  const spending = given !== undefined || spendsAlpha(policy) || method === 'mixture';
   const attempt = spending ? (given ?? 1) : undefined;
   const levelBps = attempt ? spentLevel(nominal, attempt) : nominal;
   if (levelBps > HIGHEST_LEVEL)
@@ -43,13 +48,18 @@ export async function planSampleSize(
       'Give thresholdBps and expectedBps for a pass rate, or marginBps and discordantBps for a comparison with a baseline.',
     );
   const plan = single
-    ? singleSampleSize({ thresholdBps, expectedBps, levelBps })
+    ? singleSampleSize({ thresholdBps, expectedBps, levelBps, method })
     : paired &&
-      (await compute('pairedSampleSize', { marginBps, discordantBps, differenceBps, levelBps }, true, call.signal));
+      (await compute(
+        'pairedSampleSize',
+        { marginBps, discordantBps, differenceBps, levelBps, method },
+        true,
+        call.signal,
+      ));
   if (!plan)
     return refuse(
       'unreachable',
       'No supported number of items is enough: the expected result is at, below or too near the limit. More items will not help.',
     );
-  return { ...plan, method: single ? 'clopper-pearson' : 'tango', levelBps, attempt };
+  return { ...plan, method: method ?? (single ? 'clopper-pearson' : 'tango'), levelBps, attempt };
 }

@@ -3,7 +3,7 @@ import { refuse } from '../../core/errors.js';
 import { quoteSome } from '../../core/text.js';
 import { findPack } from '../../packs/compose.js';
 import type { ExpandedFloors, Floor, ProjectFloors } from '../../packs/floors.js';
-import { expandFloorPacks } from '../../packs/floors.js';
+import { expandFloorPacks, usedPackId } from '../../packs/floors.js';
 import type { ResolvedBinding } from '../../packs/resolve.js';
 import { metricsReadBy, resolveAgainst } from '../../packs/resolve.js';
 import type { EvidenceArguments } from '../../policy/admission.js';
@@ -122,6 +122,6 @@ function floorsApplying({ floors, policy }: Workspace, excused: readonly Floor[]
   const entries = floors.floors
     .slice(0, policy.gates?.floors?.length ?? 0)
     .filter((floor) => !excused.includes(floor))
-    .map(({ entry, pack }) => (entry.use ? { ...entry, use: pack.pin.id } : entry));
+    .map((floor) => (floor.entry.use ? { ...floor.entry, use: usedPackId(floor) } : floor.entry));
   return { floors: entries, ceilings: floors.ceilings };
 }

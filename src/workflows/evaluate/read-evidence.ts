@@ -22,6 +22,7 @@ import { readRun } from './read-runs.js';
 
 export interface EvidenceRead extends Pick<EvidenceFacts, 'absent' | 'named'> {
   collection: Collection;
+  views: EvidenceReader['views'];
   runs: RunRead[];
   /** The first reading of each candidate file. */
   accesses: FirstRead[];
@@ -96,7 +97,7 @@ async function readBaseRun(
 /** Reads what the commands wrote, then the policy's files, then the caller's, which may not add to what the policy fixes. */
 export async function readEvidence(plan: EvaluationPlan, execution: Execution, call: Call): Promise<EvidenceRead> {
   const { workspace } = plan;
-  const reader = new EvidenceReader(workspace, plan.evidence, plan.source, call);
+  const reader = new EvidenceReader(plan, call);
   const { collection } = reader;
   const runs: RunRead[] = [];
   for (const run of execution.runs) runs.push(await readRun(reader, run, execution.observed));
@@ -115,11 +116,11 @@ export async function readEvidence(plan: EvaluationPlan, execution: Execution, c
     const access = await logAccess(workspace, digest);
     if (role === 'candidate') accesses.push(access);
   }
-  const [ambiguity] = collection.ambiguities;
+  const [ambiguity] = [collection, ...reader.views.values()].flatMap(({ ambiguities }) => ambiguities);
   if (ambiguity) refuse('evidence-ambiguous', ambiguity);
 
   const named = collection.files
     .filter(({ role, path, provider }) => role === 'baseline' && reader.namedFor(path).includes(provider))
     .map(({ path }) => path);
-  return { collection, runs, absent, named, accesses };
+  return { collection, views: reader.views, runs, absent, named, accesses };
 }

@@ -47,7 +47,9 @@ function whatToTest({ sides }: Trials, probes: readonly Probe[]): string {
   if (!changesSource(sides))
     return 'Nothing on the source side differs from the base, so no test can show a change. Make the change first.';
   const places =
-    probes.length > 0 ? probes.map(({ path, line }) => `${path}:${line}`) : sides.source.map(({ path }) => path);
+    probes.length > 0
+      ? probes.map(({ path, line }) => `${path}:${line}`)
+      : [...sides.source, ...sides.manifests].map(({ path }) => path);
   return `Test what changed in ${quoteSome([...new Set(places)])}.`;
 }
 

@@ -60,7 +60,14 @@ export function providersOnBase({ workspace, evidence, wanted }: Subject): strin
   return [...evidence.rules]
     .filter(([id, { run, baseline }]) => {
       const compares = workspace.builtIns.some((one) => one.id === id && one.comparesWithBase);
-      return run && !baseline && (compares || anyHas(workspace.builtIns, id, wanted.get(id) ?? [], 'needsBaseline'));
+      // Running evals on the base would be another sample, at the user's cost.
+      const isSampled = evidence.sampled.includes(id);
+      return (
+        run &&
+        !baseline &&
+        !isSampled &&
+        (compares || anyHas(workspace.builtIns, id, wanted.get(id) ?? [], 'needsBaseline'))
+      );
     })
     .map(([id]) => id);
 }

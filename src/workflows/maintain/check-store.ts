@@ -32,6 +32,7 @@ const LEDGER_SCHEMAS: Record<string, z.ZodType> = {
   holders: slotSchema,
   intent: markSchema,
   'item-names': namesSchema,
+  look: markSchema,
   nudge: markSchema,
   'run-end': markSchema,
   slots: slotSchema,

@@ -14,6 +14,7 @@ import { type ExpandedFloors, expandFloorPacks } from '../../packs/floors.js';
 import { PACK_FOLDER, PACK_SUFFIX } from '../../packs/pack.js';
 import type { Provider } from '../../packs/provider.js';
 import { FIRST_RELEASE, releaseOf } from '../../packs/shipped.js';
+import { requireKnownName } from '../../policy/admission.js';
 import { evidenceRules, POLICY_FILE, type Policy, parsePolicy } from '../../policy/policy.js';
 import type { Session } from '../session.js';
 import { type BundleProvider, loadBundleProvider } from './bundle-providers.js';
@@ -188,9 +189,10 @@ export async function govern(
     if (!known.includes(id))
       refuse(
         'policy-invalid',
-        `evidence names the unknown provider ${quote(id)}. Use tests, coverage, findings, evals or a full provider id.`,
+        `evidence names the unknown provider ${quote(id)}. Use tests, commands, coverage, findings, mutation, numbers, evals or a full provider id.`,
       );
   }
+  for (const { entry, pack } of floors.floors) requireKnownName(policy, builtIns, entry, pack);
   const lineages = floors.floors
     .flatMap((floor) => floor.pack.lineage)
     .map((pack) => ({ path: loaded.files.get(pack.metadata.id) ?? POLICY_FILE, pack }));

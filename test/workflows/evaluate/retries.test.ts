@@ -140,7 +140,7 @@ describe('advice on a statistical HOLD', () => {
     );
     const rows = evalRows(50, 50, (at) => ({ slice: at < 3 ? 'rare' : 'usual' }));
     expect((await judge(rows, { packs: ['core:evals/pass-rate-by-slice'] })).next[0]).toMatch(
-      /"rare".*too small.*core:evals\/no-new-failures/,
+      /"rare".*too small.*"except".*core:evals\/no-slice-regression/,
     );
     const failing = evalRows(49, 50, (at) => ({ slice: at > 46 ? 'rare' : 'usual' }));
     expect((await judge(failing, { packs: ['core:evals/pass-rate-by-slice'] })).next[0]).toMatch(

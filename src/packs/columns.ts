@@ -12,10 +12,20 @@ export const columnsSchema = z.strictObject({
   latencyMs: field,
   costUsd: field,
   passAt: z.number().optional(),
-  scoreMax: z.number().positive().optional(),
+  scoreMin: z.number().optional(),
+  lowerIsBetter: z.boolean().optional(),
+  repeats: z.enum(['all', 'mean', 'any']).optional(),
+  cluster: field,
+  scoreMax: z.number().optional(),
   prompt: field,
   provider: field,
   filter: field,
+  /** The arm of a promptfoo file that is the baseline. */
+  baselinePrompt: field,
+  baselineProvider: field,
 });
 
 export type Columns = z.infer<typeof columnsSchema>;
+
+export const namesBaselineArm = (columns: Columns = {}): boolean =>
+  (columns.baselinePrompt ?? columns.baselineProvider) !== undefined;
