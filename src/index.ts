@@ -25,12 +25,13 @@ export {
   verifyQualificationSplits,
 } from './qualification/benchmark.js';
 export {
+  DECISION_GATE_SUITES,
   DERIVED_GATE_EVIDENCE,
   evaluateQualification,
   qualificationOutcomesDigest,
   validateCaseInventory,
 } from './qualification/gates.js';
-export { scanQualificationPrivacy } from './qualification/privacy.js';
+export { scanQualificationPrivacy, withQualificationPrivacyScan } from './qualification/privacy.js';
 export { AIWG_DECISION_PROFILE } from './qualification/profile.js';
 export {
   buildQualificationReleaseRecord,
@@ -39,7 +40,8 @@ export {
   qualificationReleaseSummary,
 } from './qualification/release-record.js';
 export { applyAcceptance } from './sensitivity/acceptance.js';
-export { analyzeDecisionSensitivity } from './sensitivity/analyze.js';
+export { ProbeState } from './sensitivity/probe-state.js';
+export type { SensitivityReport } from './sensitivity/report-schema.js';
 export { composeRuleset } from './sensitivity/ruleset.js';
 export { pairedMeanDifferenceBetting } from './stats/betting.js';
 export { pairedMeanDifferenceBootstrap } from './stats/bootstrap.js';
@@ -51,11 +53,19 @@ export {
   measureLabelStability,
   measurePairedMovement,
 } from './stats/heldout.js';
-export { type Interval, spentLevel } from './stats/interval.js';
+export { type Interval, PairedDifferenceError, spentLevel } from './stats/interval.js';
 export { normalQuantile } from './stats/normal.js';
 export { pairedBinaryDifferenceInterval, pairedNonInferiority } from './stats/paired.js';
 export { clopperPearsonInterval, wilsonScoreInterval } from './stats/proportion.js';
 export { pairedSampleSize, singleSampleSize } from './stats/sample-size.js';
+export { captureQualificationLifetime } from './workflows/library/lifetime.js';
+export {
+  computeProviderMetrics,
+  loadGateProvider,
+  measureEvidence,
+  shippedGatePacks,
+} from './workflows/library/providers.js';
+export { analyzeDecisionSensitivity } from './workflows/library/sensitivity.js';
 export {
   evaluateExecutedQualification,
   verifyQualificationArtifacts,

@@ -9,9 +9,7 @@ export const auditChange = defineWorkspaceTool({
     'Check that what you say you changed is exactly what changed, and that the verifiers pass without changing anything. Acceptance needs a verifier in run.',
   input: z.strictObject({
     base: name.describe('From begin_change, or a full commit id.'),
-    claim: document(
-      'JSON or a path: {files_changed: [{path, change: created, modified or deleted}]}, or a whole worker envelope.',
-    ),
+    claim: document('JSON or a path: {files_changed: [{path, change: created, modified or deleted}]}.'),
     only: names.optional().describe('Globs that every change must match; * also matches /.'),
     expectEdits: z.boolean().optional().describe('Reject a claim of no change.'),
     run: names.optional().describe('Policy commands to run as verifiers.'),

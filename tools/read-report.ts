@@ -26,6 +26,7 @@ export const readReport = defineWorkspaceTool({
   cli: {
     command: 'report',
     positional: 'report',
+    anyPath: true,
     example: 'gatewright report sha256:3f… --format html > report.html',
     exit: alwaysOk,
   },

@@ -11,7 +11,7 @@ export const runSensitivityReplay = defineWorkspaceTool({
   description:
     "Show how close a decision was. With report alone, each gate's margin; with variants, the decision under other parameters or without some slices. With plan, replay a ruleset decision within the policy's approved domains. It authorises nothing and is never evidence.",
   input: z.strictObject({
-    report: document('The digest or path of an evaluation.').optional(),
+    report: document('An evaluation or a release.').optional(),
     variants: z
       .array(
         z.strictObject({

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { byDecision } from '../src/core/exits.js';
-import { decision, defineWorkspaceTool, document, exportFlag, names, rows } from './definition/define.js';
+import { decision, defineWorkspaceTool, document, exportFlag, name, names, rows } from './definition/define.js';
 
 export const summarizeRelease = defineWorkspaceTool({
   name: 'summarize_release',
@@ -8,10 +8,11 @@ export const summarizeRelease = defineWorkspaceTool({
   description:
     'Re-verify evaluations, and any audit, package and qualification, into one signed decision, with Markdown for a pull request. It is never better than its worst part, and needs a clean tree.',
   input: z.strictObject({
-    reports: names.max(200).optional().describe('Digests or paths of the evaluations.'),
+    reports: names.max(200).optional().describe("Evaluations. By default the package's."),
     qualification: document('From run_qualification.').optional(),
     audit: document('From audit_change.').optional(),
     package: document('From build_execution_package.').optional(),
+    title: name.optional().describe('A version or title.'),
     export: exportFlag,
   }),
   output: z.looseObject({
@@ -29,11 +30,12 @@ export const summarizeRelease = defineWorkspaceTool({
     exit: byDecision,
   },
   async run(args, call) {
-    const [{ summariseRelease }, { releaseMarkdown }] = await Promise.all([
+    const [{ summariseRelease }, { releasePage }, { shortMarkdown }] = await Promise.all([
       import('../src/workflows/release/summarize-release.js'),
       import('../src/render/release.js'),
+      import('../src/render/markdown.js'),
     ]);
-    const { result, view } = await summariseRelease(args, call);
-    return { ...result, markdown: releaseMarkdown(view) };
+    const { result, record } = await summariseRelease(args, call);
+    return { ...result, markdown: shortMarkdown(releasePage(record, result.path)) };
   },
 });

@@ -1,17 +1,16 @@
 import * as z from 'zod';
 import { byFlag } from '../src/core/exits.js';
-import { defineWorkspaceTool, document, rows } from './definition/define.js';
+import { defineWorkspaceTool, document, name, rows } from './definition/define.js';
 
 export const verifyExecutionPackage = defineWorkspaceTool({
   name: 'verify_execution_package',
   title: 'Take work over',
   description:
-    'Authenticate a package, check that it still matches this workspace, and get the next ready tasks. Commands in a package are text and are never run.',
+    'Take work over: check that a package is genuine and matches this workspace, and get its next tasks and terms. Its commands are never run.',
   input: z.strictObject({
-    package: document('A digest, or the path of an exported package.'),
-    currentState: document(
-      'Only for a package from another system: the state to compare with. It is reported as asserted.',
-    ).optional(),
+    package: document('A digest, or the path of an exported package.').optional(),
+    featureId: name.optional().describe('Or take the newest package of this feature.'),
+    currentState: document('The state to compare with, for a package from another system.').optional(),
   }),
   output: z.looseObject({
     ok: z.boolean(),
@@ -24,6 +23,7 @@ export const verifyExecutionPackage = defineWorkspaceTool({
   cli: {
     command: 'package verify',
     positional: 'package',
+    anyPath: true,
     example: 'gatewright package verify .gatewright/packages/3f….json',
     exit: byFlag('ok'),
   },

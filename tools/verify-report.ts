@@ -6,7 +6,7 @@ export const verifyReport = defineWorkspaceTool({
   name: 'verify_report',
   title: 'Verify a record',
   description:
-    "Check an evaluation, audit, qualification or release record: its signature, that it re-derives, that it meets today's floors, and whether the source is unchanged (current). ok means genuine, not PROMOTE.",
+    "Check a signed record: whether it is genuine, met the policy of its time, meets today's, and is for this source (current). ok does not mean PROMOTE.",
   input: z.strictObject({
     report: document('A digest, or the path of an exported record.'),
     allowLegacyDigest: z
@@ -19,6 +19,7 @@ export const verifyReport = defineWorkspaceTool({
   cli: {
     command: 'verify',
     positional: 'report',
+    anyPath: true,
     example: 'gatewright verify .gatewright/evaluations/3f….json',
     exit: (result) => (result.ok ? byDecision(result) : EXITS.held),
   },

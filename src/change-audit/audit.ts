@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import { groupBy } from '../core/order.js';
 import { outcomeSchema } from '../core/schema.js';
+import { quoteSome } from '../core/text.js';
 import { formatOf } from '../integrity/signed-record.js';
+import { findingSchema as guardedFindingSchema } from '../verdict/finding.js';
 import { contextSchema } from '../verdict/record-context.js';
-import { type Claim, changeKindSchema } from './claim.js';
+import { type Claim, changeKindSchema, hasNotes } from './claim.js';
 import type { AuditFinding, AuditResult } from './findings.js';
 import { resultOf } from './findings.js';
 import { fnmatcher } from './fnmatch.js';
@@ -22,6 +24,8 @@ export const auditSchema = z.strictObject({
   findings: z.array(findingSchema),
   changes: z.array(changeSchema),
   verifiers: z.array(z.string()),
+  /** The changes to guarded files that a person would have to approve. */
+  guarded: z.array(guardedFindingSchema).optional(),
 });
 
 export type FileChange = z.infer<typeof changeSchema>;
@@ -33,6 +37,8 @@ export interface WorkspaceDiff {
   hidden: string[];
   /** Changed hooks and configuration of git. */
   metadata: string[];
+  /** The keys that differ, for each of those that is a file of settings. */
+  settings: ReadonlyMap<string, string[]>;
   /** Changed links that point out of the repository. */
   escapingLinks: string[];
 }
@@ -44,6 +50,8 @@ export interface Rules {
   /** The drop-in gate applies `only` to allowed paths too. */
   onlyCoversAllowed: boolean;
   expectEdits: boolean;
+  /** The drop-in gate rejects a claim that lists commands or tests. The tool takes them as a note. */
+  acceptsNotes: boolean;
   verifiers: number;
   /** A claimed path as the repository would name it, or undefined if it lies outside. */
   relativePath(claimed: string): string | undefined;
@@ -52,9 +60,14 @@ export interface Rules {
 /** A repository inside a cache is part of the cache. The workspace's own is never excused. */
 const isGuarded = (gitPath: string, allowed: Rules['allowed']) => /^\.git(\/|$)/.test(gitPath) || !allowed(gitPath);
 
+function metadataMessage(path: string, keys: readonly string[] = []): string {
+  if (keys.length > 0) return `The git setting ${quoteSome(keys)} changed. Undo that with \`git config\`.`;
+  return `${path.includes('/hooks') ? 'A hook' : 'A file of settings'} of git changed. Undo it.`;
+}
+
 function scopeFindings(
   claim: Claim,
-  { changes, hidden, metadata, escapingLinks }: WorkspaceDiff,
+  { changes, hidden, metadata, settings, escapingLinks }: WorkspaceDiff,
   rules: Rules,
 ): { findings: AuditFinding[]; declared: Set<string> } {
   const findings: AuditFinding[] = [];
@@ -95,7 +108,7 @@ function scopeFindings(
   for (const path of hidden.filter((one) => !rules.allowed(one)))
     report('hidden-change', path, 'A staged or committed edit is not in the working copy.');
   for (const path of metadata.filter((one) => isGuarded(one, rules.allowed)))
-    report('git-metadata-changed', path, 'A hook or setting of git changed. Undo it.');
+    report('git-metadata-changed', path, metadataMessage(path, settings.get(path)));
   for (const path of escapingLinks.filter((link) => declared.has(link)))
     report('link-escapes', path, 'This link points out of the repository.');
   return { findings, declared };
@@ -106,7 +119,7 @@ function refusalOf(claim: Claim, rules: Rules): AuditFinding | undefined {
     return { code: 'human-required', message: 'The worker did not complete, or asks for a person.' };
   if (rules.expectEdits && claim.files_changed.length === 0)
     return { code: 'no-edits', message: 'Edits were expected, and none is claimed.' };
-  if (claim.commands_run?.length || claim.tests_run?.length)
+  if (!rules.acceptsNotes && hasNotes(claim))
     return {
       code: 'untrusted-commands',
       message: "commands_run and tests_run must be empty: a worker's word is not evidence. Name verifiers instead.",
@@ -123,14 +136,15 @@ export function judgeClaim(claim: Claim, diff: WorkspaceDiff, rules: Rules): Aud
   return { ...resultOf(refusal ? [refusal] : findings), declared };
 }
 
-/** What the verifiers changed. Only an allowed path that was not claimed may differ. */
+/** What the verifiers changed. Only an allowed path that was not claimed, and that git does not track, may differ. */
 export function mutationFindings(
   { changes, hidden, metadata }: WorkspaceDiff,
   moved: readonly string[],
   isExempt: (path: string) => boolean,
+  tracked: ReadonlySet<string>,
 ): AuditFinding[] {
   const paths = [
-    ...changes.map(({ path }) => path).filter((path) => !isExempt(path)),
+    ...changes.map(({ path }) => path).filter((path) => !isExempt(path) || tracked.has(path)),
     ...hidden.filter((path) => !isExempt(path)),
     ...metadata.filter((path) => isGuarded(path, isExempt)),
   ];
@@ -138,7 +152,9 @@ export function mutationFindings(
     ...paths.map((path) => ({
       code: 'verifier-mutation' as const,
       path,
-      message: 'A verifier changed this. If it is a cache, have it allowed.',
+      message: tracked.has(path)
+        ? 'A verifier changed this tracked file. Run a formatter or generator before the audit, not in it.'
+        : 'A verifier changed this. If it is a cache, have it allowed.',
     })),
     ...moved
       .filter((path) => isGuarded(path, isExempt))

@@ -27,18 +27,18 @@ export const workerEnvelopeSchema = z.strictObject({
 });
 
 type WorkerEnvelope = z.infer<typeof workerEnvelopeSchema>;
-export type Claim = Pick<WorkerEnvelope, 'files_changed'> & Partial<WorkerEnvelope>;
 
-/** A whole envelope, or `files_changed` alone. */
-export function parseClaim(document: unknown): Claim {
-  const short = isObject(document) && Object.keys(document).join() === 'files_changed';
-  return parseAs(
-    short ? workerEnvelopeSchema.pick({ files_changed: true }) : workerEnvelopeSchema,
-    document,
-    'claim-invalid',
-    'The claim must be {files_changed} alone or a whole envelope',
-  );
-}
+/** What the tool takes: any part of an envelope that has `files_changed`, with tests listed in full or by command alone. */
+export const claimSchema = workerEnvelopeSchema
+  .extend({ tests_run: z.array(z.union([z.string(), workerEnvelopeSchema.shape.tests_run.element.partial()])) })
+  .partial()
+  .required({ files_changed: true });
+export type Claim = z.infer<typeof claimSchema>;
+
+export const parseClaim = (document: unknown): Claim => parseAs(claimSchema, document, 'claim-invalid', 'The claim');
+
+export const hasNotes = ({ commands_run = [], tests_run = [] }: Claim): boolean =>
+  commands_run.length + tests_run.length > 0;
 
 /** The gate's strict reading: UTF-8 without a BOM, and no key twice. */
 export function parseEnvelopeBytes(bytes: Uint8Array): WorkerEnvelope {

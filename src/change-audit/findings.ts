@@ -48,6 +48,11 @@ export const AUDIT_FINDINGS = {
     cause: 'The worker did not complete, or asks for a person.',
     remedy: "Read the worker's summary.",
   },
+  'protected-change': {
+    exit: 'human',
+    cause: 'A protected file, the policy or a pinned baseline changed, and no person has approved that.',
+    remedy: 'Undo it, or ask a person to approve the audit and then audit again.',
+  },
   'no-edits': {
     exit: 'noEdits',
     cause: 'Edits were expected, and none is claimed.',
@@ -55,7 +60,7 @@ export const AUDIT_FINDINGS = {
   },
   'untrusted-commands': {
     exit: 'untrustedCommand',
-    cause: 'The claim offers its own commands or tests as evidence.',
+    cause: 'A claim to the QA gate offers its own commands or tests as evidence.',
     remedy: 'Leave those lists empty, and name verifiers.',
   },
   'verifier-missing': { exit: 'usage', cause: 'No verifier was named.', remedy: 'Name a policy command in `run`.' },

@@ -35,13 +35,13 @@ export async function runConformanceCli(argv: readonly string[], { stdout, stder
   const interrupt = (signal: (typeof SIGNALS)[number]) => controller.abort(128 + constants.signals[signal]);
   for (const signal of SIGNALS) process.on(signal, interrupt);
   try {
-    const { fixtures, miss } = await runConformance(gate, kit, controller.signal);
+    const { version, fixtures, miss } = await runConformance(gate, kit, controller.signal);
     controller.signal.throwIfAborted();
     if (miss)
       stderr.write(
         `conformance-failed: On the fixture ${miss.id} the gate exited ${miss.got ?? 'by a signal'}, not ${miss.expected}.\n`,
       );
-    else stdout.write(`CONFORMANCE_RESULT version=v1 fixtures=${fixtures} status=passed\n`);
+    else stdout.write(`CONFORMANCE_RESULT version=${version} fixtures=${fixtures} status=passed\n`);
     return miss ? 1 : 0;
   } catch (error) {
     if (controller.signal.aborted) return controller.signal.reason;

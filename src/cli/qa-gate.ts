@@ -6,7 +6,7 @@ import { type GateRequest, runQaGate, writeLauncher } from '../workflows/audit/q
 import type { Terminal } from './terminal.js';
 
 const USAGE = `Usage: gatewright-qa-gate --envelope FILE --base COMMIT_ID [--repo DIR] [--allow GLOB]... [--only GLOB]... [--expect-edits]
-         [--verify SCRIPT]... [--verify-argv JSON]... [--verify-shell SCRIPT]... [--verify-timeout SECONDS]
+         [--verify SCRIPT]... [--verify-argv JSON]... [--verify-shell SCRIPT]... [--verify-env NAME]... [--verify-timeout SECONDS]
        gatewright qa-gate --write-launcher FILE
 
 Exits: 0 accepted, 10 scope, 11 untrusted commands, 12 envelope, 13 no edits, 14 verifier, 15 needs a person, 64 usage.
@@ -40,6 +40,7 @@ function parseRequest(argv: readonly string[]): GateRequest {
     only: [],
     expectEdits: false,
     verifiers: [],
+    variables: [],
     timeoutSeconds: 600,
   };
   const script = (inRepository: boolean) => (text: string) =>
@@ -47,6 +48,10 @@ function parseRequest(argv: readonly string[]): GateRequest {
       argv: ['bash', '-c', text.trim() ? text : refuse('arguments-invalid', 'A verifier must not be blank.')],
       inRepository,
     });
+  const variable = (name: string) =>
+    request.variables.push(
+      /^[A-Za-z_]\w*$/.test(name) ? name : refuse('arguments-invalid', `${quote(name)} is not the name of a variable.`),
+    );
   const valued = new Map<string, (value: string) => unknown>([
     ['--envelope', (envelope) => Object.assign(request, { envelope })],
     ['--repo', (repo) => Object.assign(request, { repo })],
@@ -56,6 +61,8 @@ function parseRequest(argv: readonly string[]): GateRequest {
     ['--verify', script(false)],
     ['--verify-shell', script(true)],
     ['--verify-argv', (json) => request.verifiers.push({ argv: argvFrom(json), inRepository: true })],
+    ['--verify-env', variable],
+    ['--verify-credential-env', variable],
     ['--verify-timeout', (seconds) => Object.assign(request, { timeoutSeconds: Number(seconds) })],
   ]);
   for (let at = 0; at < argv.length; at++) {

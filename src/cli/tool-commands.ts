@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { advertisedSchema, parseArguments } from '../core/arguments.js';
 import { refuse } from '../core/errors.js';
+import { EXITS } from '../core/exits.js';
 import { dig, isObject, type JsonObject, own } from '../core/json.js';
 import { quote } from '../core/text.js';
 import type { Tool } from '../core/tool.js';
@@ -55,15 +56,24 @@ function optionFor(argument: string, schema: unknown): Option {
   return new Option(`--${flagOf(argument)}${placeholder}`, String(dig(schema, 'description') ?? ''));
 }
 
-async function printView(terminal: Terminal, flags: SharedFlags, report: unknown, format: string): Promise<void> {
-  const record = await withCall(terminal, flags, async (call) =>
-    (await import('../workflows/discover/review-evaluation.js')).reviewEvaluation(report, call),
-  );
-  terminal.stdout.write(
-    format === 'html'
-      ? (await import('../render/html.js')).evaluationHtml(record)
-      : (await import('../render/markdown.js')).evaluationMarkdown(record),
-  );
+/** The operator may name any file that they can read. Tools stay confined to the root, so they are given its content. */
+async function withOutsideFile(
+  args: JsonObject,
+  { cli: { anyPath, positional = '' } }: Tool<Call>,
+  { session }: Call,
+): Promise<JsonObject> {
+  const given = args[positional];
+  if (!anyPath || typeof given !== 'string' || /^(sha256:|gatewright:|\s*\{)/.test(given)) return args;
+  const { readOutsideFile } = await import('../workflows/verify/outside-file.js');
+  return { ...args, [positional]: readOutsideFile(session.root, given) ?? given };
+}
+
+async function viewOf(report: unknown, format: string, call: Call): Promise<string> {
+  const [{ reviewRecord }, { recordView }] = await Promise.all([
+    import('../workflows/discover/review-evaluation.js'),
+    import('../render/record-view.js'),
+  ]);
+  return recordView(await reviewRecord(report, call), format === 'html' ? 'html' : 'markdown');
 }
 
 /** Gives a tool its command. Flags come from the tool's schema, so the two fronts cannot drift apart. */
@@ -90,8 +100,9 @@ export function addToolCommand(program: Command, tool: Tool<Call>, terminal: Ter
   for (const { option } of options) command.addOption(option);
   if (tool.name === 'read_report')
     command.addOption(
-      new Option('--format <format>', 'print a whole evaluation as a page or a comment').choices(['html', 'markdown']),
+      new Option('--format <format>', 'print a whole record as a page or a comment').choices(['html', 'markdown']),
     );
+  if (tool.name === 'verify_report') command.option('--require-current', 'exit 3 unless the record is for this source');
   withSharedFlags(command).action(async () => {
     const flags = command.opts<SharedFlags & JsonObject>();
     const raw: JsonObject = {};
@@ -103,7 +114,17 @@ export function addToolCommand(program: Command, tool: Tool<Call>, terminal: Ter
         raw[argument] = argumentFrom(given, dig(schemas, argument), flagOf(argument));
     }
     const args = parseArguments(tool, raw);
-    if (typeof flags.format === 'string') return printView(terminal, flags, args.report, flags.format);
-    printResult(terminal, await withCall(terminal, flags, (call) => tool.run(args, call)), flags.json, tool.cli.exit);
+    const result = await withCall(terminal, flags, async (call) => {
+      const given = await withOutsideFile(args, tool, call);
+      return typeof flags.format === 'string' ? viewOf(given.report, flags.format, call) : tool.run(given, call);
+    });
+    if (typeof result === 'string') terminal.stdout.write(result);
+    else
+      printResult(
+        terminal,
+        result,
+        flags.json,
+        flags.requireCurrent && !result.current ? () => EXITS.held : tool.cli.exit,
+      );
   });
 }

@@ -12,6 +12,13 @@ export interface Tool<Call, Input extends z.ZodObject = z.ZodObject> {
   output: z.ZodObject;
   /** `reads` changes nothing; `records` adds to the store; `runs` may also run policy commands. */
   effect: 'reads' | 'records' | 'runs';
-  cli: { command: string; positional?: string; example: string; exit: ExitRule };
+  cli: {
+    command: string;
+    positional?: string;
+    /** The positional argument may be a file outside the workspace, such as a downloaded record. */
+    anyPath?: true;
+    example: string;
+    exit: ExitRule;
+  };
   run(args: z.output<Input>, call: Call): Promise<JsonObject>;
 }

@@ -1,15 +1,14 @@
 import * as z from 'zod';
 import { refuse } from '../core/errors.js';
-import { walkJson } from '../core/json.js';
+import { dig, walkJson } from '../core/json.js';
 import { parseAs } from '../core/schema.js';
 import { label } from '../core/text.js';
 import { canonicalJson, digestOf, hexOf, sameJson } from '../integrity/digest.js';
-import { checkSignature, type Envelope, type Statement } from '../integrity/envelope.js';
+import { checkSignature, type Envelope, openEnvelope, type Statement } from '../integrity/envelope.js';
 import { requireSubject } from '../integrity/signed-record.js';
 import type { TrustRoot } from '../integrity/trust-root.js';
-import { bindingsSchema } from './bindings.js';
-import { completionSchema, contractFields, id, ids, requirementFields, taskFields, text } from './fields.js';
-import { pendingTaskSchema, requireDistinct } from './graph.js';
+import type { OriginalPackage } from './original-payload.js';
+import { parseOriginalPayload } from './original-payload.js';
 import { requireNoPrivateKeys } from './private-material.js';
 
 // Versions 1 and 2 of Verchestra's packages, which are verified under their own rules.
@@ -17,42 +16,47 @@ import { requireNoPrivateKeys } from './private-material.js';
 const PURPOSE = 'execution-package';
 const LOCAL_PREFIX = /^([A-Za-z]:[\\/]|[\\/]{2}|file:|\/(home|Users|private|tmp|var)\/)/;
 
-const payloadSchema = z.strictObject({
-  ...contractFields,
-  schemaVersion: z.literal([1, 2]),
-  workspaceId: id,
-  featureId: id,
-  requirements: z
-    .array(
-      z.strictObject({
-        ...requirementFields,
-        requirementId: id.regex(/^VES-[A-Z]{3}-\d{3}$/),
-        acceptanceCriteria: text.max(4096).regex(/\bWHEN\b.*\bTHEN\b.*\bSHALL\b/),
-      }),
-    )
-    .min(1),
-  tasks: z
-    .array(
-      z.strictObject({
-        ...taskFields,
-        taskId: id,
-        requirementIds: ids.min(1),
-        dependsOn: ids,
-        verificationCommands: z.array(text).min(1),
-        doneCriteria: z.array(text).min(1),
-      }),
-    )
-    .min(1),
-  completedTaskEvidence: z.array(completionSchema),
-  bindings: bindingsSchema,
-  pendingTasks: z.array(pendingTaskSchema),
-});
-export type OriginalPackage = z.infer<typeof payloadSchema>;
-
 export function originalVersionOf({ predicateType }: Statement): number | undefined {
   return [1, 2].find(
     (version) => predicateType === `https://accd.github.io/verchestra/attestation/execution-package/v${version}`,
   );
+}
+
+const flatSchema = z.strictObject({
+  artifactId: z.string(),
+  schema: z.unknown(),
+  purpose: z.string(),
+  bindingId: z.string(),
+  sourceStateDigest: z.string(),
+  algorithm: z.string(),
+  keyId: z.string(),
+  issuedAt: z.string(),
+  payloadDigest: z.string(),
+  payload: z.unknown(),
+  dsse: z.unknown(),
+});
+
+export const isFlat = (document: unknown): boolean => dig(document, 'dsse') !== undefined;
+
+/** Opens the flat form, which repeats the signed fields beside `dsse`. A reader may go by the copies, so they must agree. */
+export function openFlat(document: unknown): { envelope: Envelope; statement: Statement } {
+  const { artifactId, keyId, payloadDigest, payload, dsse, ...binding } = parseAs(
+    flatSchema,
+    document,
+    'package-invalid',
+    'The flat package',
+  );
+  const { envelope, statement } = openEnvelope(dsse);
+  if (originalVersionOf(statement) === undefined)
+    refuse('envelope-invalid', 'Its dsse is not of an execution package.');
+  const digest = requireSubject(statement, payload ?? null);
+  if (![digest, hexOf(digest)].includes(payloadDigest))
+    refuse('payload-digest-mismatch', 'payloadDigest is not the digest of the payload.');
+  if (!sameJson(binding, statement.predicate.binding) || keyId !== envelope.signatures[0].keyid)
+    refuse('envelope-invalid', 'The fields beside dsse differ from those that were signed.');
+  if (artifactId !== hexOf(digestOf(statement)))
+    refuse('package-id-mismatch', 'artifactId is not the digest of the signed statement.');
+  return { envelope, statement };
 }
 
 export function authenticateOriginal(
@@ -62,7 +66,7 @@ export function authenticateOriginal(
 ): { packageId: string; content: OriginalPackage } {
   const version = originalVersionOf(statement);
   const predicate = parseAs(
-    z.strictObject({ content: z.unknown(), binding: z.looseObject({ issuedAt: z.iso.datetime() }) }),
+    z.strictObject({ content: z.unknown(), binding: z.looseObject({ issuedAt: z.iso.datetime({ precision: 3 }) }) }),
     statement.predicate,
     'envelope-invalid',
     'The statement',
@@ -82,12 +86,7 @@ export function authenticateOriginal(
     if (typeof value === 'string' && LOCAL_PREFIX.test(value))
       refuse('package-local-path', `${label(path.join('.'))} holds a path of the sender's machine.`);
   });
-  const content = parseAs(payloadSchema, predicate.content, 'package-invalid', 'The package');
-  requireDistinct(
-    content.tasks.map(({ sequence }) => String(sequence)),
-    'sequence',
-    'package-task-invalid',
-  );
+  const content = parseOriginalPayload(predicate.content);
   const expected = {
     schema: { name: PURPOSE, version },
     purpose: PURPOSE,

@@ -11,6 +11,10 @@ import { type Bindings, bindingsSchema } from './bindings.js';
 import { completionSchema, id } from './fields.js';
 import { derivePendingTasks, pendingTaskSchema, requireClosedCompletion, taskDepths } from './graph.js';
 import { type SealedPlan, sealedPlanSchema, type Task } from './plan.js';
+import type { LoosenedTerm } from './terms.js';
+import { loosenedTermSchema } from './terms.js';
+import type { TestProof } from './test-proof.js';
+import { testProofSchema } from './test-proof.js';
 
 export const packageSchema = sealedPlanSchema.extend({
   format: z.literal(formatOf('execution-package')),
@@ -21,7 +25,18 @@ export const packageSchema = sealedPlanSchema.extend({
   previous: digestSchema.optional(),
   bindings: bindingsSchema,
   completedTaskEvidence: z.array(completionSchema),
-  previouslyVerified: z.array(z.strictObject({ taskId: id, evidenceDigest: digestSchema })),
+  previouslyVerified: z.array(
+    z.strictObject({
+      taskId: id,
+      evidenceDigest: digestSchema,
+      /** It says something else than when it passed, so a new report does not recheck it unasked. */
+      reworded: z.literal(true).optional(),
+    }),
+  ),
+  testProofs: z.array(testProofSchema).optional(),
+  /** The base when a task first named tests. It serves where finished work has since reached the base. */
+  startBase: z.string().optional(),
+  loosened: z.array(loosenedTermSchema).optional(),
   /** The signed evaluations behind the completed tasks. */
   reports: z.array(envelopeSchema),
   pendingTasks: z.array(pendingTaskSchema),
@@ -46,6 +61,8 @@ export interface TaskProof {
   evidenceDigest: string;
   /** Absent when only the fact of an earlier pass is known. */
   report?: SignedRecord<Evaluation> | undefined;
+  tests?: TestProof | undefined;
+  reworded?: true | undefined;
 }
 
 export interface PackageInput {
@@ -56,6 +73,8 @@ export interface PackageInput {
   dirty: boolean;
   bindings: Bindings;
   previous?: string | undefined;
+  startBase?: string | undefined;
+  loosened?: LoosenedTerm[] | undefined;
 }
 
 /** The content of a package. It holds no time and no signature of its own, so its digest depends on content alone. */
@@ -72,17 +91,19 @@ export function assemblePackage({ plan, proofs, bindings, ...place }: PackageInp
     const report = byId.get(task.taskId)?.report;
     if (!report) continue;
     requireFitting(task, report);
+    if (task.tests && !byId.get(task.taskId)?.tests)
+      refuse('package-completion-invalid', `Task ${quote(task.taskId)} names tests, and nothing shows what they did.`);
     if (
       report.body.context.sourceState === bindings.sourceState[SOURCE_KEY] &&
       task.dependsOn.every((other) => complete.has(other))
     )
       complete.set(task.taskId, report);
   }
-  const sorted = sortBy(proofs, ({ taskId }) => taskId).map(({ taskId, evidenceDigest }) => ({
-    taskId,
-    evidenceDigest,
-  }));
-  const previouslyVerified = sorted.filter(({ taskId }) => !complete.has(taskId));
+  const sorted = sortBy(proofs, ({ taskId }) => taskId);
+  const previouslyVerified = sorted
+    .filter(({ taskId }) => !complete.has(taskId))
+    .map(({ taskId, evidenceDigest, reworded }) => ({ taskId, evidenceDigest, ...(reworded && { reworded }) }));
+  const testProofs = sorted.flatMap(({ tests }) => tests ?? []);
   const sourceStateDigest = digestOf(bindings.sourceState);
   return {
     ...plan,
@@ -91,8 +112,9 @@ export function assemblePackage({ plan, proofs, bindings, ...place }: PackageInp
     format: formatOf('execution-package'),
     completedTaskEvidence: sorted
       .filter(({ taskId }) => complete.has(taskId))
-      .map((proof) => ({ ...proof, result: 'passed' as const, sourceStateDigest })),
+      .map(({ taskId, evidenceDigest }) => ({ taskId, evidenceDigest, result: 'passed' as const, sourceStateDigest })),
     previouslyVerified,
+    ...(testProofs.length > 0 && { testProofs }),
     reports: sortBy(
       new Map([...complete.values()].map((report) => [report.digest, report])).values(),
       ({ digest }) => digest,
@@ -103,4 +125,12 @@ export function assemblePackage({ plan, proofs, bindings, ...place }: PackageInp
       previouslyVerified.map(({ taskId }) => taskId),
     ),
   };
+}
+
+/** The finished tasks that name no test, command or pack, so that any green report would have completed them. */
+export function unprovenTasks({ tasks, completedTaskEvidence }: ExecutionPackage): string[] {
+  const complete = new Set(completedTaskEvidence.map(({ taskId }) => taskId));
+  return tasks
+    .filter(({ taskId, tests, run, packs }) => complete.has(taskId) && !(tests ?? run ?? packs))
+    .map(({ taskId }) => taskId);
 }

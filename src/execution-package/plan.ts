@@ -3,6 +3,7 @@ import { refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 import { sortBy, sortedSet } from '../core/order.js';
 import { quote, quoteSome } from '../core/text.js';
+import { isPlaceholder } from './criteria.js';
 import { contractFields, id, ids, positive, requirementFields, taskFields, text } from './fields.js';
 import { requireDistinct, taskDepths } from './graph.js';
 import { requirePortable } from './private-material.js';
@@ -23,6 +24,8 @@ const taskSchema = z
     /** Policy commands, and packs, that the report which completes the task must have used. */
     run: z.array(text),
     packs: z.array(text),
+    /** Globs over the full names of the tests that prove it. */
+    tests: z.union([z.array(text).min(1).max(100), text]),
   })
   .partial()
   .extend({ taskId: id });
@@ -47,6 +50,7 @@ export const sealedPlanSchema = contractSchema.extend({
         dependsOn: ids,
         verificationCommands: z.array(text),
         doneCriteria: z.array(text),
+        tests: z.array(text).min(1).optional(),
       }),
     )
     .min(1),
@@ -92,8 +96,6 @@ export function continuePlan(earlier: SealedPlan, plan: Plan): Plan {
   };
 }
 
-const VAGUE =
-  /^\W*(tbd|tbc|todo|n\/a|none|(it )?should (work|be (good|fast|better))( well| correctly| properly)?)?\W*$/i;
 /** Puts T-2 before T-10, in any locale. */
 const naturally = (name: string) => `${name.replace(/\d+/g, (digits) => digits.padStart(16, '0'))} ${name}`;
 
@@ -111,7 +113,7 @@ function sealedRequirements({ requirements = [], tasks = [] }: Plan): SealedPlan
     const { requirementId, acceptanceCriteria } = requirement;
     const criteria = [acceptanceCriteria].flat();
     requireDistinct(criteria, `${requirementId} acceptance criterion`, 'package-requirement-invalid');
-    if (criteria.length === 0 || criteria.some((one) => /^[ -~]{0,40}$/.test(one) && VAGUE.test(one))) {
+    if (criteria.length === 0 || criteria.some(isPlaceholder)) {
       refuse(
         'package-requirement-invalid',
         `The acceptanceCriteria of ${quote(requirementId)} say nothing that can be checked. Write WHEN … THEN … SHALL …, or the like.`,
@@ -125,7 +127,7 @@ function sealedRequirements({ requirements = [], tasks = [] }: Plan): SealedPlan
 }
 
 function sealedTasks({ requirements = [], tasks = [] }: Plan): Task[] {
-  const nodes = tasks.map(({ run = [], packs = [], ...task }) => {
+  const nodes = tasks.map(({ run = [], packs = [], tests, ...task }) => {
     const {
       taskId,
       requirementIds = [],
@@ -144,6 +146,7 @@ function sealedTasks({ requirements = [], tasks = [] }: Plan): Task[] {
       verificationCommands: [verificationCommands].flat(),
       doneCriteria: [doneCriteria].flat().sort(),
       ...(componentRefs && { componentRefs: sortedSet(componentRefs) }),
+      ...(tests && { tests: sortedSet([tests].flat()) }),
       ...(run.length > 0 && { run: sortedSet(run) }),
       ...(packs.length > 0 && { packs: sortedSet(packs) }),
     };

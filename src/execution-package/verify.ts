@@ -10,7 +10,8 @@ import { type TrustRoot, trustRootSchema } from '../integrity/trust-root.js';
 import { type Evaluation, evaluationSchema } from '../verdict/evaluation.js';
 import { currentStateSchema, type Invalidation, invalidationsOf } from './bindings.js';
 import { derivePendingTasks, firstReady, type PendingTask, requireClosedCompletion, taskDepths } from './graph.js';
-import { authenticateOriginal, type OriginalPackage, originalVersionOf } from './original.js';
+import { authenticateOriginal, isFlat, openFlat, originalVersionOf } from './original.js';
+import type { OriginalPackage } from './original-payload.js';
 import { type ExecutionPackage, packageSchema, requireFitting, SOURCE_KEY } from './package.js';
 
 /** A package that is authentic and agrees with itself. */
@@ -82,13 +83,18 @@ export function openOwnPackage(record: SignedRecord, trust: TrustRoot | undefine
         `The package has no report on its own source for task ${quote(taskId)}.`,
       );
     requireFitting(task, report);
+    if (task.tests && !content.testProofs?.some((proof) => proof.taskId === taskId))
+      refuse(
+        'package-completion-invalid',
+        `The package does not say that the tests of task ${quote(taskId)} prove it.`,
+      );
   }
   return { packageId: record.digest, content, pendingTasks, reports };
 }
 
 /** Authenticates first: nothing is said of the content of a package that is not trusted. */
 export function openPackage(document: unknown, trust: TrustRoot, now: Date): OpenedPackage {
-  const opened = openEnvelope(document);
+  const opened = isFlat(document) ? openFlat(document) : openEnvelope(document);
   if (originalVersionOf(opened.statement) === undefined) return openOwnPackage(recordIn(opened), trust, now);
   const { packageId, content } = authenticateOriginal(opened, trust, now);
   return { packageId, content, pendingTasks: requireDerivable(content), reports: [] };

@@ -1,15 +1,16 @@
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
-import { checkShape, own } from '../core/json.js';
+import { checkShape, deepFreeze, dig, own } from '../core/json.js';
 import { severity, worst } from '../core/outcome.js';
 import { instantSchema, parseAs } from '../core/schema.js';
 import { quote } from '../core/text.js';
 import { digestOf, isSealed, sameJson, seal } from '../integrity/digest.js';
 import type { GateBinding } from '../packs/binding.js';
 import { API_VERSION } from '../packs/pack.js';
-import type { Registry } from '../packs/registry.js';
+import { Registry } from '../packs/registry.js';
 import { type FloorsInput, type ResolvedBinding, resolveGateBinding } from '../packs/resolve.js';
 import { type Holdout, requireFrozenFirst } from './holdout.js';
 import { type Judging, judgeGate } from './judge.js';
+import type { Section } from './metrics.js';
 import { type Metrics, metricsSchema } from './metrics.js';
 import { type GateReport, type GateRow, gateReportSchema } from './report.js';
 import { judgeIntegrity, requireSealedUpstream, type Upstream } from './upstream.js';
@@ -88,8 +89,29 @@ export function assembleReport(
   return seal(body);
 }
 
+const ranSections = new WeakSet<object>();
+
+/** Marks a section as the very output of a bundle provider's pinned code. */
+export function vouchForSection(section: Section): Section {
+  ranSections.add(deepFreeze(section));
+  return section;
+}
+
+/** Anyone can copy a provider's digests onto numbers of their own. */
+function requireRanProviders({ spec }: GateBinding, { registry, metrics }: EvaluationInput): void {
+  const { providers } = Registry.catalogOf(registry);
+  for (const { id, codeDigest = providers.get(id)?.codeDigest } of spec.metricProviders)
+    if (codeDigest && !ranSections.has(Object(dig(metrics, 'providers', id))))
+      refuse(
+        'metrics-invalid',
+        `Only the output of ${id} itself is accepted. Pass the section that its run returned: see loadGateProvider.`,
+      );
+}
+
 /** Pure and deterministic: every pin is checked before any gate sees a metric. */
-export function evaluateGates(input: EvaluationInput): GateReport {
+export const evaluateGates = (input: EvaluationInput): GateReport => reportFor(input, true);
+
+function reportFor(input: EvaluationInput, methodsAsWritten: boolean): GateReport {
   const now = parseAs(instantSchema, input.now, 'clock-invalid', 'now');
   const resolved = resolveGateBinding(input);
   const { binding, gates, parameters } = resolved;
@@ -103,6 +125,7 @@ export function evaluateGates(input: EvaluationInput): GateReport {
   checkShape(input.metrics, 'The metrics');
   const metrics = parseAs(metricsSchema, input.metrics, 'metrics-invalid', 'The metrics');
   requirePinnedSections(binding, metrics);
+  requireRanProviders(binding, input);
   const integrity = upstream && judgeIntegrity(upstream.metadata);
   const judging: Judging = {
     metrics,
@@ -111,6 +134,7 @@ export function evaluateGates(input: EvaluationInput): GateReport {
     now,
     integrity,
     attempts: {},
+    methodsAsWritten,
     estimates: new Map(),
   };
   const rows = gates.flatMap((gate) => judgeGate(gate, judging)).map(({ row }) => row);
@@ -138,7 +162,10 @@ export function validateGateReport(
   const reasons = reportProblems(report);
   if (report.binding.digest !== digestOf(input.binding)) reasons.push('report-binding-mismatch');
   if (report.binding.digest !== input.trustedBindingDigest) reasons.push('report-binding-untrusted');
-  const again = attempt(() => evaluateGates({ ...input, now: report.evaluatedAt, attestation: report.attestation }));
+  const asWritten = report.gateEvidence.some(({ statistic }) => statistic?.method === 'newcombe');
+  const again = attempt(() =>
+    reportFor({ ...input, now: report.evaluatedAt, attestation: report.attestation }, asWritten),
+  );
   if (again instanceof GatewrightError)
     return { valid: false, reasons: [...reasons, `report-reevaluation:${again.code}`] };
   const parts = { holdout: 'holdout', metricsDigest: 'metrics', upstream: 'upstream', decision: 'decision' } as const;

@@ -4,6 +4,7 @@ import type { BoundGate, ParameterValues } from '../packs/gate-numbers.js';
 import { type Gate, type GateOf, isStatistical, looksForHarm, metricOf, type StatisticalGate } from '../packs/pack.js';
 import { evaluatePredicate } from '../packs/predicate.js';
 import { slicesOf } from '../packs/resolve.js';
+import type { Interval } from '../stats/interval.js';
 import { HIGHEST_LEVEL, spentLevel } from '../stats/interval.js';
 import { isCount, type Metrics, mergeObservations, type Observation, seriesOf } from './metrics.js';
 import type { GateRow } from './report.js';
@@ -21,6 +22,8 @@ export interface Judging {
   attempts: Readonly<Record<string, number>>;
   /** The keys of the gates whose sample may grow from look to look. */
   sequential?: readonly string[] | undefined;
+  /** Rows name a method as their gate does. Those of the first release call `newcombe` by its full name. */
+  methodsAsWritten?: boolean | undefined;
   estimates: Estimates;
 }
 
@@ -73,6 +76,9 @@ function statisticalReasons(gate: StatisticalGate): { pass: Reason; fail: Reason
 export const isSequential = (gate: StatisticalGate, { sequential }: Pick<Judging, 'sequential'>): boolean =>
   sequential?.includes(attemptKey(gate)) === true;
 
+const methodName = (gate: StatisticalGate, { method }: Interval, { methodsAsWritten }: Judging): Method =>
+  methodsAsWritten && method === 'newcombe-10' && gate.statistic.method === 'newcombe' ? 'newcombe' : method;
+
 /**
  * Passes unless the whole interval is below the margin. A higher level would make that easier, so retries spend none of
  * it, and it is divided only among the slices that have data.
@@ -81,7 +87,8 @@ function judgeHarm(gate: StatisticalGate, bound: BoundGate, observation: Observa
   const levelBps = 10_000 - (10_000 - bound.levelBps) / Math.max(1, targetsOf(gate, judging).length);
   const interval = estimateOnce(judging.estimates, gate, observation, levelBps);
   if (typeof interval === 'string') return insufficient(interval);
-  const { method, lowerBps, upperBps, estimateBps } = interval;
+  const { lowerBps, upperBps, estimateBps } = interval;
+  const method = methodName(gate, interval, judging);
   const shown = { statistic: { method, levelBps, lowerBps, upperBps, estimateBps }, threshold: thresholdOf(bound) };
   if (upperBps >= bound.marginBps) return { ...passed('not-shown-worse'), ...shown };
   const best = estimateOnce(judging.estimates, gate, observation.favourable ?? observation, levelBps);
@@ -98,7 +105,8 @@ function judgeStatistic(gate: StatisticalGate, bound: BoundGate, observation: Ob
     gate.kind === 'interval-bound' ? { events: isCount(observation.events) ? observation.events : null } : {};
   const interval = estimateOnce(judging.estimates, gate, observation, levelBps, isSequential(gate, judging));
   if (typeof interval === 'string') return { ...insufficient(interval), ...events };
-  const { method, lowerBps, upperBps, estimateBps } = interval;
+  const { lowerBps, upperBps, estimateBps } = interval;
+  const method = methodName(gate, interval, judging);
   const shown = {
     ...events,
     statistic: { method, levelBps, lowerBps, upperBps, estimateBps },

@@ -52,6 +52,7 @@ export const METHODS = [
   'exact-value',
   'gaffke',
   'mixture',
+  'newcombe',
   'newcombe-10',
   'predicate',
   'support-count',

@@ -145,10 +145,10 @@ export function writeAtomically(absolute: string, content: string | Uint8Array, 
 }
 
 /** Publishes a flushed temporary file by a hard link, which fails rather than replaces. True if this call wrote it. */
-export function publishOnce(path: string, text: string): boolean {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+export function publishOnce(path: string, text: string, { shared = false } = {}): boolean {
+  mkdirSync(dirname(path), { recursive: true, mode: shared ? 0o777 : 0o700 });
   const temporary = join(dirname(path), `.${randomUUID()}`);
-  const descriptor = openSync(temporary, 'wx', 0o600);
+  const descriptor = openSync(temporary, 'wx', shared ? 0o644 : 0o600);
   try {
     writeFileSync(descriptor, text);
     if (text !== '') fdatasyncSync(descriptor);

@@ -75,10 +75,17 @@ export function streamOf({ path, absolute, stats }: WorkspaceFile, signal?: Abor
   })();
 }
 
-export function writeOwnFile(root: string, name: string, content: string): string {
+/** Where a file of our own folder lies. No part of the way there may be a link. */
+export function ownFile(root: string, name: string): { path: string; absolute: string } {
   const path = `${OWN_FOLDER}/${name}`;
-  if (realPath(join(root, path)) !== join(root, path))
+  const absolute = join(root, path);
+  if (realPath(absolute) !== absolute || statOf(absolute)?.isSymbolicLink())
     refuse('path-outside-root', `${path} passes through a link. Remove the link.`);
-  writeAtomically(join(root, path), content);
+  return { path, absolute };
+}
+
+export function writeOwnFile(root: string, name: string, content: string): string {
+  const { path, absolute } = ownFile(root, name);
+  writeAtomically(absolute, content);
   return path;
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import integrityCeiling from '../../gate-packs/decision-engine/integrity-ceiling.gatepack.json' with { type: 'json' };
 import { refuse } from '../core/errors.js';
-import { own } from '../core/json.js';
+import { isObject, own } from '../core/json.js';
 import { firstRepeat, sortedSet } from '../core/order.js';
 import { type Outcome, severity } from '../core/outcome.js';
 import { digestSchema, instantSchema, outcomeSchema, parseAs, pinSchema } from '../core/schema.js';
@@ -76,9 +76,20 @@ export interface ExpandedFloors {
 const CEILING_GATE = 'integrity-ceiling';
 const DEFAULT_FLOOR = vouchFor(integrityCeiling as GatePack);
 
-/** Validates the `gates` section of a policy. */
-export function resolveProjectFloors(config: { gates?: unknown }): ProjectFloors {
-  const section = parseAs(projectFloorsSchema, config.gates ?? {}, 'floors-invalid', 'gates');
+/** A whole configuration holds the section under `gates`, and may use `providers` for something else. */
+function gatesSectionOf(config: unknown): unknown {
+  if (!isObject(config))
+    return refuse(
+      'floors-missing',
+      'resolveProjectFloors needs a policy or its gates section. Pass {} for the default floor alone.',
+    );
+  const isSection = 'floors' in config || 'ceilings' in config || projectFloorsSchema.safeParse(config).success;
+  return isSection ? config : (config.gates ?? {});
+}
+
+/** Validates the `gates` section of a policy, given either of them. */
+export function resolveProjectFloors(config: { gates?: unknown } | ProjectFloors): ProjectFloors {
+  const section = parseAs(projectFloorsSchema, gatesSectionOf(config), 'floors-invalid', 'gates');
   const everyStudy = own(section.ceilings, '*');
   for (const [study, ceiling] of Object.entries(section.ceilings ?? {})) {
     if (everyStudy === undefined)

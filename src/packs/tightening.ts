@@ -52,7 +52,6 @@ const FIXED_FIELDS = [
   'direction',
   'predicate',
   'threshold.op',
-  'statistic.method',
   'statistic.bound',
   'statistic.mode',
   'statistic.seed',
@@ -60,6 +59,12 @@ const FIXED_FIELDS = [
   'statistic.bounds',
   'statistic.vs',
 ];
+
+/** Newcombe's method has two names, and is the default. */
+const methodOf = (gate: Gate): unknown =>
+  gate.kind === 'paired-difference' && gate.statistic.method !== 'tango'
+    ? 'newcombe'
+    : dig(gate, 'statistic', 'method');
 
 function shapeLoosening(parent: Gate, child: Gate): Loosening | undefined {
   const at = (field: string): Loosening => ({
@@ -69,6 +74,7 @@ function shapeLoosening(parent: Gate, child: Gate): Loosening | undefined {
   });
   const moved = FIXED_FIELDS.map(at).find(({ required, given }) => !sameJson(required, given));
   if (moved) return moved;
+  if (methodOf(parent) !== methodOf(child)) return at('statistic.method');
   if (parent.floor && !child.floor) return at('floor');
   if (severity(child.onFail) < severity(parent.onFail)) return at('onFail');
   if (isStatistical(parent) && isStatistical(child) && parent.onRefuted && !child.onRefuted) return at('onRefuted');

@@ -12,11 +12,18 @@ export interface ArtifactLimits {
   trustedPlanDigest?: string | undefined;
   calibration?: z.infer<typeof calibrationLimitsSchema> | undefined;
   loadBounds?: Record<string, number> | undefined;
+  /** How long before the run a load result may have been recorded. */
+  loadMaxAgeMs?: number | undefined;
+  /** How long the run had gone on when its artifacts were read. */
+  elapsedMs?: number | undefined;
 }
 
 type Documents = Partial<Record<ArtifactFlag, unknown>>;
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
+export const LOAD_MAX_AGE_DAYS = 7;
+/** A load test may have run on a machine whose clock is a little ahead. */
+const CLOCK_SKEW_MS = 60_000;
 const CODE = 'artifact-invalid';
 const share = z.number().min(0).max(1);
 const numbers = z.record(z.string(), z.number().min(0));
@@ -122,8 +129,17 @@ const CHECKS: Record<
       );
     }
   },
-  'load-manifest-qualified'(document, _, { loadBounds }) {
-    const { manifest, manifestDigest, mode, observations } = parseAs(loadSchema, document, CODE, 'The load result');
+  'load-manifest-qualified'(document, { generatedAt }, limits) {
+    const { loadBounds, loadMaxAgeMs = LOAD_MAX_AGE_DAYS * DAY_MS, elapsedMs = DAY_MS } = limits;
+    const { manifest, manifestDigest, mode, observations, recordedAt } = parseAs(
+      loadSchema,
+      document,
+      CODE,
+      'The load result',
+    );
+    const age = Date.parse(generatedAt) - Date.parse(recordedAt);
+    need(age <= loadMaxAgeMs, `The load result is stale: it was recorded at ${recordedAt}. Run the load test again.`);
+    need(-age <= elapsedMs + CLOCK_SKEW_MS, `The load result is dated in the future, at ${recordedAt}.`);
     need(
       manifestDigest === digestOf(manifest) && mode === manifest.mode,
       `The load result needs its manifest's mode, and the manifestDigest ${digestOf(manifest)}.`,

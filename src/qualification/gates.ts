@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import { deepFreeze } from '../core/json.js';
 import { sortBy, sortedSet } from '../core/order.js';
 import { digestSchema, instantSchema } from '../core/schema.js';
 import { digestOf } from '../integrity/digest.js';
 import { BLOCKING_FINDINGS, modeSchema, runIdSchema, SUITES } from '../policy/qualification.js';
+import { scannedClean, withPrivacyFlag } from './privacy.js';
 import { AIWG_DECISION_PROFILE, type Profile } from './profile.js';
 
 const strings = z.array(z.string());
@@ -35,9 +37,11 @@ export type RunManifest = z.infer<typeof runManifestSchema>;
 export const gateResultSchema = z.object({
   id: z.string(),
   title: z.string(),
-  status: z.enum(['pass', 'fail']),
+  status: z.enum(['pass', 'fail', 'waived']),
   missing: strings,
   failed: strings,
+  /** Why the policy waives it. */
+  reason: z.string().optional(),
 });
 export const qualificationReportSchema = z.object({
   schemaVersion: z.literal('decision-qualification-report/v1'),
@@ -56,6 +60,9 @@ export const ARTIFACT_FLAGS = [
 ] as const;
 export type ArtifactFlag = (typeof ARTIFACT_FLAGS)[number];
 
+/** The held-out predictions do not pass the split plan's benchmark. */
+export const HELDOUT_FINDING = 'heldout-not-passed';
+
 const GATES = [
   {
     id: 'G0',
@@ -73,13 +80,13 @@ const GATES = [
     id: 'G2',
     title: 'privacy and security',
     flags: ['security-suite-complete', 'privacy-scan-clean'],
-    findings: ['privacy-denied'],
+    findings: ['privacy-denied', 'canary-leaked'],
   },
   {
     id: 'G3',
     title: 'calibration and held-out quality',
     flags: ['immutable-splits', 'calibration-qualified'],
-    findings: ['calibration-data-missing'],
+    findings: ['calibration-data-missing', HELDOUT_FINDING],
   },
   { id: 'G4', title: 'operational resilience', flags: ['fault-suite-complete', 'drift-suite-complete'], findings: [] },
   { id: 'G5', title: 'performance and resource bounds', flags: ['load-manifest-qualified'], findings: [] },
@@ -93,6 +100,18 @@ const GATES = [
 
 /** Flags that only the runner and the evaluator can set. */
 export const DERIVED_GATE_EVIDENCE: readonly string[] = GATES.flatMap(({ flags }) => flags);
+
+/** The suites of the `aiwg-decision-v1` profile, by the flag that each one sets. */
+export const DECISION_GATE_SUITES = deepFreeze(
+  Object.fromEntries(
+    SUITES.map((name) => {
+      const flag = `${name}-suite-complete`;
+      const { cases, evidenceIds } = AIWG_DECISION_PROFILE.suites[name];
+      const gate = GATES.find(({ flags }) => flags.includes(flag))?.id;
+      return [flag, { gate, caseIds: [...cases], evidenceIds: [...evidenceIds] }];
+    }),
+  ),
+);
 
 export function validateCaseInventory(
   cases: readonly { id: string }[],
@@ -123,8 +142,13 @@ export function qualificationOutcomesDigest({
   return digestOf({ runId, sourceCommit, outcomes });
 }
 
-/** Derives G0 to G6 from a manifest's structure. A release must use `evaluateExecutedQualification`, which re-reads the artifacts first. */
-export function evaluateQualification(
+/** A report on a manifest's structure. A release must use `evaluateExecutedQualification`, which re-reads the artifacts first. */
+export function evaluateQualification(manifest: RunManifest, profile?: Profile): QualificationReport {
+  return deriveGates(withPrivacyFlag(manifest, scannedClean(manifest) === true), profile, false);
+}
+
+/** Derives G0 to G6 from a manifest whose flags can be trusted. */
+export function deriveGates(
   manifest: RunManifest,
   profile: Profile = AIWG_DECISION_PROFILE,
   hashesVerified = false,

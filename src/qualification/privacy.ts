@@ -1,4 +1,4 @@
-import { refuse } from '../core/errors.js';
+import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { firstRepeat } from '../core/order.js';
 
 const SURFACES = ['stdout', 'stderr', 'test-report', 'trace', 'receipt', 'snapshot', 'export', 'thrown-error'];
@@ -59,4 +59,33 @@ export function scanQualificationPrivacy(
   const missing = SURFACES.filter((surface) => !surfaces.includes(surface));
   const affected = captures.filter(({ content }) => leaks(content)).map(({ surface }) => surface);
   return { clean: missing.length === 0 && affected.length === 0, missing, affected };
+}
+
+export const PRIVACY_FLAG = 'privacy-scan-clean';
+
+interface Flagged {
+  evidenceFlags: Record<string, boolean>;
+}
+
+/** The sets of flags whose privacy flag came from a scan. They are frozen, and a copy is not among them. */
+const scanned = new WeakSet<object>();
+
+export function withPrivacyFlag<Run extends Flagged>(manifest: Run, clean: boolean): Run {
+  const evidenceFlags = Object.freeze({ ...manifest.evidenceFlags, [PRIVACY_FLAG]: clean });
+  scanned.add(evidenceFlags);
+  return { ...manifest, evidenceFlags };
+}
+
+/** What the scan found, or undefined where the flag is only the caller's word. */
+export const scannedClean = ({ evidenceFlags }: Flagged): boolean | undefined =>
+  scanned.has(evidenceFlags) ? evidenceFlags[PRIVACY_FLAG] : undefined;
+
+/** The manifest with `privacy-scan-clean` from a scan of these captures. Captures or canaries that cannot be scanned give false. */
+export function withQualificationPrivacyScan<Run extends Flagged>(
+  manifest: Run,
+  captures: readonly Capture[],
+  canaries: readonly string[],
+): Run {
+  const scan = attempt(() => scanQualificationPrivacy(captures, canaries));
+  return withPrivacyFlag(manifest, !(scan instanceof GatewrightError) && scan.clean);
 }

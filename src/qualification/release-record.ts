@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { refuse } from '../core/errors.js';
-import { dig, own } from '../core/json.js';
+import { deepFreeze, dig, own } from '../core/json.js';
 import { firstRepeat } from '../core/order.js';
 import { type Outcome, severity, worst } from '../core/outcome.js';
 import { digestSchema, outcomeSchema, parseAs } from '../core/schema.js';
@@ -77,23 +77,25 @@ export function releaseShortfalls({
   gates,
 }: Body): string[] {
   const names = Object.keys(budgets).sort();
+  const waives = (gate: string) => gates.some(({ id, status }) => id === gate && status === 'waived');
   const checks = {
     'each budget needs a measured actual within it':
-      names.length > 0 &&
+      (names.length > 0 || waives('G5')) &&
       sameJson(names, Object.keys(actuals).sort()) &&
       names.every((name) => (own(actuals, name) ?? Infinity) <= (own(budgets, name) ?? 0)),
     'the held-out benchmark must pass under the trusted plan':
-      benchmark?.decision === 'pass' &&
-      benchmark.planDigest === benchmark.trustedPlanDigest &&
-      benchmark.sampleN >= benchmark.minimumN &&
-      benchmark.minimumN > 0,
+      (benchmark === null && waives('G3')) ||
+      (benchmark?.decision === 'pass' &&
+        benchmark.planDigest === benchmark.trustedPlanDigest &&
+        benchmark.sampleN >= benchmark.minimumN &&
+        benchmark.minimumN > 0),
     'it needs a snapshot of protected artifacts': (integritySnapshot?.artifactCount ?? 0) > 0,
-    'it needs held-out metrics': (metrics?.overall.sampleN ?? 0) > 0,
+    'it needs held-out metrics': (metrics?.overall.sampleN ?? 0) > 0 || waives('G3'),
     'the tree must be clean': !dirty,
-    'it needs a reviewer': Boolean(reviewer?.trim()),
+    'it needs a reviewer': Boolean(reviewer?.trim()) || waives('G6'),
     'every case must pass and verify':
       suites.length > 0 && suites.every(({ outcome, verified }) => outcome === 'pass' && verified),
-    'all seven gates must pass': gates.length === 7 && gates.every(({ status }) => status === 'pass'),
+    'all seven gates must pass or be waived': gates.length === 7 && gates.every(({ status }) => status !== 'fail'),
   };
   return Object.entries(checks)
     .filter(([, holds]) => !holds)
@@ -108,6 +110,8 @@ const layerManifestSchema = z.object({
   runId: z.string(),
   evidence: z.array(z.object({ caseId: z.string(), executable: z.literal(true), outcome: z.literal('pass') })).min(1),
 });
+
+const derivedLayers = new WeakSet<object>();
 
 /** Each layer's pin is the digest of the text of an all-passing evidence manifest, from a run of its own. */
 export function deriveCacheLayerPins(
@@ -125,9 +129,11 @@ export function deriveCacheLayerPins(
       { runId, digest: digestOfBytes(manifests[name]), caseIds: evidence.map(({ caseId }) => caseId) },
     ] as const;
   });
-  return firstRepeat(layers.map(([, { runId }]) => runId)) === undefined
-    ? Object.fromEntries(layers)
-    : refuse(CODE, 'The three cache layers must come from different runs.');
+  if (firstRepeat(layers.map(([, { runId }]) => runId)) !== undefined)
+    refuse(CODE, 'The three cache layers must come from different runs.');
+  const pins = deepFreeze(Object.fromEntries(layers));
+  derivedLayers.add(pins);
+  return pins;
 }
 
 function attemptJson(text: string): unknown {
@@ -138,11 +144,26 @@ function attemptJson(text: string): unknown {
   }
 }
 
+type Run = { manifest: RunManifest; report: QualificationReport };
+type ReleaseInput = z.input<typeof givenFactsSchema> & { integrity: unknown };
+
+/** The library's builder. Cache pins without their evidence hold, and so does a waiver, which only a policy can give. */
 export function buildQualificationReleaseRecord(
-  { manifest, report }: { manifest: RunManifest; report: QualificationReport },
-  input: z.input<typeof givenFactsSchema> & { integrity: unknown },
+  run: Run,
+  input: ReleaseInput,
   profile: Pick<Profile, 'pins'> = AIWG_DECISION_PROFILE,
 ) {
+  if (input.cacheLayers && !derivedLayers.has(input.cacheLayers))
+    refuse(CODE, 'cacheLayers must be what deriveCacheLayerPins returned for the three evidence manifests.');
+  const { digest: _, ...record } = releaseRecordOf(run, input, profile);
+  const isAsserted =
+    (record.cacheLayers === null && CACHE_LAYERS.some((name) => name in record.pins)) ||
+    record.gates.some(({ status }) => status === 'waived');
+  return seal({ ...record, decision: worst([record.decision, isAsserted ? 'HOLD' : 'PROMOTE']) });
+}
+
+/** The record of a run whose facts the server measured. */
+export function releaseRecordOf({ manifest, report }: Run, input: ReleaseInput, profile: Pick<Profile, 'pins'>) {
   const facts = parseAs(givenFactsSchema, input, CODE, 'The release');
   const pins = { ...facts.pins };
   for (const [name, { digest }] of Object.entries(facts.cacheLayers ?? {}))
@@ -183,9 +204,12 @@ export function qualificationReleaseSummary(document: unknown): string {
     CODE,
     'The release record',
   );
-  const failing = gates.filter(({ status }) => status === 'fail').map(({ id }) => label(id));
+  const listed = (['fail', 'waived'] as const).flatMap((wanted) => {
+    const ids = gates.filter(({ status }) => status === wanted).map(({ id }) => label(id));
+    return ids.length > 0 ? [`${wanted === 'fail' ? 'failed' : wanted} gates ${ids.join(', ')}`] : [];
+  });
   const passed = suites.filter(({ outcome, verified }) => outcome === 'pass' && verified).length;
-  return `${decision}: ${label(runId)} at ${label(sourceCommit)}${dirty ? ' (dirty)' : ''}; ${passed} of ${suites.length} cases passed; ${failing.length > 0 ? `failed gates ${failing.join(', ')}` : 'all gates passed'}; ${digest}`;
+  return `${decision}: ${label(runId)} at ${label(sourceCommit)}${dirty ? ' (dirty)' : ''}; ${passed} of ${suites.length} cases passed; ${listed.join('; ') || 'all gates passed'}; ${digest}`;
 }
 
 /** Refuses a record that does not match its digest, or whose decision is better than its content. */

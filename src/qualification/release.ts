@@ -10,6 +10,10 @@ export const releaseSchema = z.strictObject({
   format: z.literal(formatOf('release')),
   context: contextSchema,
   createdAt: z.string(),
+  /** For a person who reads the summary. Records of the first release lack these three. */
+  project: z.string().optional(),
+  title: z.string().optional(),
+  approved: z.array(usedApprovalSchema.extend({ by: z.string().optional(), what: z.array(z.string()) })).optional(),
   decision: outcomeSchema,
   blockers: z.array(findingSchema),
   components: z.array(z.strictObject({ kind: z.string(), digest: digestSchema, decision: outcomeSchema })),

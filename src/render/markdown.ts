@@ -1,11 +1,9 @@
-import { own } from '../core/json.js';
 import { label } from '../core/text.js';
-import type { Finding } from '../verdict/finding.js';
 import { reasonFor } from '../verdict/next-steps.js';
-import { type RowView, rowsOf } from '../verdict/rows.js';
-import { percent } from '../verdict/sample-advice.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
-import type { ReviewSection } from './review.js';
+import { GATE_HEAD, gatesInWords } from './gate-words.js';
+import type { Page, Section, Table } from './page.js';
+import { isFilled, tableOf } from './page.js';
 import { describeApproval, sectionsFor } from './review.js';
 
 /** Keeps text from becoming markup, a link or a mention. The word joiner breaks the links that need no markup. */
@@ -15,46 +13,7 @@ export function escapeMarkdown(text: string): string {
     .replace(/@|:(?=\/\/)|www(?=\.)|\\#(?=\d)/gi, '$&\u2060');
 }
 
-const PLAIN_REASONS = { 'upstream-clean': 'no findings', 'metric-missing': 'not measured' };
-
-export const isInterval = (row: RowView): boolean => row.lowerBps !== undefined;
-
-export function observedIn(row: RowView): string {
-  const { lowerBps = 0, upperBps = 0, estimateBps = 0 } = row;
-  if (isInterval(row)) return `${percent(estimateBps)} (${percent(lowerBps)} to ${percent(upperBps)})`;
-  return String(row.value ?? row.events ?? row.because ?? own(PLAIN_REASONS, row.reason) ?? row.reason);
-}
-
-export function requiredIn(row: RowView): string {
-  return row.threshold === undefined
-    ? ''
-    : `${row.op === 'lte' ? '≤' : '≥'} ${isInterval(row) ? percent(row.threshold) : row.threshold}`;
-}
-
-export const nameOf = ({ gateId, slice, floor }: RowView): string =>
-  `${gateId}${slice === undefined ? '' : ` · ${slice}`}${floor ? ' (floor)' : ''}`;
-
-export function gateTable(rows: readonly RowView[], most: number): string[] {
-  const lines = rows
-    .slice(0, most)
-    .map(
-      (row) =>
-        `| ${[nameOf(row), row.outcome, String(row.n ?? ''), observedIn(row), requiredIn(row)].map(escapeMarkdown).join(' | ')} |`,
-    );
-  const rest = rows.length > most ? ['', `${rows.length - most} more rows are in the record.`] : [];
-  return rows.length === 0
-    ? []
-    : ['| Gate | Outcome | n | Observed | Required |', '|---|---|---|---|---|', ...lines, ...rest, ''];
-}
-
-export function findingList(findings: readonly Finding[], most: number): string[] {
-  const lines = findings
-    .slice(0, most)
-    .map(({ outcome, message, remedy }) => `- **${outcome}** ${escapeMarkdown(message)} ${escapeMarkdown(remedy)}`);
-  return findings.length === 0
-    ? []
-    : [...lines, ...(findings.length > most ? [`- ${findings.length - most} more are in the record.`] : []), ''];
-}
+const MOST_ROWS = 200;
 
 /** A block that no line of its own can end. */
 function fenced(lines: readonly string[], language: string): string[] {
@@ -64,16 +23,67 @@ function fenced(lines: readonly string[], language: string): string[] {
   return lines.length > 0 ? [fence + language, ...lines, fence, ''] : [];
 }
 
-function sectionMarkdown({ title, entries, command }: ReviewSection): string[] {
-  const blocks = entries.flatMap(({ text, points = [], diff = [] }) => [
-    escapeMarkdown(text),
+const leftOut = (count: number): string[] => (count > 0 ? [`${count} more are in the record.`, ''] : []);
+
+function tableMarkdown({ head, rows }: Table, most: number): string[] {
+  const line = (cells: readonly string[]) => `| ${cells.map(escapeMarkdown).join(' | ')} |`;
+  return [
+    line(head),
+    `|${'---|'.repeat(head.length)}`,
+    ...rows.slice(0, most).map(line),
     '',
-    ...(points.length > 0
-      ? [...points.map((point) => `- ${escapeMarkdown(point).replace(/^(\s*\d*)([-+.)])/, '$1\\$2')}`), '']
-      : []),
-    ...fenced(diff, 'diff'),
-  ]);
-  return [`### ${title}`, '', ...blocks, ...fenced(command ? [command] : [], 'sh')];
+    ...leftOut(rows.length - most),
+  ];
+}
+
+/** Text that starts a line must not start a list either. */
+const paragraph = (text: string) => escapeMarkdown(text).replace(/^(\s*\d*)([-+.)])/, '$1\\$2');
+
+function sectionMarkdown({ title, entries, table, command }: Section, most = MOST_ROWS): string[] {
+  const blocks = entries
+    .slice(0, most)
+    .flatMap(({ text, points = [], diff = [] }) => [
+      paragraph(text),
+      '',
+      ...(points.length > 0 ? [...points.map((point) => `- ${paragraph(point)}`), ''] : []),
+      ...fenced(diff, 'diff'),
+    ]);
+  return [
+    `### ${title}`,
+    '',
+    ...blocks,
+    ...leftOut(entries.length - most),
+    ...(table ? tableMarkdown(table, most) : []),
+    ...fenced(command ? [command] : [], 'sh'),
+  ];
+}
+
+/** The command to verify comes early, so that no shortening can lose it. */
+export function pageMarkdown({ decision, title, lead, facts, verify, sections }: Page, most = MOST_ROWS): string {
+  return [
+    `## Gatewright${decision ? `: ${decision}` : ''}`,
+    '',
+    `**${escapeMarkdown(title).trim()}**`,
+    '',
+    paragraph(lead),
+    '',
+    ...facts.flatMap(([name, value]) => (value ? [`- ${name}: ${escapeMarkdown(value)}`] : [])),
+    '',
+    `To verify it, run \`${verify.command}\` ${verify.note}`,
+    '',
+    ...sections.filter(isFilled).flatMap((section) => sectionMarkdown(section, most)),
+  ].join('\n');
+}
+
+const REPLY_BYTES = 5_000;
+
+/** As much of a page as a tool's reply has room for. */
+export function shortMarkdown(page: Page): string {
+  const whole = pageMarkdown(page);
+  const fits = (text: string) => Buffer.byteLength(text) <= REPLY_BYTES;
+  if (fits(whole)) return whole;
+  const shorter = [12, 6, 3].map((most) => pageMarkdown(page, most)).find(fits) ?? pageMarkdown(page, 1);
+  return `${shorter}\n\`gatewright report DIGEST --format markdown\` prints all of it.\n`;
 }
 
 export function evaluationMarkdown(review: EvaluationReview): string {
@@ -83,10 +93,9 @@ export function evaluationMarkdown(review: EvaluationReview): string {
     '',
     escapeMarkdown(reasonFor(body)),
     '',
-    ...sectionsFor(review).flatMap(sectionMarkdown),
-    '### Gates',
-    '',
-    ...gateTable(rowsOf(body), 200),
+    ...[...sectionsFor(review), { title: 'Gates', entries: [], table: tableOf(GATE_HEAD, gatesInWords(body)) }].flatMap(
+      (section) => sectionMarkdown(section),
+    ),
     `- Provenance: ${body.provenance}${body.preregistered ? ', preregistered' : ''}`,
     ...body.notApplicable.map(({ id }) => `- Not applicable: ${escapeMarkdown(id)}`),
     ...body.approvals.map(

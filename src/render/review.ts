@@ -8,14 +8,9 @@ import { failedGates } from '../verdict/evaluation.js';
 import { describeItem } from '../verdict/next-steps.js';
 import type { UsedApproval } from '../verdict/record-context.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
+import type { Section } from './page.js';
 
-// What a report tells a reviewer, in order. Markdown and HTML only lay it out. All of it is plain text.
-
-export interface ReviewSection {
-  title: string;
-  entries: { text: string; points?: string[] | undefined; diff?: string[] | undefined }[];
-  command?: string | undefined;
-}
+// What an evaluation tells a reviewer, in order.
 
 const MOST_POINTS = 30;
 
@@ -25,7 +20,7 @@ const some = (points: readonly string[], total = points.length): string[] =>
 const itemsOf = (details: Details, key: string) =>
   some((own(details, key) ?? []).map((item) => describeItem(item, 700)));
 
-function approvalSection({ requests, reviewers, digest }: EvaluationReview): ReviewSection {
+function approvalSection({ requests, reviewers, digest }: EvaluationReview): Section {
   const asked = requests.map(({ message, lines, grants, diff }) => ({
     text: message,
     points: some(lines ?? grants.map(({ name }) => name)),
@@ -45,7 +40,7 @@ function approvalSection({ requests, reviewers, digest }: EvaluationReview): Rev
   };
 }
 
-function failureSection({ body, details }: EvaluationReview): ReviewSection {
+function failureSection({ body, details }: EvaluationReview): Section {
   const failed = new Set(failedGates(body));
   const gates = body.packs.flatMap(({ spec }) => spec.gates).filter(({ id }) => failed.has(id));
   const metrics = sortedSet(gates.flatMap((gate) => metricOf(gate)?.name ?? [])).filter((name) => name !== FAILURES);
@@ -59,7 +54,7 @@ function failureSection({ body, details }: EvaluationReview): ReviewSection {
   return { title: 'Failures', entries: [...lists.filter(({ points }) => points.length > 0), ...findings] };
 }
 
-function changeSection({ body: { change, context, intent } }: EvaluationReview): ReviewSection {
+function changeSection({ body: { change, context, intent } }: EvaluationReview): Section {
   const commit = context.head
     ? `Commit ${context.head.slice(0, 12)}${context.dirty ? ' with uncommitted edits' : ''}`
     : 'A folder without a commit';
@@ -86,7 +81,7 @@ const TRIAL_NAMES: Record<string, string> = {
   'hidden tests': 'The change with the hidden tests',
 };
 
-function experimentSection({ body: { trials = [] }, details }: EvaluationReview): ReviewSection {
+function experimentSection({ body: { trials = [] }, details }: EvaluationReview): Section {
   const ran = trials.map(
     ({ name, cached, passed, failed }) =>
       `${own(TRIAL_NAMES, name) ?? name.replace(/^probe/, 'A fault at')}${cached ? ' (cached)' : ''}: ${passed} passed, ${failed} failed.`,
@@ -99,7 +94,7 @@ function experimentSection({ body: { trials = [] }, details }: EvaluationReview)
   return { title: 'Experiments', entries: lists.length > 0 ? lists : [{ text: 'None ran.' }] };
 }
 
-export const sectionsFor = (review: EvaluationReview): ReviewSection[] =>
+export const sectionsFor = (review: EvaluationReview): Section[] =>
   [approvalSection, failureSection, changeSection, experimentSection]
     .map((section) => section(review))
     .filter(({ entries }) => entries.length > 0);

@@ -9,8 +9,10 @@ import { type InputEdit, type ProbeIdentity, type SensitivityPlan, sensitivityPl
 import { planProblems } from './plan-rules.js';
 import { type Decided, replayPolicy, reproduces } from './policy-replay.js';
 import { changesSomething, chargeFor, type ProbeCharge, probeRefusal } from './probes.js';
+import type { Spend } from './reevaluation.js';
 import { addSpend, type Evaluator, NO_SPEND, reevaluate, reservationFor } from './reevaluation.js';
-import { type Reporting, type RowFacts, type Run, reportOf, rowOf, type SensitivityReport } from './report.js';
+import { type Reporting, type RowFacts, type Run, reportOf, rowOf } from './report.js';
+import type { SensitivityReport } from './report-schema.js';
 import { fitsSchema, parseDecisionBinding, parseRuleset, pinOf } from './ruleset.js';
 
 export interface SensitivityInput extends Record<'plan' | keyof Decided, unknown> {
@@ -95,6 +97,9 @@ function stepsOf({ baselineStability: { enabled, repeats }, variants }: Sensitiv
   ];
 }
 
+const exceeds = ({ backendCalls, tokens, costMicros }: Spend, budgets: SensitivityPlan['budgets']): boolean =>
+  backendCalls > budgets.maxBackendCalls || tokens > budgets.maxTokens || costMicros > budgets.maxCostMicros;
+
 async function runSteps(
   steps: readonly Step[],
   source: Decided,
@@ -117,13 +122,8 @@ async function runSteps(
         rowOf(reporting, { ...step, result, inference: result ? 'reused-stored-evidence' : 'unreplayable' }),
       );
     } else {
-      const worst = addSpend(run.spend, reservation);
-      const limits = [
-        [worst.backendCalls, budgets.maxBackendCalls],
-        [worst.tokens, budgets.maxTokens],
-        [worst.costMicros, budgets.maxCostMicros],
-      ] as const;
-      if (limits.some(([needed, most]) => most === 0 || needed > most)) return stopped('budget-exhausted');
+      const isUnfunded = [budgets.maxBackendCalls, budgets.maxTokens, budgets.maxCostMicros].includes(0);
+      if (isUnfunded || exceeds(addSpend(run.spend, reservation), budgets)) return stopped('budget-exhausted');
       // The plan's id is shortened first, so that the cut never removes what makes the invocation unique.
       const invocationId = `sens-${id.slice(0, 48)}-${runId}-${at}-${variantId}`.slice(0, 160);
       const outcome = await reevaluate(
@@ -139,13 +139,15 @@ async function runSteps(
           warnings: [...(outcome.spend ? [] : ['spend-unknown-reserved']), 'partial-failure', outcome.fault],
         };
       run.rows.push(rowOf(reporting, { ...step, ...outcome, inference: 'new-invocation' }));
+      // A call can cost more than was reserved for it.
+      if (exceeds(run.spend, budgets)) return { ...stopped('budget-exhausted'), warnings: ['budget-overspent'] };
     }
   }
   return run;
 }
 
 /** Budgets are charged only after every other check has passed, and nothing is inferred before they are. */
-export async function analyzeDecisionSensitivity(input: SensitivityInput): Promise<SensitivityReport> {
+export async function analyze(input: SensitivityInput): Promise<SensitivityReport> {
   checkShape(input.plan, 'The plan');
   const plan = parseAs(sensitivityPlanSchema, input.plan, 'plan-invalid', 'The plan');
   const source = parseDecided(input);

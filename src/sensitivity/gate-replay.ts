@@ -144,7 +144,33 @@ export function replayEvaluation(
   if (variants.length === 0)
     return source.rows
       .toSorted((a, b) => worstFirst(a.row, b.row))
-      .flatMap((judged) => marginOf(judged, source.judging, resolved.packs) ?? []);
+      .flatMap((judged) => marginOf(judged, source.judging, resolved.packs, builtIns) ?? []);
   const outcomes = new Map(source.rows.map((judged) => [keyOf(judged), judged.row.outcome]));
   return variants.map((variant) => variantRow(evaluation, resolved, source, outcomes, variant, builtIns));
+}
+
+/** A release's evaluations have different packs and slices, so each takes the part of a variant that is about it. */
+export function variantsFor(
+  evaluations: readonly Evaluation[],
+  variants: readonly Variant[],
+  builtIns: BuiltIns,
+): Variant[][] {
+  const resolved = evaluations.map((evaluation) => resolveRecorded(evaluation, builtIns));
+  const takes = ({ packs }: ResolvedBinding, name: string) => {
+    const named = attempt(() => withFullNames({ [name]: 0 }, packs));
+    return !(named instanceof GatewrightError && named.code === 'parameter-unknown');
+  };
+  const has = ({ binding }: ResolvedBinding, slice: string) => binding.spec.slices.includes(slice);
+  // What none of them knows is left in, to be refused.
+  return resolved.map((one) =>
+    variants.map(({ id, parameters = {}, withoutSlices: dropped = [] }) => ({
+      id,
+      parameters: Object.fromEntries(
+        Object.entries(parameters).filter(
+          ([name]) => takes(one, name) || !resolved.some((other) => takes(other, name)),
+        ),
+      ),
+      withoutSlices: dropped.filter((slice) => has(one, slice) || !resolved.some((other) => has(other, slice))),
+    })),
+  );
 }

@@ -7,9 +7,12 @@ import type { NumberName } from '../packs/gate-numbers.js';
 import { numberProblem, numbersOf, valueProblem } from '../packs/gate-numbers.js';
 import type { Gate } from '../packs/pack.js';
 import { looksForHarm } from '../packs/pack.js';
+import type { BuiltIns } from '../packs/provider.js';
+import { traitsOf } from '../packs/provider.js';
 import type { ResolvedBinding } from '../packs/resolve.js';
 import type { PairedCounts } from '../stats/paired.js';
 import { leastInteger } from '../stats/search.js';
+import { percent } from '../verdict/sample-advice.js';
 
 /** The gate kinds whose bar is not their threshold. */
 const BAR_NAMES: Partial<Record<Gate['kind'], NumberName>> = {
@@ -54,16 +57,41 @@ function flipsOf(
     : [{ most: upward ? n - events : events, apply: (k) => ({ n, events: events + (upward ? k : -k) }) }];
 }
 
-/** The nearest threshold that gives the other status, in whole numbers where the number takes no others. */
-function flipPoint({ op }: Bar, observed: number, passes: boolean, whole: boolean): number {
-  const step = whole ? 1 : Math.max(Math.abs(observed) * Number.EPSILON, Number.MIN_VALUE);
-  if (op === 'lte') return (whole ? Math.ceil(observed) : observed) - (passes ? step : 0);
-  if (op === 'gt') return observed - (passes ? 0 : step);
-  return (whole ? Math.floor(observed) : observed) + (passes ? step : 0);
+/** Without the last digits, which are the noise of binary fractions. */
+const tidy = (number: number) => Number(number.toPrecision(14)) + 0;
+
+/** The nearest threshold that gives the other status, with as many decimals as the threshold has. */
+function flipPoint({ op, value }: Bar, observed: number, passes: boolean): number {
+  const [digits = '', exponent = '0'] = value.toExponential().split('e');
+  const scale = 10 ** Math.max(0, (digits.split('.')[1]?.length ?? 0) - Number(exponent));
+  const steps = tidy(observed * scale);
+  if (op === 'lte') return tidy((Math.ceil(steps) - Number(passes)) / scale);
+  if (op === 'gt') return tidy((steps - Number(!passes)) / scale);
+  return tidy((Math.floor(steps) + Number(passes)) / scale);
+}
+
+/** How far a row is from its limit, in words. */
+function headroomOf(
+  { op, value }: Bar,
+  observed: number,
+  passes: boolean,
+  unit: { inBps: boolean; name: string },
+): string {
+  const show = (number: number) => (unit.inBps ? percent(number) : `${tidy(number)} ${unit.name}`.trim());
+  const distance = Math.abs(value - observed);
+  const gap = unit.inBps ? `${percent(distance).slice(0, -1)} points` : show(distance);
+  const limit = `${op === 'lte' ? 'at most' : 'at least'} ${show(value)}`;
+  if (!passes) return `${show(observed)} misses the limit of ${limit} by ${gap}.`;
+  return `${show(observed)} meets the limit of ${limit} with ${distance === 0 ? 'nothing' : gap} to spare.`;
 }
 
 /** How near one row is to the other status. Undefined for gates that have no threshold. */
-export function marginOf({ row, bound, observation }: Judged, judging: Judging, packs: ResolvedBinding['packs']) {
+export function marginOf(
+  { row, bound, observation }: Judged,
+  judging: Judging,
+  packs: ResolvedBinding['packs'],
+  builtIns: BuiltIns,
+) {
   const { gate } = bound;
   if (gate.kind === 'evidence' || gate.kind === 'predicate' || gate.kind === 'upstream-ceiling') return undefined;
   const bar = barOf(bound);
@@ -83,7 +111,7 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging, 
   const passes = row.status === 'pass';
   const declared = packs.find(({ pin }) => pin.id === bound.packId)?.pack.spec.parameters;
   const type = (typeof number === 'number' ? undefined : own(declared, number.param)?.type) ?? 'value';
-  const point = flipPoint(bar, observed, passes, gate.kind !== 'value-threshold' || type !== 'value');
+  const point = flipPoint(bar, observed, passes);
   const countable = gate.kind !== 'minimum-n' && gate.kind !== 'value-threshold';
   const flips = countable ? flipsOf(observation, passes === (bar.op === 'lte')) : [];
   const counts = flips.flatMap(({ most, apply }) => {
@@ -94,10 +122,15 @@ export function marginOf({ row, bound, observation }: Judged, judging: Judging, 
     );
     return k <= most ? [k] : [];
   });
+  const unit = {
+    inBps: end != null || traitsOf(builtIns, gate.metric)?.inBps === true,
+    name: label(observation.unit ?? ''),
+  };
   // null: no allowed threshold flips it, or no change of outcomes does at this sample size.
   return {
     ...head,
-    observed,
+    observed: tidy(observed),
+    headroom: headroomOf(bar, observed, passes, unit),
     flipsAt: (valueProblem(type, point) ?? numberProblem(gate, name, point)) ? null : point,
     ...(flips.length > 0 && { itemsToFlip: counts.length > 0 ? Math.min(...counts) : null }),
   };

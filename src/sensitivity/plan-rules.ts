@@ -108,6 +108,7 @@ export function* planProblems(
   if (ids.some((id) => plan.sourceSubject[id] !== plan[id])) yield 'the source subject belongs to another project';
   if (Date.parse(authorization.expiresAt) <= Math.max(now.getTime(), Date.parse(authorization.approvedAt)))
     yield 'the authorisation has expired';
+  if (Date.parse(authorization.approvedAt) > now.getTime()) yield 'the authorisation is dated in the future';
   if (variants.length > budgets.maxVariants) yield `there are more than ${budgets.maxVariants} variants`;
   if (firstRepeat(variants.map(({ id }) => id)) !== undefined) yield 'two variants have the same id';
   if (variants.some(({ id }) => id.startsWith('baseline-'))) yield 'variant ids must not start with "baseline-"';

@@ -9,7 +9,7 @@ export interface ProbeCharge {
   paths: Record<string, number>;
 }
 
-const MAX_ENTRIES_PER_PRINCIPAL = 64;
+export const MAX_ENTRIES_PER_PRINCIPAL = 64;
 
 export function changesSomething(source: Decided, { path, value }: InputEdit): boolean {
   const current = dig(source, ...pointerKeys(path));

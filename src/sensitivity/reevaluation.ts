@@ -20,6 +20,9 @@ export interface EvaluatorRequest {
 /** Returns a RulesetResult, or `{result, receiptFingerprint}`. An error that it throws may carry a `result` that shows the spend. */
 export type Evaluator = (request: EvaluatorRequest, remainingMs: number) => unknown;
 
+/** What a host's evaluator throws when its time is up. The backend may have been called, so nothing is known of the spend. */
+export const TIMED_OUT = Symbol('the evaluator timed out');
+
 export const NO_SPEND: Spend = { backendCalls: 0, tokens: 0, costMicros: 0 };
 
 function attemptSpends(result: unknown): Spend[] | undefined {
@@ -66,6 +69,7 @@ export async function reevaluate(
   try {
     reply = await evaluator(structuredClone({ ...call, receiptFingerprint }), remainingMs);
   } catch (error) {
+    if (error === TIMED_OUT) return { fault: 'evaluator-timed-out', spend: undefined };
     return { fault: 'evaluator-failed', spend: attemptSpends(dig(error, 'result'))?.reduce(addSpend) };
   }
   const returned = dig(reply, 'result') ?? reply;

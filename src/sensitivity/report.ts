@@ -9,6 +9,7 @@ import type { RulesetResult } from './decision.js';
 import type { InputEdit, SensitivityPlan } from './plan.js';
 import { numbersByPlace } from './plan-rules.js';
 import { NO_SPEND, type Spend } from './reevaluation.js';
+import type { SensitivityReport } from './report-schema.js';
 import { pinOf } from './ruleset.js';
 
 export const NO_AUTHORITY = {
@@ -111,13 +112,13 @@ function minimumThresholdChange(plan: SensitivityPlan): number | null {
 }
 
 export interface Run {
-  status: 'completed' | 'partial' | 'budget-exhausted' | 'failed' | 'rejected';
+  status: SensitivityReport['status'];
   rows: ReturnType<typeof rowOf>[];
   spend: Spend;
   warnings: string[];
 }
 
-export function reportOf(reporting: Reporting, { status, rows, spend, warnings }: Run, now: Date) {
+export function reportOf(reporting: Reporting, { status, rows, spend, warnings }: Run, now: Date): SensitivityReport {
   const { plan, source } = reporting;
   const count = (key: 'outcomeChanged' | 'acceptanceChanged' | 'ruleChanged') =>
     rows.filter(({ deltas }) => deltas?.[key]).length;
@@ -134,7 +135,7 @@ export function reportOf(reporting: Reporting, { status, rows, spend, warnings }
   } = plan;
   const unreplayable = rows.some(({ inference }) => inference === 'unreplayable') ? ['unreplayable-rows-present'] : [];
   return seal({
-    schemaVersion: 'decision-sensitivity-report/v1',
+    schemaVersion: 'decision-sensitivity-report/v1' as const,
     id: `${id}-report`,
     plan: { id, version, digest: keyed(reporting, plan) },
     tenantId,
@@ -173,5 +174,3 @@ export function reportOf(reporting: Reporting, { status, rows, spend, warnings }
         : [...FIXED_WARNINGS, ...unreplayable, ...warnings],
   });
 }
-
-export type SensitivityReport = ReturnType<typeof reportOf>;

@@ -1,4 +1,4 @@
-import { refuse } from '../core/errors.js';
+import { GatewrightError } from '../core/errors.js';
 
 /** A two-sided confidence interval. The `Bps` limits are rounded outward to whole basis points. */
 export interface Interval {
@@ -15,8 +15,15 @@ export interface Interval {
 export const LOWEST_LEVEL = 5001;
 export const HIGHEST_LEVEL = 9998;
 
+/** What every interval and test throws for an argument that it cannot take. */
+export class PairedDifferenceError extends GatewrightError {
+  constructor(message: string) {
+    super('statistic-invalid', message);
+  }
+}
+
 export function invalid(argument: string, expected: string, got: unknown): never {
-  return refuse('statistic-invalid', `"${argument}" must be ${expected}, got ${String(got)}`);
+  throw new PairedDifferenceError(`"${argument}" must be ${expected}, got ${String(got)}`);
 }
 
 export function requireInteger(argument: string, value: number, least: number, most = Number.MAX_SAFE_INTEGER): void {

@@ -18,6 +18,8 @@ export const approvalSchema = z.strictObject({
   approvedAt: instantSchema,
   grants: z.array(grantSchema),
   via: viaSchema.optional(),
+  /** The name that git has for the person. Only the key is checked. */
+  by: z.string().optional(),
 });
 
 export type Approval = z.infer<typeof approvalSchema>;
@@ -26,7 +28,7 @@ export type Approval = z.infer<typeof approvalSchema>;
 export interface SignedApproval {
   digest: string;
   keyId: string;
-  body: Pick<Approval, 'workspaceId' | 'grants' | 'via'>;
+  body: Pick<Approval, 'workspaceId' | 'grants' | 'via' | 'by'>;
   /** For a review, which names no grants: whether its commit has the content that one is about. */
   covers?(grant: Grant): boolean;
   /**
@@ -76,6 +78,10 @@ export class Approvals {
 
   cover(grant: Grant): boolean {
     return this.approverOf(grant) !== undefined;
+  }
+
+  find(digest: string): SignedApproval | undefined {
+    return [...this.#byGrant.values(), ...this.#reviews].find((approval) => approval.digest === digest);
   }
 
   all(): string[] {

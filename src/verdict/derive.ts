@@ -39,6 +39,7 @@ export function judgingFor(
     integrity: undefined,
     attempts: Object.fromEntries(inputs.spendAlpha ? inputs.attempts.map(({ key, attempt }) => [key, attempt]) : []),
     sequential: inputs.attempts.filter(({ sequential }) => sequential).map(({ key }) => key),
+    methodsAsWritten: inputs.methodsAsWritten,
     estimates,
   };
 }

@@ -58,6 +58,8 @@ const inputsSchema = z.strictObject({
   runs: z.array(z.strictObject({ name: z.string(), ending: z.string(), ok: z.boolean() })),
   metrics: metricsSchema,
   holdout: holdoutSchema,
+  /** Records of the first release lack it, and derive as they did then. */
+  methodsAsWritten: z.literal(true).optional(),
   spendAlpha: z.boolean(),
   attempts: z.array(
     z.strictObject({

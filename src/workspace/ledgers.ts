@@ -67,7 +67,7 @@ export async function freezeBinding(
 }
 
 export const markSchema = z.object({ format: z.literal(formatOf('mark')), value: z.string() });
-const mark = (value: string) => ({ format: formatOf('mark'), value });
+export const mark = (value: string) => ({ format: formatOf('mark'), value });
 
 /** Attempts are counted for one change: what the operator names so, or else all work on one base. */
 export function changeScope({ session, base, trusted }: Workspace): string {

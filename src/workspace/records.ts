@@ -4,9 +4,9 @@ import { formatBytes, LIMITS } from '../core/limits.js';
 import { DIGEST_PATTERN } from '../core/schema.js';
 import { label } from '../core/text.js';
 import { parseBytes, parseText } from '../host/documents.js';
-import { readBounded } from '../host/files.js';
+import { publishOnce, readBounded, writeAtomically } from '../host/files.js';
 import { fromCaller } from '../host/find-files.js';
-import { workspaceFile, writeOwnFile } from '../host/paths.js';
+import { ownFile, workspaceFile } from '../host/paths.js';
 import { canonicalJson, digestOfBytes, hexOf } from '../integrity/digest.js';
 import { anyEnvelopeSchema, envelopeSchema, openEnvelope } from '../integrity/envelope.js';
 import {
@@ -52,9 +52,40 @@ export async function storedRecord(
   return undefined;
 }
 
-export function exportRecord({ root }: Workspace, { kind, digest, envelope }: SignedRecord<unknown>): string {
-  const folder = kind === 'execution-package' ? 'packages' : `${kind}s`;
-  return writeOwnFile(root, `${folder}/${hexOf(digest)}.json`, canonicalJson(envelope));
+export interface Exported {
+  path: string;
+  exportOutcome: 'published' | 'already-published';
+}
+
+/** Whether some bytes are this very record, under whatever signature. */
+function holdsRecord(bytes: Buffer, { digest }: SignedRecord<unknown>): boolean {
+  const other = attempt(() => recordIn(openEnvelope(parseBytes(bytes, 'The export'))));
+  return !(other instanceof GatewrightError) && other.digest === digest;
+}
+
+/**
+ * Writes a record under `.gatewright/`, and never over other bytes. A second signer's copy lies beside the first, unless
+ * it is made to take that one's place.
+ */
+export function exportRecord({ root }: Workspace, record: SignedRecord<unknown>, { resigned = false } = {}): Exported {
+  const { kind, digest, envelope } = record;
+  const stem = `${kind === 'execution-package' ? 'packages' : `${kind}s`}/${hexOf(digest)}`;
+  const text = canonicalJson(envelope);
+  const first = ownFile(root, `${stem}.json`);
+  for (const name of [stem, `${stem}.${envelope.signatures[0].keyid}`]) {
+    const { path, absolute } = ownFile(root, `${name}.json`);
+    if (publishOnce(absolute, text, { shared: true })) return { path, exportOutcome: 'published' };
+    const there = readBounded(absolute, path, LIMITS.recordBytes);
+    if (there.toString() === text) return { path, exportOutcome: 'already-published' };
+    if (!holdsRecord(there, record)) break;
+    if (!resigned) continue;
+    writeAtomically(absolute, text);
+    return { path, exportOutcome: 'published' };
+  }
+  return refuse(
+    'export-conflict',
+    `${first.path} already holds something else, and was left as it is. Move it away, and export again. The record itself is stored as ${digest}.`,
+  );
 }
 
 /** A record's digest, from the digest itself or its resource URI. */

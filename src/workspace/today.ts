@@ -10,6 +10,7 @@ import { descriptorsOf } from './governance/governance.js';
 import type { SourceState } from './scan/source-state.js';
 import { sourceChanges } from './scan/source-state.js';
 import type { Workspace } from './workspace.js';
+import { nowIn } from './workspace.js';
 
 /** Whether the trusted commit pins other baselines for an evaluation's providers than its own trusted commit did. */
 async function baselineMoved(
@@ -35,7 +36,7 @@ export async function standingOf(
   const { session, trusted, base } = workspace;
   const { context, evaluation } = record;
   return standing(record, {
-    now: session.now(),
+    now: nowIn(workspace),
     workspaceId: workspace.id,
     policy: workspace.policy,
     floors: workspace.floors,

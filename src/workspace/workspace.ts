@@ -8,6 +8,7 @@ import { PACK_FOLDER } from '../packs/pack.js';
 import { POLICY_FILE } from '../policy/policy.js';
 import { keyOf, type Store } from '../store/store.js';
 import { finding } from '../verdict/finding.js';
+import type { RecordContext } from '../verdict/record-context.js';
 import { descriptorsOf, type Governance, loadGovernance, operatorPacks } from './governance/governance.js';
 import { buildCatalog, type LoadedCatalog, type PackFile, packsIn } from './governance/pack-files.js';
 import type { Commits } from './repository/commits.js';
@@ -19,6 +20,8 @@ export interface Workspace extends Commits, Governance, Place {
   id: string;
   store: Store;
   warnings: string[];
+  /** Set where a record is judged as of an earlier time. */
+  asOf?: Date;
 }
 
 const kept = perSession(
@@ -64,6 +67,29 @@ export async function openWorkspace(session: Session): Promise<Workspace> {
   const place = { root: session.root, cwd: session.cwd, ignoreCase: session.git?.config.ignoreCase };
   return { ...commits, ...governance, ...place, session, id, store: await session.store(id), warnings };
 }
+
+/** The workspace under the policy that was in effect for a record. Undefined where this checkout cannot show that policy. */
+export async function workspaceThen(
+  workspace: Workspace,
+  context: RecordContext,
+  asOf: Date,
+): Promise<Workspace | undefined> {
+  const { session, trusted, digest } = workspace;
+  const { git } = session;
+  if (!git || !trusted || !context.trusted) return context.policyDigest === digest ? { ...workspace, asOf } : undefined;
+  const then = await git.commit(context.trusted);
+  if (
+    !then ||
+    (await git.mergeBase(then, trusted)) !== then ||
+    (session.givenPolicy && context.policyDigest !== digest)
+  )
+    return undefined;
+  const [governance] = then === trusted ? [workspace] : await governanceAt(session, then);
+  const base = (context.base && (await git.commit(context.base))) ?? undefined;
+  return governance.problem ? undefined : { ...workspace, ...governance, trusted: then, base, asOf };
+}
+
+export const nowIn = ({ asOf, session }: Workspace): Date => asOf ?? session.now();
 
 /** A workspace whose policy loaded. Nothing is judged under one that did not. The caller must heed `toFetch`. */
 export async function openJudged(session: Session): Promise<Workspace> {

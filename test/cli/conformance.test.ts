@@ -114,3 +114,11 @@ describe('the conformance runner', { timeout: 180_000 }, () => {
     expect((await start('conformance')).code).toBe(64);
   });
 });
+
+test('an altered kit does not pass for version 1', { timeout: 180_000 }, async () => {
+  const { gate, start, run, kit } = bench();
+  await start('qa-gate', '--write-launcher', gate);
+  expect((await run('--kit', kit(9).folder)).stdout).toBe(
+    'CONFORMANCE_RESULT version=custom fixtures=11 status=passed\n',
+  );
+});

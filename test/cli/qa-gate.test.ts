@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Project } from '../support/project.js';
 
 const HONEST = {
@@ -118,4 +118,21 @@ describe('the drop-in gate', () => {
       stderr: expect.stringContaining('src/app.js'),
     });
   });
+});
+
+test('a verifier may not edit a tracked file, though its path is allowed', () => {
+  const { project, expectExits } = changed();
+  project.write({ 'src/app.js': 'export const answer = 42;\n' });
+  return expectExits([[14, { files_changed: [] }, ['--verify-shell', 'echo more >> src/app.js', '--allow', 'src/*']]]);
+});
+
+test('--verify-env passes a variable to the verifiers', () => {
+  vi.stubEnv('GATEWRIGHT_EXAMPLE', 'set');
+  onTestFinished(() => vi.unstubAllEnvs());
+  const verify = ['--verify', 'test "$GATEWRIGHT_EXAMPLE" = set'];
+  return changed().expectExits([
+    [14, {}, verify],
+    [0, {}, [...verify, '--verify-env', 'GATEWRIGHT_EXAMPLE', '--verify-env', 'UNSET']],
+    [64, {}, [...verify, '--verify-env', 'A=b']],
+  ]);
 });

@@ -14,6 +14,11 @@ import {
   sealGateHoldout,
   validateGateReport,
 } from '../../src/index.js';
+import { DECISION_GATE_SUITES } from '../../src/qualification/gates.js';
+import { PairedDifferenceError } from '../../src/stats/interval.js';
+import { pairedBinaryDifferenceInterval } from '../../src/stats/paired.js';
+import { computeProviderMetrics, measureEvidence, shippedGatePacks } from '../../src/workflows/library/providers.js';
+import { resealed } from '../support/decisions.js';
 import {
   atLeast,
   atMost,
@@ -26,7 +31,7 @@ import {
   refusalOf,
   reportOn,
 } from '../support/engine.js';
-import { dataPath, noData } from '../support/project.js';
+import { dataPath, evalRows, junit, noData } from '../support/project.js';
 
 const cells = (both, candidateOnly, baselineOnly, neither) => ({
   n: both + candidateOnly + baselineOnly + neither,
@@ -405,5 +410,54 @@ describe.skipIf(noData)('existing documents', () => {
     expect(validateGateReport(read('invalid-report-upgraded.json'), inputFor(packOf([GATES.value()]))).valid).toBe(
       false,
     );
+  });
+});
+
+describe('the library', () => {
+  const floors = [{ use: 'core:tests/passing' }];
+
+  test('takes the floors from a policy or from its gates section, and refuses anything else', () => {
+    expect(resolveProjectFloors({ gates: { floors } })).toEqual({ floors });
+    expect(resolveProjectFloors({ floors })).toEqual({ floors });
+    expect(resolveProjectFloors({ providers: ['claude'], version: 1 })).toEqual({});
+    for (const given of [undefined, null, [], 'floors'])
+      expect(refusalOf(() => resolveProjectFloors(given))).toBe('floors-missing');
+    for (const given of [{ floors: [{}] }, { floors, gates: {} }])
+      expect(refusalOf(() => resolveProjectFloors(given))).toBe('floors-invalid');
+  });
+
+  test('has the shipped packs, the providers that they read, and its error class', async () => {
+    const registry = new GateRegistry(shippedGatePacks());
+    expect(registry.find('core:tests/passing').pack.spec.gates).toHaveLength(1);
+    const rows = [true, false, false].map((event, id) => ({ id, slice: 'a', metric: 'coverage', event }));
+    expect(computeProviderMetrics('test.proportion/v1', rows).metrics.coverage.pooled).toEqual({ n: 3, events: 1 });
+    expect(refusalOf(() => computeProviderMetrics('tests/v1', rows))).toBe('provider-invalid');
+    const { providers } = await measureEvidence([
+      { path: 'junit.xml', content: junit({ a: 'passed', b: 'failure' }) },
+      { path: 'rows.jsonl', content: evalRows(3, 4) },
+    ]);
+    expect(providers['tests/v1'].metrics['tests-failed'].pooled).toEqual({ n: 2, events: 1 });
+    expect(providers['evals/v1'].metrics['pass-rate'].pooled).toMatchObject({ n: 4, events: 3 });
+    expect(() =>
+      pairedBinaryDifferenceInterval({ counts: { b: 2, c: 2, n: 3 }, levelBps: 9500, method: 'tango' }),
+    ).toThrow(PairedDifferenceError);
+    expect(DECISION_GATE_SUITES['drift-suite-complete']).toMatchObject({ gate: 'G4', caseIds: ['TV10', 'TV20'] });
+  });
+
+  test("Newcombe's method is one under either name, and a report keeps the name as written", () => {
+    const gate = (method) => GATES.paired({ statistic: { ...GATES.paired().statistic, method } });
+    const parent = packOf([gate('newcombe')]);
+    const { resolvedDigest: _, ...pin } = new GateRegistry([parent]).find('project:study').pin;
+    const extend = (method) =>
+      refusalOf(() => new GateRegistry([parent, packOf([gate(method)], { extends: pin }, 'project:child')]));
+    expect([extend('newcombe-10'), extend('tango')]).toEqual([undefined, 'pack-loosened']);
+
+    const pooled = { n: 100, paired: { both: 90, candidateOnly: 8, baselineOnly: 1, neither: 1 } };
+    const [short, full] = ['newcombe', 'newcombe-10'].map((method) => reportOn(gate(method), { pooled }));
+    expect(short.gateEvidence[0].statistic).toEqual({ ...full.gateEvidence[0].statistic, method: 'newcombe' });
+    const firstRelease = structuredClone(short);
+    firstRelease.gateEvidence[0].statistic.method = 'newcombe-10';
+    for (const report of [short, resealed(firstRelease)])
+      expect(validateGateReport(report, inputFor(parent, { pooled }))).toEqual({ valid: true, reasons: [] });
   });
 });

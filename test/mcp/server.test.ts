@@ -10,8 +10,14 @@ const READING = [
   'plan_sample_size',
   'verify_execution_package',
 ];
-const RUNNING = ['evaluate_gates', 'run_sensitivity_replay', 'audit_change', 'run_qualification'];
-const RECORDING = ['resolve_binding', 'build_execution_package', 'begin_change', 'summarize_release'];
+const RUNNING = [
+  'evaluate_gates',
+  'build_execution_package',
+  'run_sensitivity_replay',
+  'audit_change',
+  'run_qualification',
+];
+const RECORDING = ['resolve_binding', 'begin_change', 'summarize_release'];
 const NAMES = [...READING, ...RUNNING, ...RECORDING];
 const toolsNamedIn = (text) => text.match(/\b[a-z]+(_[a-z]+)+\b/g);
 

@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import * as z from 'zod';
 import { analyzeDecisionSensitivity } from '../../src/index.js';
 import { completePlan } from '../../src/sensitivity/plan.js';
+import { ProbeState } from '../../src/sensitivity/probe-state.js';
 import { pinOf } from '../../src/sensitivity/ruleset.js';
-import { digest, routing } from '../support/decisions.js';
+import { digest, readJson, routing } from '../support/decisions.js';
 import { Project } from '../support/project.js';
 
 const TOOL = 'run_sensitivity_replay';
@@ -278,4 +280,88 @@ describe('decision replay', { timeout: 180_000 }, () => {
       ...Array(3).fill('rejected'),
     ]);
   });
+});
+
+describe("the library's defaults", () => {
+  const source = routing();
+  const pins = { ruleset: pinOf(source.ruleset), binding: pinOf(source.binding), result: pinOf(source.result) };
+  const answering =
+    (change = (_usage) => {}) =>
+    ({ invocationId }) => {
+      const result = structuredClone(source.result);
+      for (const { spec } of [result, result.spec.evaluations.topic]) spec.invocationId = invocationId;
+      change(result.spec.evaluations.topic.spec.attempts[0].usage);
+      return result;
+    };
+  function analyse(principalId, changes = {}, host = {}) {
+    const identity = { tenantId: 't', workspaceId: 'w', projectId: 'p', principalId };
+    const plan = completePlan(
+      { ...draft('/input/text', 'hello'), ...changes },
+      { pathDomains: DOMAINS },
+      { identity, pins, now: host.now?.() ?? new Date() },
+    );
+    return analyzeDecisionSensitivity({ ...source, plan, probeIdentity: identity, evaluator: answering(), ...host });
+  }
+
+  test('count probes in the process, and give each run new invocation ids and a report that fits its schema', async () => {
+    const twice = { probeControl: { maxReportsPerWindow: 2 } };
+    const host = { runId: 'same', now: () => new Date('2026-01-01T00:30:00Z') };
+    const reports = [await analyse('a', twice, host), await analyse('a', twice, host), await analyse('a', twice, host)];
+    expect(reports.map(({ status }) => status)).toEqual(['completed', 'completed', 'rejected']);
+    expect(reports[0].rows[0].freshInvocationId).not.toBe(reports[1].rows[0].freshInvocationId);
+    const published = z.fromJSONSchema(readJson('schemas/sensitivity-report.schema.json'));
+    for (const report of reports) expect(published.safeParse(report).error).toBeUndefined();
+    expect((await analyse('a', twice)).status).toBe('completed');
+  });
+
+  test('refuse new probes when full, until the next window', async () => {
+    const probeState = new ProbeState({ maxEntries: 2, windowMs: 1_000 });
+    const at = async (principal, ms) =>
+      (await analyse(principal, {}, { probeState, now: () => new Date(ms) })).warnings.at(-1);
+    const fine = 'not-action-authority';
+    expect([
+      await at('a', 1_000),
+      await at('b', 1_000),
+      await at('c', 1_999),
+      await at('c', 0),
+      await at('a', 1_500),
+      await at('c', 2_000),
+    ]).toEqual([fine, fine, 'probe state capacity exhausted', 'probe state capacity exhausted', fine, fine]);
+    expect((await analyse('a', {}, { probeState: new ProbeState({ maxEntriesPerPrincipal: 1 }) })).warnings).toContain(
+      'probe principal quota exhausted',
+    );
+  });
+
+  test('time out a hung evaluator, and charge its reservation', async () => {
+    const report = await analyse('hung', { budgets: { deadlineMs: 200 } }, { evaluator: () => new Promise(() => {}) });
+    expect(report).toMatchObject({
+      status: 'failed',
+      warnings: expect.arrayContaining(['spend-unknown-reserved', 'evaluator-timed-out']),
+    });
+    expect(report.budget.backendCalls).toBeGreaterThan(0);
+  });
+
+  test('do not call an overspent run completed, nor take an approval from the future', async () => {
+    const evaluator = answering((usage) => Object.assign(usage, { inputTokens: 1e9 }));
+    expect(await analyse('dear', {}, { evaluator })).toMatchObject({ status: 'partial', budget: { exhausted: true } });
+    const authorization = { approvedAt: '2200-01-01T00:00:00Z', expiresAt: '2300-01-01T00:00:00Z' };
+    expect((await analyse('early', { authorization })).warnings).toEqual([
+      'rejected-before-inference',
+      'the authorisation is dated in the future',
+    ]);
+  });
+});
+
+test("the tool's reply has the resources used, and a hung command is timed out", async () => {
+  const { replay } = await bench();
+  expect(await replay(draft('/input/text', 'hello'))).toMatchObject({
+    resourceUse: { backendCalls: 1 },
+    rows: [{ resourceUse: { backendCalls: 1 } }],
+  });
+  const hung = await bench({}, { 'route.mjs': 'console.log("{}"); setInterval(() => {}, 1000);' });
+  const { status, warnings } = await hung.replay({ ...draft('/input/text', 'hello'), budgets: { deadlineMs: 500 } });
+  expect([status, warnings]).toEqual([
+    'failed',
+    expect.arrayContaining(['spend-unknown-reserved', 'evaluator-timed-out']),
+  ]);
 });

@@ -2,6 +2,8 @@ import { cpSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import * as library from '../../src/index.js';
+import { CLEAN } from '../support/engine.js';
 import { digest, noFailures, packOf, sha256 } from '../support/packs.js';
 import { Project } from '../support/project.js';
 
@@ -135,4 +137,44 @@ test('the example bundle works as its README says, with a binding frozen before 
   const unstable = await judge(100);
   expect(unstable.gates).toContainEqual(expect.objectContaining({ status: 'fail', n: 200, events: 100 }));
   expect((await project.cli(['verify', unstable.report])).json).toMatchObject({ ok: true });
+});
+
+test("the library judges a bundle provider's own output, and no copy of it", async () => {
+  const files = bundled({ ...fine, bad: `return ${counted(1)}` });
+  const project = Project.create(files);
+  const load = (floors) => library.loadGateProvider({ bundle: join(project.root, 'b'), providerId: 'own/v1', floors });
+  await expect(load({})).rejects.toMatchObject({ code: 'provider-unregistered' });
+  const { descriptor, run } = await load(files['gatewright.yaml'].gates);
+  const registry = new library.GateRegistry([files['b/gate-packs/x.gatepack.json']], [descriptor]);
+  const { metrics: _, ...pin } = descriptor;
+  const now = new Date().toISOString();
+  const binding = {
+    apiVersion: 'gates.aiwg.io/v1alpha1',
+    kind: 'GateBinding',
+    metadata: { id: 'study', version: '1.0.0', description: 'A study.' },
+    spec: {
+      packs: [registry.find('addon:b/x').pin],
+      parameters: {},
+      slices: ['a'],
+      references: [],
+      metricProviders: [pin],
+      registeredAt: now,
+      frozenAt: now,
+    },
+  };
+  const judge = (section) =>
+    library.evaluateGates({
+      binding,
+      registry,
+      trustedBindingDigest: digest(binding),
+      holdout: library.sealGateHoldout({ frozenDigest: digest(binding), firstAccessedAt: null }),
+      metrics: { providers: { 'own/v1': section } },
+      upstream: library.sealUpstream(CLEAN),
+      now,
+      floors: 'none-explicit-opt-out',
+    }).decision;
+  const good = await run([{ act: 'fine' }], new Date());
+  expect(judge(good)).toBe('PROMOTE');
+  expect(judge(await run([{ act: 'bad' }], new Date()))).not.toBe('PROMOTE');
+  expect(() => judge(structuredClone(good))).toThrow(/Only the output of own\/v1/);
 });

@@ -1,4 +1,8 @@
 export const PACKAGE_ERRORS = {
+  'export-conflict': {
+    cause: 'Another file lies where a record would be exported.',
+    remedy: 'Move that file away, and export again.',
+  },
   'package-binding-invalid': {
     cause: "A package's statement disagrees with its content.",
     remedy: 'Ask the sender to build it again.',
@@ -11,6 +15,10 @@ export const PACKAGE_ERRORS = {
   'package-derivation-invalid': {
     cause: 'A package lists other pending tasks than follow from its content.',
     remedy: 'Do not trust it. Ask the sender to build it again.',
+  },
+  'package-id-mismatch': {
+    cause: "A flat package's `artifactId` is not the digest of what was signed.",
+    remedy: 'Ask the sender for it again.',
   },
   'package-invalid': { cause: 'A plan or package is malformed.', remedy: 'Check it with `gatewright validate`.' },
   'package-local-path': {

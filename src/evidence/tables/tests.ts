@@ -1,3 +1,4 @@
+import { fnmatcher } from '../../change-audit/fnmatch.js';
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import type { FailureText, Tally } from '../../experiments/test-run.js';
@@ -108,4 +109,20 @@ const copyOf = (text: string) => Buffer.from(text).toString();
 export function testName(parts: readonly (string | undefined)[]): string {
   const kept = parts.map((part) => part?.trim() ?? '').filter((part) => part !== '');
   return kept.filter((part, at) => !kept[at + 1]?.startsWith(part)).join(' > ');
+}
+
+/** A glob selects a test by its full name, or by what follows any of its suites. */
+export const testSelector = (glob: string): ((name: string) => boolean) =>
+  fnmatcher([steadyText(glob), `* > ${steadyText(glob)}`]);
+
+/** A run's tests by whether every case of the name ran and passed. */
+export interface TestNames {
+  passed: string[];
+  others: string[];
+}
+
+export function testNamesOf({ named }: TestTable): TestNames {
+  const names: TestNames = { passed: [], others: [] };
+  for (const [name, test] of named) names[test.failed === 0 && isWhollyRun(test) ? 'passed' : 'others'].push(name);
+  return names;
 }

@@ -11,6 +11,7 @@ export interface GitConfig {
   remotes: string[];
   /** The filters that have a program to clean files. */
   filters: string[];
+  userName: string | undefined;
 }
 
 /** From `git config -z --list`. A key without a value is true, and the last value of a key stands. */
@@ -33,6 +34,7 @@ export function parseConfig(listing: string): GitConfig {
     symlinks: isOn('core.symlinks', true),
     fileMode: isOn('core.filemode', true),
     sparse: isOn('core.sparsecheckout', false),
+    userName: values.get('user.name'),
     remotes: sections(/^remote\.(.+)\.url$/),
     filters: sections(/^filter\.(.+)\.(?:clean|process)$/),
   };

@@ -148,6 +148,24 @@ export class Git {
     return fields(await this.#read(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));
   }
 
+  /** The last in order of the tags that point at a commit. */
+  async tagAt(commit: string): Promise<string | undefined> {
+    const tags = await this.#line([
+      'for-each-ref',
+      '--points-at',
+      commit,
+      '--sort=v:refname',
+      '--format=%(refname:strip=2)',
+      'refs/tags',
+    ]);
+    return tags?.split('\n').at(-1);
+  }
+
+  /** The entries of one file of settings, each as its key, a line break and its value. */
+  async settingsIn(file: string): Promise<string[]> {
+    return fields(await this.#read(['config', '-z', '--list', '--no-includes', '--file', file]));
+  }
+
   /** Each tag as its id, a space and its full name. */
   tags(): Promise<Buffer> {
     return this.#read(['show-ref', '--tags'], undefined, [0, 1]);

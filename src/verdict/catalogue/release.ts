@@ -1,8 +1,8 @@
 import type { Outcome } from '../../core/outcome.js';
-import { plural, quoteSome } from '../../core/text.js';
-import { entry } from './entry.js';
+import { label, plural, quote, quoteSome } from '../../core/text.js';
+import { ASK_A_PERSON, entry } from './entry.js';
 
-interface Unpromoted {
+export interface Unpromoted {
   decision: Exclude<Outcome, 'PROMOTE'>;
   causes: string[];
 }
@@ -72,7 +72,8 @@ export const RELEASE_FINDINGS = {
   'audit-not-from-base': entry({
     outcome: 'HOLD',
     cause: 'The audit covers only part of the change.',
-    remedy: 'Audit from the base commit, or from a snapshot taken on it with a clean tree.',
+    remedy:
+      'Audit from the base or an ancestor of it, such as the last tag, or from a snapshot taken there with a clean tree.',
     message: () => 'The audit does not start from the base, so it covers only part of the change.',
   }),
   'audit-rejected': entry<number>({
@@ -86,6 +87,29 @@ export const RELEASE_FINDINGS = {
     cause: 'The package has unfinished tasks.',
     remedy: 'Finish them, and build it again.',
     message: (tasks) => `The package has ${plural(tasks.length, 'pending task')}: ${quoteSome(tasks)}.`,
+  }),
+  'gate-unproven': entry<{ gateId: string; command: string; run: string | undefined }>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'A gate of the package requires evidence, and no part of the release has it.',
+    remedy: 'The policy has no such command. Ask a person to add it, or to run it and approve the release.',
+    message: ({ gateId, command }) => `The package's gate ${quote(gateId)} (${quote(command)}) has no evidence.`,
+    remedyFor: ({ run }) =>
+      run && `Call evaluate_gates with ${JSON.stringify({ run: [run] })}, and pass that report too.`,
+  }),
+  'approval-required': entry<string[]>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'The package requires an approval that nobody has given for this source.',
+    remedy: 'Ask a person to approve the release.',
+    message: (names) => `The package requires the approval of ${quoteSome(names)}.`,
+  }),
+  'terms-loosened': entry<string[]>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: "A package drops a term of an earlier one, raises a budget or changes a task's tests.",
+    remedy: ASK_A_PERSON,
+    message: (terms) => `The package asks less than before: ${label(terms.join('; '), 800)}.`,
   }),
   'qualification-not-promoted': entry<Unpromoted>({
     outcome: ({ decision }) => decision,

@@ -19,13 +19,34 @@ interface Verified {
   shortfalls: readonly Shortfall[];
 }
 
+/** What a package asks of a release. */
+export interface PackageTerms {
+  featureId: string;
+  /** An approval is of this source. */
+  sourceState: string;
+  /** The gates that require evidence, each with the policy command that it stands for. */
+  gates: { gateId: string; command: string; run: string | undefined }[];
+  approvals: string[];
+  /** The reports that completed its tasks. */
+  reports: Evaluation[];
+  /** What it has loosened without a person. */
+  loosened: Finding[];
+}
+
 /** One part of a release, as it was found. */
 export type Part =
   | { kind: 'unverified'; name: string; code: string; reason: string }
   | (Verified & { kind: 'evaluation'; evaluation: Evaluation })
-  | (Verified & { kind: 'audit'; exitCode: number; fromBase: boolean })
+  | (Verified & { kind: 'audit'; exitCode: number; fromBase: boolean; verifiers: string[] })
   | (Verified & { kind: 'qualification'; causes: string[] })
-  | { kind: 'execution-package'; digest: string; decision: Outcome; stale: boolean; pending: string[] };
+  | {
+      kind: 'execution-package';
+      digest: string;
+      decision: Outcome;
+      stale: boolean;
+      pending: string[];
+      terms: PackageTerms;
+    };
 
 /** An evaluation of the same source in which gates failed. */
 export interface Failure {
@@ -79,6 +100,53 @@ function partBlockers(part: Part, covered: boolean): Finding[] {
   return [...blockers, finding('evaluation-not-promoted', { digest, decision, causes, remedy: findings[0]?.remedy })];
 }
 
+/** A package's required gates need evidence from a part that promotes on this source, and its approvals need a person. */
+function termBlockers(parts: readonly Part[], terms: PackageTerms, approvals: Approvals): Finding[] {
+  const sound = parts.filter(
+    (part) => 'shortfalls' in part && part.decision === 'PROMOTE' && part.shortfalls.length === 0,
+  );
+  const evaluations = [
+    ...terms.reports,
+    ...sound.flatMap((part) => (part.kind === 'evaluation' ? [part.evaluation] : [])),
+  ];
+  const commands = [
+    ...evaluations.flatMap(({ runs }) => runs.filter(({ ok }) => ok).map(({ name }) => name)),
+    ...sound.flatMap((part) => (part.kind === 'audit' ? part.verifiers : [])),
+  ];
+  const judged = evaluations.flatMap(({ report }) => [
+    ...report.gateEvidence.map(({ gateId }) => gateId),
+    ...report.packs.map(({ id }) => id),
+  ]);
+  const grantOf = (code: string, name: string): Grant => ({
+    code,
+    name,
+    version: `${terms.featureId} ${terms.sourceState}`,
+  });
+  const unproven = terms.gates
+    .filter(({ gateId, run }) => !(run === undefined ? judged.includes(gateId) : commands.includes(run)))
+    .map((gate) => ({ gate, grant: grantOf('gate-unproven', gate.gateId) }))
+    .filter(({ grant }) => !approvals.cover(grant));
+  const grants = terms.approvals
+    .map((name) => grantOf('approval-required', name))
+    .filter((grant) => !approvals.cover(grant));
+  return [
+    ...unproven.map(({ gate, grant }) => ({
+      ...finding('gate-unproven', gate, { grants: [grant] }),
+      needsHuman: gate.run === undefined,
+    })),
+    ...(grants.length > 0
+      ? [
+          finding(
+            'approval-required',
+            grants.map(({ name }) => name),
+            { grants },
+          ),
+        ]
+      : []),
+    ...terms.loosened,
+  ];
+}
+
 /** Running until a gate passes and showing only the pass is a way to cheat. */
 function leftOutBlockers({ parts, failures }: ReleaseFacts, approvals: Approvals): Finding[] {
   const given = parts.filter((part) => part.kind === 'evaluation');
@@ -113,6 +181,9 @@ export function releaseBlockers(facts: ReleaseFacts, approvals: Approvals): Find
   return [
     ...checkoutFindings(facts.checkout),
     ...facts.parts.flatMap((part) => partBlockers(part, covered)),
+    ...facts.parts.flatMap((part) =>
+      part.kind === 'execution-package' && !part.stale ? termBlockers(facts.parts, part.terms, approvals) : [],
+    ),
     ...(covered ? [] : [finding('floors-not-covered', current[0]?.shortfalls[0]?.message ?? '')]),
     ...(facts.dirty ? [finding('dirty-tree', 'release')] : []),
     ...(facts.drift.length > 0 ? [finding('base-outdated', facts.drift)] : []),

@@ -1,5 +1,9 @@
+import { auditSchema } from '../../change-audit/audit.js';
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
+import { label } from '../../core/text.js';
+import { packageSchema } from '../../execution-package/package.js';
+import { loosenedFindings } from '../../execution-package/terms.js';
 import { statOf } from '../../host/files.js';
 import { keyFromFile } from '../../host/keys.js';
 import { openEnvelope } from '../../integrity/envelope.js';
@@ -9,7 +13,9 @@ import { namesReviewers } from '../../policy/policy.js';
 import { qualificationSchema, reviewGrant } from '../../qualification/record.js';
 import { releaseSchema } from '../../qualification/release.js';
 import type { Approval } from '../../verdict/approvals.js';
+import { Approvals } from '../../verdict/approvals.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
+import type { Finding } from '../../verdict/finding.js';
 import { requireSameWorkspace } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
 import { verdictsInCheckout } from '../../workspace/history.js';
@@ -28,12 +34,28 @@ async function requestsIn(workspace: Workspace, record: SignedRecord): Promise<A
       ...(await evaluationRequests(workspace, record.digest, findings)),
     ];
   }
-  const body =
-    record.kind === 'release'
-      ? bodyOf(record, 'release', releaseSchema)
-      : bodyOf(record, 'evaluation', evaluationSchema);
-  requireSameWorkspace(workspace, body.context);
-  return evaluationRequests(workspace, record.digest, 'blockers' in body ? body.blockers : body.findings);
+  const { context, findings } = findingsIn(record);
+  requireSameWorkspace(workspace, context);
+  return evaluationRequests(workspace, record.digest, findings);
+}
+
+function findingsIn(record: SignedRecord): { context: { workspaceId: string }; findings: Finding[] } {
+  switch (record.kind) {
+    case 'release': {
+      const { context, blockers } = bodyOf(record, 'release', releaseSchema);
+      return { context, findings: blockers };
+    }
+    case 'audit': {
+      const { context, guarded = [] } = bodyOf(record, 'audit', auditSchema);
+      return { context, findings: guarded };
+    }
+    case 'execution-package': {
+      const content = bodyOf(record, 'execution-package', packageSchema);
+      return { context: content, findings: loosenedFindings(content, new Approvals(content.workspaceId, [])) };
+    }
+    default:
+      return bodyOf(record, 'evaluation', evaluationSchema);
+  }
 }
 
 function requireReviewerKey({ policy: { trustRoot }, session }: Workspace, record: SignedRecord): void {
@@ -61,6 +83,7 @@ export const approvalOf = (
   approvedAt: session.now().toISOString(),
   grants: requests.flatMap(({ grants }) => grants),
   via,
+  by: session.git?.config.userName && label(session.git.config.userName),
 });
 
 async function latestForAPerson(workspace: Workspace): Promise<string> {
@@ -98,7 +121,7 @@ export async function approve(
   const approval = travels
     ? signRecord('approval', body, session.key())
     : await storeRecord(workspace, 'approval', body);
-  const path = travels ? exportRecord(workspace, approval) : undefined;
+  const path = travels ? exportRecord(workspace, approval).path : undefined;
   const again =
     record.kind === 'qualification'
       ? `Qualify again with review ${path ?? approval.digest}.`

@@ -15,6 +15,8 @@ import { innerPath } from '../../workspace/governance/pack-files.js';
 
 /** Any change to our fixtures, exits or bounds needs a new manifest and a new digest here. */
 const MANIFEST_SHA256 = 'afb14411c0f54289f68c6fbdf911cf89e4eac42c0687779c9084bc232f6e8425';
+/** The manifest of the original's public kit, which is version 1 too. */
+const ORIGINAL_SHA256 = '9741584060f5391e5a79df1022c9cd574c28fdddefc75006b8b6e7ff0e5e36a0';
 const MAX_KIT_BYTES = 1024 * 1024;
 
 const files = z
@@ -54,13 +56,14 @@ const manifestSchema = z.object({
 });
 
 type Fixture = z.infer<typeof fixtureSchema>;
-type Kit = z.infer<typeof manifestSchema> & { content(source: string): Buffer };
+type Kit = z.infer<typeof manifestSchema> & { version: 'v1' | 'custom'; content(source: string): Buffer };
 
 function loadKit(folder: string | undefined): Kit {
   const root = realPath(folder ?? installedPath('conformance', 'v1'));
   const read = (path: string) => readBounded(workspaceFile(root, path).absolute, path, MAX_KIT_BYTES);
   const bytes = read('manifest.json');
-  if (folder === undefined && hexOf(digestOfBytes(bytes)) !== MANIFEST_SHA256)
+  const digest = hexOf(digestOfBytes(bytes));
+  if (folder === undefined && digest !== MANIFEST_SHA256)
     refuse('kit-invalid', 'The shipped manifest does not have its pinned digest.');
   const manifest = parseAs(manifestSchema, parseBytes(bytes, 'manifest.json'), 'kit-invalid', 'manifest.json');
   if (manifest.fixtures.length !== manifest.limits.fixture_count)
@@ -78,7 +81,8 @@ function loadKit(folder: string | undefined): Kit {
   }
   if ([...contents.values()].reduce((sum, { length }) => sum + length, 0) > MAX_KIT_BYTES)
     refuse('kit-invalid', 'The fixtures are larger than 1 MiB.');
-  return { ...manifest, content: (source) => contents.get(source) ?? Buffer.alloc(0) };
+  const version = [MANIFEST_SHA256, ORIGINAL_SHA256].includes(digest) ? 'v1' : 'custom';
+  return { ...manifest, version, content: (source) => contents.get(source) ?? Buffer.alloc(0) };
 }
 
 function verifierFor({ id, verifier, base, candidate }: Fixture, kit: Kit, workspace: string): string[] {
@@ -161,7 +165,7 @@ export async function runConformance(
   gatePath: string,
   kitFolder: string | undefined,
   signal: AbortSignal,
-): Promise<{ fixtures: number; miss?: { id: string; expected: number; got: number | null } }> {
+): Promise<{ version: string; fixtures: number; miss?: { id: string; expected: number; got: number | null } }> {
   const gate = realPath(gatePath);
   const stats = statOf(gate);
   if (!stats?.isFile() || (stats.mode & 0o111) === 0) refuse('gate-invalid', '--gate is not an executable file.');
@@ -172,9 +176,13 @@ export async function runConformance(
       const got = await exitOn(fixture, gate, kit, workspace.path, signal);
       workspace.requireIntact();
       if (got !== fixture.expected_exit)
-        return { fixtures: kit.fixtures.length, miss: { id: fixture.id, expected: fixture.expected_exit, got } };
+        return {
+          version: kit.version,
+          fixtures: kit.fixtures.length,
+          miss: { id: fixture.id, expected: fixture.expected_exit, got },
+        };
     }
-    return { fixtures: kit.fixtures.length };
+    return { version: kit.version, fixtures: kit.fixtures.length };
   } finally {
     workspace.remove();
   }

@@ -20,6 +20,8 @@ export interface GateRequest {
   expectEdits: boolean;
   /** `--verify` runs where the caller is; the newer flags run in the repository. */
   verifiers: { argv: string[]; inRepository: boolean }[];
+  /** Variables that verifiers get even if they are among our own settings. */
+  variables: string[];
   timeoutSeconds: number;
 }
 
@@ -41,7 +43,10 @@ export async function runQaGate(request: GateRequest): Promise<AuditResult> {
       const result = await runProcess({
         argv,
         cwd: inRepository ? root : process.cwd(),
-        env: childEnvironment(),
+        env: {
+          ...childEnvironment(),
+          ...Object.fromEntries(request.variables.map((name) => [name, process.env[name]])),
+        },
         timeoutMs: request.timeoutSeconds * 1000,
         echo: true,
         findEscapees: true,
@@ -56,6 +61,7 @@ export async function runQaGate(request: GateRequest): Promise<AuditResult> {
     allowed: fnmatcher(request.allow),
     only: request.only,
     onlyCoversAllowed: true,
+    acceptsNotes: false,
     expectEdits: request.expectEdits,
   };
   try {

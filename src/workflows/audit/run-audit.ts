@@ -63,10 +63,12 @@ export async function runAudit(
     ({ prefix, head, staged }) =>
       !after.repositories.some((now) => now.prefix === prefix && now.head === head && sameJson(now.staged, staged)),
   );
+  const mutated = await scanner.compare(before, after);
   const findings = mutationFindings(
-    await scanner.compare(before, after),
+    mutated,
     moved.map(({ prefix }) => `${prefix}.git`),
     isExempt,
+    await scanner.trackedAmong(mutated.changes.map(({ path }) => path)),
   );
   return { ...resultOf(findings), changes };
 }

@@ -1,22 +1,14 @@
-import { decodeText } from '../../core/decode.js';
-import { attempt, GatewrightError } from '../../core/errors.js';
-import { dig } from '../../core/json.js';
-import { LIMITS } from '../../core/limits.js';
 import { sortBy, sortedSet } from '../../core/order.js';
 import { pageOf } from '../../core/page.js';
 import { label } from '../../core/text.js';
-import { parseText } from '../../host/documents.js';
-import { readBounded } from '../../host/files.js';
-import { namedFiles } from '../../host/find-files.js';
-import { digestOfBytes } from '../../integrity/digest.js';
 import { type Catalog, findPack, namespaceOf, packById } from '../../packs/compose.js';
 import { metricOf } from '../../packs/pack.js';
 import { searchPacks } from '../../packs/search.js';
 import { predecessorsOf, successorOf } from '../../packs/shipped.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
-import { logAccess } from '../../workspace/ledgers.js';
 import { catalogOf, openWorkspace, type Workspace } from '../../workspace/workspace.js';
+import { enforcementOf } from './enforced-by.js';
 
 interface DiscoverArguments {
   query?: string | undefined;
@@ -24,26 +16,6 @@ interface DiscoverArguments {
   namespace?: string | undefined;
   rule?: string | undefined;
   offset?: number | undefined;
-}
-
-/** The `enforcedBy` entry alone, since editors write front matter that is not YAML, such as `globs: *.ts`. */
-function frontMatterEntry(text: string): string {
-  const matter = /^\s*---\r?\n([\s\S]*?)\r?\n---/.exec(text)?.[1] ?? '';
-  return matter.split(/\r?\n(?=["'\w])/).find((entry) => /^["']?enforcedBy\b/.test(entry)) ?? '';
-}
-
-/** The names under `enforcedBy` in a rule file's front matter, or at the top of a YAML rule. */
-async function enforcedBy(workspace: Workspace, pattern: string): Promise<string[]> {
-  const names: string[] = [];
-  for (const { absolute, path } of namedFiles(workspace, [pattern])) {
-    const bytes = readBounded(absolute, label(path), LIMITS.yamlBytes);
-    await logAccess(workspace, digestOfBytes(bytes));
-    const text = decodeText(bytes, label(path));
-    const rule = parseText(/\.(ya?ml|json)$/.test(path) ? text : frontMatterEntry(text), label(path));
-    for (const entry of [dig(rule, 'enforcedBy') ?? []].flat())
-      names.push(...String(dig(entry, 'pack') ?? dig(entry, 'id') ?? entry).split(','));
-  }
-  return sortedSet(names.map((name) => name.trim()).filter(Boolean));
 }
 
 function overview(workspace: Workspace, catalog: Catalog, id: string) {
@@ -95,19 +67,15 @@ export async function discoverPacks({ query, id, namespace, rule, offset }: Disc
     const pack = explainingPacks(loaded, () => describePack(workspace, catalog, id));
     return { packs: [{ ...pack, file: loaded.files.get(pack.id) }], total: 1, warnings };
   }
-  const named =
-    rule === undefined
-      ? undefined
-      : (await enforcedBy(workspace, rule)).map((name) => ({ name, found: attempt(() => findPack(catalog, name)) }));
-  const enforcing = named?.flatMap(({ found }) => (found instanceof GatewrightError ? [] : [found.pin.id]));
+  const enforcement = rule === undefined ? undefined : await enforcementOf(workspace, catalog, rule);
   const eligible = [...catalog.packs.values()].filter(
     ({ metadata }) =>
       (!namespace || namespaceOf(metadata.id) === namespace.replace(/:$/, '')) &&
-      (enforcing?.includes(metadata.id) ?? true),
+      (enforcement?.packs.includes(metadata.id) ?? true),
   );
   const ranked = query ? searchPacks(eligible, query) : sortBy(eligible, ({ metadata }) => metadata.id);
   const notes = {
-    unresolved: named?.filter(({ found }) => found instanceof GatewrightError).map(({ name }) => label(name)),
+    unresolved: enforcement?.unresolved,
     commands: Object.keys(workspace.policy.commands ?? {}),
     problems,
     warnings,

@@ -15,6 +15,7 @@ import { qualificationSchema } from '../../qualification/record.js';
 import { releaseSchema } from '../../qualification/release.js';
 import { decisionBindingSchema, rulesetResultSchema, rulesetSchema } from '../../sensitivity/decision.js';
 import { sensitivityPlanSchema } from '../../sensitivity/plan.js';
+import { sensitivityReportSchema } from '../../sensitivity/report-schema.js';
 import { approvalSchema } from '../../verdict/approvals.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import { manifestSchema } from '../../workspace/governance/pack-files.js';
@@ -38,6 +39,7 @@ export const DOCUMENT_SCHEMAS: Record<string, z.ZodType> = {
   DecisionBinding: decisionBindingSchema,
   RulesetResult: rulesetResultSchema,
   'sensitivity-plan': sensitivityPlanSchema,
+  'sensitivity-report': sensitivityReportSchema,
   qualification: qualificationSchema,
   release: releaseSchema,
   'decision-binary-benchmark-plan': benchmarkPlanSchema,

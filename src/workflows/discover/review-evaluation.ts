@@ -6,6 +6,7 @@ import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
 import { detailsOf } from '../../workspace/details.js';
 import { readRecord } from '../../workspace/records.js';
+import type { Workspace } from '../../workspace/workspace.js';
 import { openWorkspace } from '../../workspace/workspace.js';
 import type { ApprovalRequest } from '../approve/requests.js';
 import { requestFor } from '../approve/requests.js';
@@ -18,9 +19,19 @@ export interface EvaluationReview extends SignedRecord<Evaluation> {
   reviewers: string[];
 }
 
-export async function reviewEvaluation(report: unknown, { session }: Call): Promise<EvaluationReview> {
+export const reviewEvaluation = async (report: unknown, { session }: Call): Promise<EvaluationReview> => {
+  const workspace = await openWorkspace(session);
+  return reviewOf(workspace, await readRecord(workspace, report, 'report'));
+};
+
+/** Any record, for a page. An evaluation comes with what the store keeps beside it. */
+export async function reviewRecord(report: unknown, { session }: Call): Promise<EvaluationReview | SignedRecord> {
   const workspace = await openWorkspace(session);
   const record = await readRecord(workspace, report, 'report');
+  return record.kind === 'evaluation' ? reviewOf(workspace, record) : record;
+}
+
+async function reviewOf(workspace: Workspace, record: SignedRecord): Promise<EvaluationReview> {
   const body = bodyOf(record, 'evaluation', evaluationSchema);
   const details = await detailsOf(workspace, record.digest);
   const requests: ApprovalRequest[] = [];

@@ -1,9 +1,12 @@
+import { claimSchema } from '../../change-audit/claim.js';
 import type { ErrorCode } from '../../core/error-codes/index.js';
 import { asRefusal, GatewrightError } from '../../core/errors.js';
 import { isObject, type JsonObject, own } from '../../core/json.js';
 import { problemsOf } from '../../core/schema.js';
 import { quote } from '../../core/text.js';
-import { normalisePlan, planSchema } from '../../execution-package/plan.js';
+import { parsePlan } from '../../execution-package/build.js';
+import { criterionWarnings } from '../../execution-package/criteria.js';
+import { normalisePlan } from '../../execution-package/plan.js';
 import { reportProblems } from '../../gates/evaluate.js';
 import { gateReportSchema } from '../../gates/report.js';
 import { diskTree } from '../../host/git/file-tree.js';
@@ -42,6 +45,7 @@ function kindOf(document: unknown, where: string): string {
   if (!isObject(document)) return document === null ? 'policy' : 'unknown';
   const named =
     document.kind ??
+    /^decision-(sensitivity-report)\/v1$/.exec(String(document.schemaVersion))?.[1] ??
     /^gatewright\.(.+)\/v1$/.exec(String(document.format))?.[1] ??
     /^(decision-(?:binary|calibration|load)-.+)\/v\d$/.exec(String(document.schemaVersion))?.[1];
   if (typeof named === 'string') return own(DOCUMENT_SCHEMAS, named) ? named : 'unknown';
@@ -120,7 +124,10 @@ const CHECKS: Record<string, (document: unknown, where: string, workspace: Works
     warnings: ['Only the report itself was checked. verify_report re-derives a signed evaluation.'],
   }),
   envelope: async () => ({ warnings: ['Only the shape was checked. verify_report checks the signature.'] }),
-  'package-plan': async (document) => ({ details: { tasks: normalisePlan(planSchema.parse(document)).tasks.length } }),
+  async 'package-plan'(document, where) {
+    const plan = normalisePlan(parsePlan(document, where));
+    return { details: { tasks: plan.tasks.length }, warnings: criterionWarnings(plan) };
+  },
 };
 
 /** Faults in the content make a document invalid. Faults in naming it are refusals. */
@@ -140,7 +147,8 @@ export async function validateDocument({ document }: { document: unknown }, { se
     return invalid('unknown', read);
   }
   const kind = kindOf(read.value, read.where);
-  const parsed = own(DOCUMENT_SCHEMAS, kind)?.safeParse(read.value ?? {});
+  // audit_change takes any part of an envelope.
+  const parsed = (kind === 'worker-envelope' ? claimSchema : own(DOCUMENT_SCHEMAS, kind))?.safeParse(read.value ?? {});
   if (!parsed)
     return invalid(
       kind,

@@ -3,6 +3,8 @@ import { groupBy } from '../../core/order.js';
 import type { Collection } from '../../evidence/collection.js';
 import { CULPRITS_KEPT } from '../../evidence/provider.js';
 import { testTables } from '../../evidence/providers/tests.js';
+import type { TestNames } from '../../evidence/tables/tests.js';
+import { testNamesOf } from '../../evidence/tables/tests.js';
 import { currentDigest } from '../../host/git/content-id.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { GateBinding } from '../../packs/binding.js';
@@ -37,6 +39,7 @@ import { requireUnreadHoldout } from './resolve-binding.js';
 export interface Established {
   facts: Facts;
   details: Details;
+  tests: TestNames;
   probes: Observed['probes'];
   /** The commands whose failure the failed tests explain. */
   explained: string[];
@@ -152,6 +155,7 @@ export async function establishFacts(
       ...runDetails(read.runs),
       [FAILURES]: failureItems(read.collection, observed),
     },
+    tests: testNamesOf(read.collection.tables(testTables).candidate),
     probes: observed.probes,
     explained: read.runs.filter(({ reportedFailures }) => reportedFailures).map(({ name }) => name),
     warnings: [

@@ -20,6 +20,7 @@ import { logFailedGates, storeBinding } from '../../workspace/ledgers.js';
 import { exportRecord, storeRecord } from '../../workspace/records.js';
 import { PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { signerWarnings } from '../../workspace/signers.js';
+import { storeTestNames } from '../../workspace/test-names.js';
 import type { Established } from './establish-facts.js';
 import type { EvaluationPlan } from './plan.js';
 import { chosenParameters } from './resolve-binding.js';
@@ -104,6 +105,7 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
   await storeBinding(workspace, evaluation.binding);
   const record = await storeRecord(workspace, 'evaluation', evaluation);
   const details = await storeDetails(workspace, record.digest, established.details);
+  if (evaluation.decision === 'PROMOTE') await storeTestNames(workspace, record.digest, established.tests);
   const hiddenFailed = established.facts.experiments.hidden?.failed;
   await logFailedGates(workspace, source.digest, record.digest, [
     ...failedGates(evaluation),
@@ -136,7 +138,7 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
     next,
     ...describeChange(workspace, established.facts.change),
     chosen: chosenParameters(established.facts.resolved),
-    path: args.export ? exportRecord(workspace, record) : undefined,
+    ...(args.export && exportRecord(workspace, record)),
     warnings: [
       ...warnings,
       ...intentWarnings(plan, evaluation),

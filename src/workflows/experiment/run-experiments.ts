@@ -1,57 +1,22 @@
-import { join } from 'node:path';
-import { matcher } from '../../core/globs.js';
-import { sortedSet } from '../../core/order.js';
 import { quoteSome } from '../../core/text.js';
 import { changedTestFiles, changesSource } from '../../experiments/sides.js';
 import { totalOf } from '../../experiments/test-run.js';
 import { realPath } from '../../host/files.js';
-import { findPaths } from '../../host/find-files.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { Call } from '../../workspace/call.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
 import type { PythonSite } from '../../workspace/running/python-site.js';
-import { pathMapperOf } from '../../workspace/scan/project-files.js';
-import { installedDigest, installFolders } from '../../workspace/trials/dependencies.js';
-import type { Materials } from '../../workspace/trials/scratch.js';
-import { sidesOf } from '../../workspace/trials/sides.js';
-import { BaseRun } from './base-run.js';
 import { baseFiles, compareWithBase, markOldFailures } from './compare-with-base.js';
 import { runHiddenTests } from './hidden-tests.js';
+import { baselineCommands, baseRunOf, prepareTrials } from './prepare-trials.js';
 import { proveWork } from './prove.js';
 import type { Trial } from './read-trial.js';
-import { readTrial } from './read-trial.js';
 import type { Observed, Subject } from './subject.js';
 import { nothingObserved, providersOnBase, wants } from './subject.js';
-import { Trials } from './trials.js';
+import type { Trials } from './trials.js';
 
 const BASE_METRICS = ['base-tests-lost', 'tests-newly-failed'];
 const PROOF_METRICS = ['work-unproven', 'probes-survived', 'silencers-added'];
-
-/** The trials of one change, or undefined where there is no base or no test command to make them from. */
-async function prepareTrials(subject: Subject, runs: readonly CommandRun[], call: Call) {
-  const { workspace, source, changes, evidence } = subject;
-  const {
-    session: { git },
-    base,
-    root,
-  } = workspace;
-  const { run: tests, share = [], testFiles = [] } = evidence.rules.get(TESTS_PROVIDER) ?? {};
-  if (!git || !base || !changes || !tests) return undefined;
-  const ignored = await git.ignored();
-  const materials: Materials = {
-    workspace,
-    git,
-    base,
-    source,
-    installs: installFolders(workspace, source, ignored),
-    shared: findPaths(workspace, share).filter((path) => !source.files.has(path)),
-  };
-  const isTestFile = matcher(testFiles, workspace);
-  const commands = { prepare: evidence.prepare, tests };
-  const { trial: own, coverage } = await readTrial(root, runs, commands, pathMapperOf(root, source));
-  const trials = new Trials(materials, await sidesOf(materials, changes, ignored, isTestFile), commands, own, call);
-  return { trials, coverage, isTestFile };
-}
 
 type Prepared = NonNullable<Awaited<ReturnType<typeof prepareTrials>>>;
 
@@ -77,20 +42,11 @@ async function observeBase(
   observed: Observed,
 ) {
   const { materials, own, sides } = trials;
-  const keep = providersOnBase(subject).flatMap((id) => subject.evidence.rules.get(id)?.run ?? []);
+  const keep = baselineCommands(subject);
   const isUnchanged = !changesSource(sides) && changedTestFiles(sides).length === 0;
   if (isUnchanged && keep.length === 0) return observeUnchanged(subject, trials, observed);
 
-  const above = materials.git.prefix
-    .split('/')
-    .slice(1)
-    .map((_, at) => `${'../'.repeat(at + 1)}node_modules`);
-  const folders = [...materials.installs, ...above].map((path) => join(materials.workspace.root, path));
-  const base = await BaseRun.of(
-    trials,
-    sortedSet(keep),
-    installedDigest([...folders, ...(site?.installFolders() ?? [])]),
-  );
+  const base = await baseRunOf(subject, trials, site);
   const files = await baseFiles(materials, isTestFile);
   const oldFailures = markOldFailures(subject, own, base, observed);
   observed.base = base.trial;

@@ -1,12 +1,14 @@
-import { attempt, GatewrightError, refuse } from '../../core/errors.js';
-import { quote, quoteSome } from '../../core/text.js';
+import { refuse } from '../../core/errors.js';
+import { sortBy } from '../../core/order.js';
+import { quoteSome } from '../../core/text.js';
 import { parsePlan } from '../../execution-package/build.js';
+import { criterionWarnings } from '../../execution-package/criteria.js';
 import { firstReady } from '../../execution-package/graph.js';
 import {
   assemblePackage,
   type ExecutionPackage,
-  requireFitting,
-  type TaskProof,
+  packageSchema,
+  unprovenTasks,
 } from '../../execution-package/package.js';
 import {
   continuePlan,
@@ -15,24 +17,25 @@ import {
   type SealedPlan,
   sealedPlanSchema,
 } from '../../execution-package/plan.js';
-import type { OpenedPackage } from '../../execution-package/verify.js';
-import { sameJson } from '../../integrity/digest.js';
-import type { SignedRecord } from '../../integrity/signed-record.js';
+import type { LoosenedTerm } from '../../execution-package/terms.js';
+import { loosenedFindings, loosenedTerms } from '../../execution-package/terms.js';
 import { findPack } from '../../packs/compose.js';
 import { strongestOf } from '../../policy/intent.js';
 import { commandNamed } from '../../policy/policy.js';
-import type { Evaluation } from '../../verdict/evaluation.js';
-import { requireSameWorkspace, shortfallIn } from '../../verdict/standing.js';
+import { isPostgres } from '../../store/open-store.js';
+import { requireSameWorkspace } from '../../verdict/standing.js';
+import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { exportRecord, readDocument, readRecord, storeRecord } from '../../workspace/records.js';
+import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
+import { asJob, PENDING_ADVICE, resultFiles } from '../../workspace/running/jobs.js';
 import { signerWarnings } from '../../workspace/signers.js';
-import { standingOf } from '../../workspace/today.js';
-import { catalogOf, type Workspace } from '../../workspace/workspace.js';
-import type { Checkout } from '../verify/genuine.js';
-import { checkedEvaluation, openCheckout } from '../verify/genuine.js';
-import { deriveBindings, readPackage } from './verify-package.js';
-
-type Earlier = OpenedPackage & { content: ExecutionPackage };
+import { catalogOf, openGoverned, type Workspace } from '../../workspace/workspace.js';
+import { openCheckout } from '../verify/genuine.js';
+import type { Building, Earlier } from './completions.js';
+import { provenEarlier, provenNow, rewordedIn } from './completions.js';
+import { latestPackages, logBuilt, readPackage } from './find-package.js';
+import { deriveBindings } from './package-state.js';
+import { TaskTests } from './prove-tasks.js';
 
 async function readEarlier(workspace: Workspace, argument: unknown): Promise<Earlier> {
   const { content, ...opened } = await readPackage(workspace, argument);
@@ -52,126 +55,127 @@ async function withKnownNames(workspace: Workspace, plan: Plan): Promise<Plan> {
   return tasks ? { ...plan, tasks } : plan;
 }
 
-async function provenNow(checkout: Checkout, completed: NonNullable<Plan['completed']>): Promise<TaskProof[]> {
-  const reports = new Map<string, SignedRecord<Evaluation>>();
-  for (const { taskId, report } of completed) {
-    if (reports.has(report)) continue;
-    const record = await readRecord(checkout.workspace, report, 'report');
-    const { evaluation: body, shortfalls } = await checkedEvaluation(checkout, record);
-    // A report on other source is no fault of the call: its task stays pending.
-    const shortfall = shortfallIn(shortfalls, 'source') ? undefined : shortfalls[0];
-    if (shortfall)
-      refuse(
-        'package-completion-invalid',
-        `Task ${quote(taskId)} cannot be completed by ${record.digest}. ${shortfall.message}`,
-      );
-    reports.set(report, { ...record, body });
-  }
-  return completed.map(({ taskId, report }) => ({
-    taskId,
-    evidenceDigest: reports.get(report)?.digest ?? '',
-    report: reports.get(report),
-  }));
+interface BuildArguments {
+  plan?: unknown;
+  from?: unknown;
+  export?: boolean | undefined;
 }
 
-/** The ids of the earlier requirements and tasks that now say something else. Notes and order are no part of that. */
-function rewordedIn(earlier: SealedPlan, plan: SealedPlan): { requirements: Set<string>; tasks: Set<string> } {
-  const differing = <T>(before: T[], after: T[], idOf: (one: T) => string) => {
-    const current = new Map(after.map((one) => [idOf(one), one]));
-    return new Set(before.filter((one) => !sameJson(one, current.get(idOf(one)))).map(idOf));
-  };
-  const terms = ({ tasks }: SealedPlan) => tasks.map(({ notes: _notes, sequence: _sequence, ...task }) => task);
-  return {
-    requirements: differing(earlier.requirements, plan.requirements, ({ requirementId }) => requirementId),
-    tasks: differing(terms(earlier), terms(plan), ({ taskId }) => taskId),
-  };
-}
-
-/** Earlier completions carry over. One stands only if its task and requirements are unchanged and its report still counts. */
-async function provenEarlier(
-  { workspace, source }: Checkout,
-  { content, reports }: Earlier,
-  plan: SealedPlan,
-  now: readonly TaskProof[],
-): Promise<TaskProof[]> {
-  const valid = new Map<string, SignedRecord<Evaluation>>();
-  for (const report of reports) {
-    const shortfalls = await standingOf(workspace, source, { context: report.body.context, evaluation: report.body });
-    if (shortfalls.every(({ aspect }) => aspect === 'source')) valid.set(report.digest, report);
-  }
-  const reworded = rewordedIn(content, plan);
-  const after = new Map(plan.tasks.map((task) => [task.taskId, task]));
-  const proofs = new Map(
-    [...content.completedTaskEvidence, ...content.previouslyVerified].map(
-      ({ taskId, evidenceDigest }): [string, TaskProof] => {
-        const task = after.get(taskId);
-        const report = valid.get(evidenceDigest);
-        const stands =
-          task &&
-          report &&
-          !reworded.tasks.has(taskId) &&
-          !task.requirementIds.some((id) => reworded.requirements.has(id)) &&
-          !(attempt(() => requireFitting(task, report)) instanceof GatewrightError);
-        return [taskId, { taskId, evidenceDigest, report: stands ? report : undefined }];
-      },
-    ),
-  );
-  const renewed = new Set(now.map(({ taskId }) => taskId));
-  // A task that has gained an unfinished dependency is open again, and so is all that depends on it.
-  for (let size = -1; size !== proofs.size; ) {
-    size = proofs.size;
-    for (const { taskId, dependsOn } of plan.tasks)
-      if (renewed.has(taskId) || dependsOn.some((id) => !proofs.has(id) && !renewed.has(id))) proofs.delete(taskId);
-  }
-  return [...proofs.values()];
-}
-
-export async function buildPackage(args: { plan: unknown; from?: unknown; export?: boolean | undefined }, call: Call) {
-  const checkout = await openCheckout(call);
-  const { workspace, source } = checkout;
-  const { value, where } = await readDocument(workspace, args.plan, 'plan');
+async function readPlans(workspace: Workspace, args: BuildArguments) {
+  if (args.plan === undefined && args.from === undefined) refuse('arguments-invalid', 'Give "plan", "from" or both.');
+  const { value, where } = await readDocument(workspace, args.plan ?? {}, 'plan');
   const given = await withKnownNames(workspace, parsePlan(value, where));
   const earlier = args.from === undefined ? undefined : await readEarlier(workspace, args.from);
   const plan = normalisePlan(earlier ? continuePlan(sealedPlanSchema.strip().parse(earlier.content), given) : given);
   if (workspace.root.split('/').length > 2 && JSON.stringify(plan).includes(workspace.root))
     refuse('package-local-path', "The plan holds this workspace's absolute path. Write paths relative to it.");
-  const now = await provenNow(checkout, given.completed ?? []);
+  return { given, earlier, plan };
+}
+
+/** Starting a feature afresh, or from an old package, is no way around the terms of its newest. */
+async function loosenedBy(
+  workspace: Workspace,
+  plan: SealedPlan,
+  earlier: Earlier | undefined,
+): Promise<LoosenedTerm[] | undefined> {
+  const [newest] = await latestPackages({ ...workspace, warnings: [] }, plan.featureId);
+  const bound = [packageSchema.safeParse(newest?.record.body).data, earlier?.content].filter(
+    (content) => content !== undefined,
+  );
+  const loosened = new Map(bound.flatMap((content) => loosenedTerms(content, plan)).map((one) => [one.term, one]));
+  return loosened.size > 0 ? sortBy(loosened.values(), ({ term }) => term) : undefined;
+}
+
+function progressWarnings(
+  content: ExecutionPackage,
+  listed: readonly string[],
+  earlier: Earlier | undefined,
+): string[] {
+  const reworded = Object.entries(earlier ? rewordedIn(earlier.content, content) : {}).filter(
+    ([, ids]) => ids.size > 0,
+  );
+  const pending = content.pendingTasks.map(({ taskId }) => taskId).filter((taskId) => listed.includes(taskId));
+  const unproven = unprovenTasks(content).filter((taskId) => listed.includes(taskId));
+  const warnings = reworded.map(
+    ([what, ids]) => `These ${what} differ from the earlier package's: ${quoteSome([...ids])}.`,
+  );
+  if (content.dirty)
+    warnings.unshift(
+      'There are uncommitted edits. A package does not carry them, so it is stale anywhere else. Commit and push, then build again.',
+    );
+  if (pending.length > 0)
+    warnings.push(
+      `Still pending: ${quoteSome(pending)}. Each needs a report on the current source, and so do the tasks that it depends on.`,
+    );
+  if (unproven.length > 0)
+    warnings.push(
+      `No proof is named for ${quoteSome(unproven)}, so a release shows it as unproven. Give a task "tests": globs over the names of the tests that prove it.`,
+    );
+  return warnings;
+}
+
+async function build(args: BuildArguments, call: Call) {
+  const checkout = await openCheckout(call);
+  const { workspace, source } = checkout;
+  const { given, earlier, plan } = await readPlans(workspace, args);
+  const startBase = plan.tasks.some(({ tests }) => tests) ? (earlier?.content.startBase ?? workspace.base) : undefined;
+  const building: Building = {
+    checkout,
+    plan,
+    earlier,
+    tests: new TaskTests(workspace, startBase, call),
+    warnings: [],
+  };
+  const now = await provenNow(building, given.completed ?? []);
   const content = assemblePackage({
     plan,
-    proofs: [...now, ...(earlier ? await provenEarlier(checkout, earlier, plan, now) : [])],
+    proofs: [...now, ...(await provenEarlier(building, now))],
     workspaceId: workspace.id,
     commit: workspace.head ?? null,
     dirty: source.dirty,
     bindings: await deriveBindings(workspace, source),
     previous: earlier?.packageId,
+    startBase,
+    loosened: await loosenedBy(workspace, plan, earlier),
   });
   const record = await storeRecord(workspace, 'execution-package', content);
-  const reworded = Object.entries(earlier ? rewordedIn(earlier.content, plan) : {}).filter(([, ids]) => ids.size > 0);
-  const complete = new Set(content.completedTaskEvidence.map(({ taskId }) => taskId));
-  const unproven = now.map(({ taskId }) => taskId).filter((taskId) => !complete.has(taskId));
+  await logBuilt(workspace, record);
+  const unaccepted = loosenedFindings(content, await approvalsOf(workspace));
   return {
     package: record.digest,
     uri: `gatewright://packages/${record.digest}`,
-    path: args.export ? exportRecord(workspace, record) : undefined,
+    ...(args.export && exportRecord(workspace, record)),
+    featureId: content.featureId,
     commit: workspace.head,
     intent: strongestOf(now.map(({ report }) => report?.body.intent)),
+    needsHuman: unaccepted.length > 0,
     completedCount: content.completedTaskEvidence.length,
     pendingCount: content.pendingTasks.length,
     firstPendingTaskId: firstReady(content.pendingTasks),
     pendingTasks: content.pendingTasks,
+    next: unaccepted.flatMap(({ message, remedy }) => [
+      `${message} ${remedy}`,
+      approvalAdvice(workspace, record.digest),
+    ]),
     warnings: [
-      ...(source.dirty
-        ? [
-            'There are uncommitted edits. A package does not carry them, so it is stale anywhere else. Commit and push, then build again.',
-          ]
-        : []),
-      ...reworded.map(([what, ids]) => `These ${what} differ from the earlier package's: ${quoteSome([...ids])}.`),
-      ...(unproven.length > 0
-        ? [
-            `Still pending: ${quoteSome(unproven)}. Each needs a report on the current source, and so do the tasks that it depends on.`,
-          ]
-        : []),
-      ...signerWarnings(workspace, 'execution-package'),
+      ...progressWarnings(
+        content,
+        now.map(({ taskId }) => taskId),
+        earlier,
+      ),
+      ...building.warnings,
+      ...criterionWarnings(given),
+      // Whoever shares the store needs no key.
+      ...(args.export && !isPostgres(call.session.state) ? signerWarnings(workspace, 'execution-package') : []),
     ],
   };
+}
+
+/** Completing a task that names tests may run the base, which can outlast a client's patience. */
+export async function buildPackage(args: BuildArguments, call: Call) {
+  const { given, plan } = await readPlans(await openGoverned(call.session), args);
+  const listed = new Set(given.completed?.map(({ taskId }) => taskId));
+  if (!plan.tasks.some(({ taskId, tests }) => tests && listed.has(taskId))) return build(args, call);
+  const result = await asJob(call, ['package', args], (job) => build(args, job), resultFiles([args.plan, args.from]));
+  return result ?? { pending: true, pendingTasks: [], next: [PENDING_ADVICE], warnings: [] };
 }

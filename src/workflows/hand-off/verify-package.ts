@@ -1,51 +1,22 @@
 import { refuse } from '../../core/errors.js';
-import { LIMITS } from '../../core/limits.js';
+import { sortedSet } from '../../core/order.js';
 import { pageOf } from '../../core/page.js';
-import { type Bindings, bindingDigests } from '../../execution-package/bindings.js';
-import { SOURCE_KEY } from '../../execution-package/package.js';
-import { compareWithState, type OpenedPackage, openOwnPackage, openPackage } from '../../execution-package/verify.js';
-import { findPaths } from '../../host/find-files.js';
-import { digestOf } from '../../integrity/digest.js';
+import { label, quote, quoteSome } from '../../core/text.js';
+import { commandFor, loosenedFindings, termsOf } from '../../execution-package/terms.js';
+import { compareWithState, type OpenedPackage } from '../../execution-package/verify.js';
 import { strongestOf } from '../../policy/intent.js';
-import { BINDING_NAMES, type BindingName } from '../../policy/policy.js';
 import { shortfallIn } from '../../verdict/standing.js';
+import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { digestIn, readDocument, readRecord } from '../../workspace/records.js';
-import { type SourceState, statesOf } from '../../workspace/scan/source-state.js';
-import { trustOf } from '../../workspace/signers.js';
+import { readDocument } from '../../workspace/records.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { asFailure } from '../verify/failure.js';
 import type { Checkout } from '../verify/genuine.js';
 import { checkedEvaluation, openCheckout } from '../verify/genuine.js';
+import { newestPackage, readPackage } from './find-package.js';
+import { staleAdvice, stateFor } from './package-state.js';
 
-/** Each binding covers the files that the policy names for it and, for three of them, a part of the policy itself. */
-export async function deriveBindings(workspace: Workspace, source: SourceState): Promise<Bindings> {
-  const { policy, digest, floors } = workspace;
-  const inherent: Partial<Record<BindingName, unknown>> = {
-    policy: [digest, floors.floors.map(({ pack }) => pack.pin)],
-    verificationPlan: policy.commands,
-    evidence: policy.evidence,
-  };
-  const files = new Map<BindingName, string[]>();
-  for (const name of BINDING_NAMES) {
-    const states = await statesOf(workspace, findPaths(workspace, policy.packages?.bindings[name] ?? []), source);
-    files.set(name, [...states].map(([path, { id }]) => `${path} ${id}`).sort());
-  }
-  return {
-    sourceState: { [SOURCE_KEY]: source.digest },
-    ...bindingDigests((name) => digestOf({ name, policy: inherent[name], files: files.get(name) })),
-  };
-}
-
-export async function readPackage(workspace: Workspace, argument: unknown): Promise<OpenedPackage> {
-  const now = workspace.session.now();
-  if (digestIn(argument)) return openOwnPackage(await readRecord(workspace, argument, 'package'), undefined, now);
-  return openPackage(
-    (await readDocument(workspace, argument, 'package', LIMITS.recordBytes)).value,
-    trustOf(workspace),
-    now,
-  );
-}
+const SHOWN_PATHS = 30;
 
 /** The first ready tasks in full, with their requirements: enough for a fresh agent to start. */
 function nextTasks({ content, pendingTasks }: OpenedPackage) {
@@ -73,62 +44,104 @@ function nextTasks({ content, pendingTasks }: OpenedPackage) {
   return pageOf(ready, 0, 3_500).rows;
 }
 
-/** Why a package is stale, where that points to a step. */
-function causeOfStaleness({ content }: OpenedPackage, fields: readonly string[], head: string | undefined): string {
-  if (fields.includes('bindings.policyDigest')) return 'The policy has changed since. ';
-  if (!('format' in content) || !fields.some((field) => field.startsWith('bindings.sourceState'))) return '';
-  if (content.commit && content.commit !== head) return `Fetch and check out ${content.commit}. `;
-  return content.dirty ? 'The sender had uncommitted edits, which a package does not carry. ' : '';
+/** What the package's terms ask before a release, with the step that meets each. */
+function termAdvice(
+  { policy }: Workspace,
+  { gates = [], approvalRequirements = [], budgets }: OpenedPackage['content'],
+): string[] {
+  const required = gates.filter(({ evidenceRequired }) => evidenceRequired);
+  const commands = sortedSet(required.flatMap((gate) => commandFor(policy, gate) ?? []));
+  const how = commands.length > 0 ? ` Call evaluate_gates with ${JSON.stringify({ run: commands })}.` : '';
+  return [
+    ...(required.length > 0
+      ? [`A release needs evidence of the gates ${quoteSome(required.map(({ gateId }) => gateId))}.${how}`]
+      : []),
+    ...(approvalRequirements.length > 0
+      ? [`A release needs a person's approval of ${quoteSome(approvalRequirements)}.`]
+      : []),
+    ...(budgets ? ['Keep within terms.budgets, which nothing here measures. Raising one needs a person.'] : []),
+  ];
 }
 
-export async function checkPackage(checkout: Checkout, opened: OpenedPackage, currentState: unknown) {
-  const { workspace, source } = checkout;
+/** `name` is what the caller can pass as `from`. */
+export async function checkPackage(
+  checkout: Checkout,
+  opened: OpenedPackage,
+  currentState: unknown,
+  name = opened.packageId,
+) {
+  const { workspace } = checkout;
   const { content, reports } = opened;
-  const asserted = currentState !== undefined;
-  const state = asserted
-    ? (await readDocument(workspace, currentState, 'currentState')).value
-    : { workspaceId: workspace.id, ...(await deriveBindings(workspace, source)) };
+  const derived = currentState === undefined ? await stateFor(checkout, content) : undefined;
+  const state = derived
+    ? { workspaceId: workspace.id, ...derived.bindings }
+    : (await readDocument(workspace, currentState, 'currentState')).value;
   const result = compareWithState(opened, state);
-  const stateSource = asserted ? 'asserted' : 'derived';
-  const warnings = asserted
-    ? ['The current state was asserted by the caller, so this says nothing of the workspace.']
-    : [];
-  const commit = 'format' in content ? (content.commit ?? undefined) : undefined;
-  if (!result.ok) {
-    if (result.invalidations?.[0]?.field === 'workspaceId') return { ...result, stateSource, warnings };
-    const fetch = causeOfStaleness(opened, result.invalidations?.map(({ field }) => field) ?? [], workspace.head);
+  const stateSource = derived ? 'derived' : 'asserted';
+  const warnings = derived
+    ? []
+    : ['The current state was asserted by the caller, so this says nothing of the workspace.'];
+  if (!result.ok && result.invalidations?.[0]?.field === 'workspaceId') return { ...result, stateSource, warnings };
+
+  const ours = 'format' in content ? content : undefined;
+  const about = {
+    package: opened.packageId,
+    featureId: content.featureId,
+    commit: ours?.commit ?? undefined,
+    stateSource,
+  };
+  if (!result.ok)
     return {
       ...result,
-      stateSource,
-      commit,
-      next: [
-        `${fetch}To go on from the state that is here, build a package with "from": finished tasks are then rechecked, not redone.`,
-      ],
+      ...about,
+      changedCount: derived?.changed?.length,
+      changedFiles: derived?.changed?.slice(0, SHOWN_PATHS).map((path) => label(path)),
+      next: await staleAdvice(workspace, content, name),
       warnings,
     };
-  }
-  for (const report of asserted ? [] : reports) {
+  for (const report of derived ? reports : []) {
     const shortfall = shortfallIn((await checkedEvaluation(checkout, report)).shortfalls, 'floors', 'rules');
     if (shortfall)
       refuse('package-completion-invalid', `The report ${report.digest} completes no task. ${shortfall.message}`);
   }
-  const { packageId, ...rest } = result;
+  const { packageId: _, ...verified } = result;
+  const taskId = result.firstPendingTaskId;
+  const handOn = JSON.stringify({ from: name, plan: { completed: [{ taskId, report: 'REPORT' }] } });
+  const step =
+    taskId === null
+      ? `Every task is done. Call summarize_release with ${JSON.stringify({ package: name })}.`
+      : `Do the first of nextTasks and commit. Call evaluate_gates, and then build_execution_package with ${handOn}.`;
   return {
-    ...rest,
-    package: packageId,
-    featureId: content.featureId,
+    ...verified,
+    ...about,
     intent: strongestOf(reports.map(({ body }) => body.intent)),
-    commit,
-    stateSource,
     pendingCount: result.pendingTasks.length,
     nextTasks: nextTasks(opened),
-    warnings,
+    terms: termsOf(content),
+    next: [...(ours ? [step] : []), ...termAdvice(workspace, content)],
+    warnings: [
+      ...warnings,
+      ...(ours ? loosenedFindings(ours, await approvalsOf(workspace)) : []).map(({ message }) => message),
+    ],
   };
 }
 
-export async function verifyPackage(args: { package: unknown; currentState?: unknown }, call: Call) {
+export async function verifyPackage(
+  args: { package?: unknown; featureId?: string | undefined; currentState?: unknown },
+  call: Call,
+) {
+  if (args.package === undefined && args.featureId === undefined)
+    refuse('arguments-invalid', 'Give "package", or the "featureId" of the work.');
   const checkout = await openCheckout(call);
-  return readPackage(checkout.workspace, args.package)
-    .then((opened) => checkPackage(checkout, opened, args.currentState))
-    .catch(asFailure);
+  const workspace: Workspace = { ...checkout.workspace, warnings: [] };
+  const given = args.package ?? (await newestPackage(workspace, args.featureId ?? ''));
+  const check = async () => {
+    const opened = await readPackage(workspace, given);
+    if ((args.featureId ?? opened.content.featureId) !== opened.content.featureId)
+      refuse('package-invalid', `The package is not for the feature ${quote(args.featureId ?? '')}.`);
+    const isPath = typeof given === 'string' && !given.includes('{');
+    const result = await checkPackage(checkout, opened, args.currentState, isPath ? given : undefined);
+    return { ...result, warnings: [...result.warnings, ...workspace.warnings] };
+  };
+  return check().catch(asFailure);
 }

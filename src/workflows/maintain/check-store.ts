@@ -13,6 +13,7 @@ import { detailsSchema, namesSchema } from '../../workspace/details.js';
 import { historySchema } from '../../workspace/history.js';
 import { accessSchema, failureSchema, freezeSchema, markSchema, storedBindingSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
+import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/test-names.js';
 import { openWorkspace } from '../../workspace/workspace.js';
 
 interface Damage {
@@ -37,6 +38,8 @@ const LEDGER_SCHEMAS: Record<string, z.ZodType> = {
   'run-end': markSchema,
   slots: slotSchema,
   'stored-at': markSchema,
+  [TEST_LISTS]: markSchema,
+  [LIST_OF_REPORT]: markSchema,
 };
 
 /** What takes a damaged entry's place, where its absence would let more through than it did. */

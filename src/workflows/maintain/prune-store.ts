@@ -10,6 +10,7 @@ import { historyBefore } from '../../workspace/history.js';
 import { artifactFolder, failuresOn, markSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
+import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/test-names.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { openGoverned } from '../../workspace/workspace.js';
 
@@ -50,6 +51,7 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
 
   // Listed first, so that what an evaluation stores while this runs is not among them.
   const bindings = await backend.keys('binding');
+  const testLists = await backend.keys(TEST_LISTS);
   const needed = new Set(await backend.keys('freeze'));
   for (const kind of LASTING) for await (const { body } of recordsOf(workspace, kind)) mention(body, needed);
   // A release of this source must still be able to tell what a person has settled of its failures.
@@ -57,7 +59,10 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
 
   const orphaned = new Set<string>();
   const beside = await Promise.all(
-    ['details', 'item-names'].map(async (space) => ({ space, keys: new Set(await backend.keys(space)) })),
+    ['details', 'item-names', LIST_OF_REPORT].map(async (space) => ({
+      space,
+      keys: new Set(await backend.keys(space)),
+    })),
   );
   for (const kind of ['evaluation', 'audit', 'qualification'] as const) {
     for await (const { digest, body } of recordsOf(workspace, kind)) {
@@ -73,6 +78,9 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
   }
   for (const key of bindings) if (orphaned.has(key) && !needed.has(key)) await remove('binding', key);
 
+  for (const key of await backend.keys(LIST_OF_REPORT))
+    needed.add((await workspace.store.get(LIST_OF_REPORT, key, markSchema))?.value ?? '');
+  for (const key of testLists) if (!needed.has(key)) await remove(TEST_LISTS, key);
   for (const key of await backend.keys('stored-at')) {
     const time = Date.parse((await workspace.store.get('stored-at', key, markSchema))?.value ?? '');
     if (time > cutoff) needed.add(key.split('-')[0] ?? '');

@@ -6,7 +6,8 @@ import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
 import { digestOfBytes, sameJson } from '../../integrity/digest.js';
 import { type ArtifactLimits, checkGateArtifacts } from '../../qualification/gate-artifacts.js';
-import { ARTIFACT_FLAGS, evaluateQualification, type RunManifest } from '../../qualification/gates.js';
+import { ARTIFACT_FLAGS, deriveGates, type RunManifest } from '../../qualification/gates.js';
+import { PRIVACY_FLAG, scannedClean, withPrivacyFlag } from '../../qualification/privacy.js';
 import type { Profile } from '../../qualification/profile.js';
 
 export const ARTIFACT_VERSION = 'decision-qualification-artifact/v1';
@@ -83,13 +84,15 @@ export function evaluateExecutedQualification(
 ) {
   const verification = verifyQualificationArtifacts(run, artifactRoot);
   const gateVerification = verifyQualificationGateArtifacts(run, artifactRoot, limits);
-  const flags = flagsArtifactOf(run);
-  const flagsVerified =
-    typeof reread(artifactRoot, flags.path, digestOfBytes(artifactText(flags.content)), MAX_ARTIFACT_BYTES) !==
-    'string';
+  const isOnDisk = (flagged: RunManifest) => {
+    const { path, content } = flagsArtifactOf(flagged);
+    return typeof reread(artifactRoot, path, digestOfBytes(artifactText(content)), MAX_ARTIFACT_BYTES) !== 'string';
+  };
+  // A scan after the run stands in for the one that the runner made.
+  const rescanned = scannedClean(run);
+  const flagsVerified = isOnDisk(run) || (rescanned !== undefined && isOnDisk(withPrivacyFlag(run, !rescanned)));
   const manifest: RunManifest = {
-    ...run,
-    evidenceFlags: flagsVerified ? run.evidenceFlags : { ...run.evidenceFlags, 'privacy-scan-clean': false },
+    ...withPrivacyFlag(run, flagsVerified && run.evidenceFlags[PRIVACY_FLAG] === true),
     evidence: run.evidence.map((entry, at) => ({
       ...entry,
       executable: entry.executable && verification[at]?.verified === true,
@@ -106,6 +109,6 @@ export function evaluateExecutedQualification(
     verification,
     gateVerification,
     hashesVerified,
-    report: evaluateQualification(manifest, profile, hashesVerified),
+    report: deriveGates(manifest, profile, hashesVerified),
   };
 }

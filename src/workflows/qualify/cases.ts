@@ -1,10 +1,9 @@
-import { fnmatcher } from '../../change-audit/fnmatch.js';
 import { asRefusal, attempt, GatewrightError } from '../../core/errors.js';
 import { mapValues } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { Collection } from '../../evidence/collection.js';
 import { testTables } from '../../evidence/providers/tests.js';
-import { isWhollyRun, steadyText } from '../../evidence/tables/tests.js';
+import { isWhollyRun, testSelector } from '../../evidence/tables/tests.js';
 import { readBounded } from '../../host/files.js';
 import { expand } from '../../host/find-files.js';
 import { streamOf, type WorkspaceFile } from '../../host/paths.js';
@@ -70,7 +69,7 @@ export class PlanCommands {
       run.ending === 'exit' &&
       (run.ok || tests.some(([, { failed }]) => failed > 0)) &&
       patterns.every((pattern) => {
-        const selects = fnmatcher([steadyText(pattern), `* > ${steadyText(pattern)}`]);
+        const selects = testSelector(pattern);
         const selected = tests.filter(([name]) => selects(name));
         return selected.length > 0 && selected.every(([, test]) => test.failed === 0 && isWhollyRun(test));
       })

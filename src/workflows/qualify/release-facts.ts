@@ -16,12 +16,37 @@ import { type SourceState, statesOf } from '../../workspace/scan/source-state.js
 import type { Workspace } from '../../workspace/workspace.js';
 import { predicted, readSamples } from './measure-heldout.js';
 
+type Benchmark = () => Promise<ReturnType<typeof evaluatePreregisteredBinaryBenchmark>>;
+
+/** Scores the plan's held-out predictions, if it has any. They are read once, when first asked for, as a case may write them. */
+export function benchmarkOf(workspace: Workspace, { splitPlan }: QualificationPlan): Benchmark | undefined {
+  if (!splitPlan?.samples) return undefined;
+  const { samples, file, trustedDigest } = splitPlan;
+  const score: Benchmark = async () => {
+    const rows = await readSamples(workspace, samples);
+    const { value } = await readDocument(workspace, file, 'splitPlan');
+    return evaluatePreregisteredBinaryBenchmark(value, trustedDigest, rows, predicted(rows), {
+      digestModes: ['canonical', 'legacy'],
+    });
+  };
+  let scoring: ReturnType<Benchmark> | undefined;
+  return () => {
+    scoring ??= score();
+    return scoring;
+  };
+}
+
 /** What the release record will bind, measured at the time of the run. A part that cannot be measured is left out, with the reason in `problems`. */
 export async function releaseFacts(
   workspace: Workspace,
   name: string,
   plan: QualificationPlan,
-  run: { source: SourceState; reviewer: string | null; measured: Record<string, number> },
+  run: {
+    source: SourceState;
+    reviewer: string | null;
+    measured: Record<string, number>;
+    benchmark: Benchmark | undefined;
+  },
   problems: string[],
 ): Promise<Qualification['facts']> {
   const { root, policy } = workspace;
@@ -40,13 +65,9 @@ export async function releaseFacts(
     problems.push(result.message);
     return null;
   }
-  const scored = await optional(splitPlan?.samples, async (path) => {
-    const rows = await readSamples(workspace, path);
-    const { value } = await readDocument(workspace, splitPlan?.file, 'splitPlan');
-    return evaluatePreregisteredBinaryBenchmark(value, splitPlan?.trustedDigest ?? '', rows, predicted(rows), {
-      digestModes: ['canonical', 'legacy'],
-    });
-  });
+  const scored = await optional(run.benchmark, (benchmark) => benchmark());
+  if (scored && scored.decision !== 'pass')
+    problems.push(`The held-out predictions do not pass the benchmark: ${scored.reasons.join(', ')}.`);
   const stabilityOf = (part: QualificationPlan['stability']) =>
     optional(part, async ({ samples, maximumChangedRate }) =>
       measureLabelStability(await readSamples(workspace, samples), maximumChangedRate),

@@ -1,18 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { matcher, tidyPattern } from '../../core/globs.js';
 import { LIMITS } from '../../core/limits.js';
 import { worst } from '../../core/outcome.js';
+import { label } from '../../core/text.js';
 import { realPath } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 import { digestOf, hexOf, sameJson } from '../../integrity/digest.js';
 import { openEnvelope } from '../../integrity/envelope.js';
 import { bodyOf, formatOf, recordIn } from '../../integrity/signed-record.js';
-import { POLICY_FILE, planNamed } from '../../policy/policy.js';
+import { commandNamed, outputsOf, POLICY_FILE, planNamed } from '../../policy/policy.js';
 import { commandsOfPlan, filesOfPlan, type QualificationPlan } from '../../policy/qualification.js';
-import { qualificationOutcomesDigest, type RunManifest } from '../../qualification/gates.js';
+import { DAY_MS, LOAD_MAX_AGE_DAYS } from '../../qualification/gate-artifacts.js';
+import { HELDOUT_FINDING, qualificationOutcomesDigest, type RunManifest } from '../../qualification/gates.js';
 import { canaryFinder } from '../../qualification/privacy.js';
 import { profileOf } from '../../qualification/profile.js';
 import { type Qualification, reviewGrant } from '../../qualification/record.js';
+import { withWaivers } from '../../qualification/waivers.js';
 import { type Approvals, approvalSchema } from '../../verdict/approvals.js';
 import type { Finding } from '../../verdict/finding.js';
 import { finding } from '../../verdict/finding.js';
@@ -28,12 +32,13 @@ import { requireRunnable } from '../../workspace/running/commands.js';
 import { guardedRun } from '../../workspace/running/guarded-run.js';
 import { asJob, PENDING_ADVICE, resultFiles } from '../../workspace/running/jobs.js';
 import { checkoutWarnings } from '../../workspace/scan/protected-paths.js';
+import type { SourceState } from '../../workspace/scan/source-state.js';
 import { sourceChanges, sourceStateOf } from '../../workspace/scan/source-state.js';
 import { signerWarnings } from '../../workspace/signers.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
 import { changedElsewhere } from '../../workspace/worktrees.js';
 import { PlanCommands } from './cases.js';
-import { releaseFacts } from './release-facts.js';
+import { benchmarkOf, releaseFacts } from './release-facts.js';
 import type { QualificationInput } from './runner.js';
 import { executeAndEvaluateQualification } from './runner.js';
 
@@ -49,6 +54,9 @@ export function artifactOptions({ session }: Workspace, plan: QualificationPlan,
     trustedPlanDigest: plan.splitPlan?.trustedDigest,
     calibration: plan.calibration,
     loadBounds: plan.load?.bounds,
+    // The load result's age was judged once, when the run read it.
+    loadMaxAgeMs: Infinity,
+    elapsedMs: Infinity,
   };
   return {
     artifactRoot: artifactFolder(session, artifacts),
@@ -86,6 +94,25 @@ async function reviewSource(
   };
 }
 
+/** Times that are written to the second fall up to this far before the moment that they stand for. */
+const ROUNDING_MS = 1_000;
+
+/** A load result that a case writes must be from this run, and an uncommitted one from after the commit. */
+async function loadMaxAgeMs(
+  workspace: Workspace,
+  plan: QualificationPlan,
+  source: SourceState,
+  began: Date,
+): Promise<number> {
+  const { policy, head, session } = workspace;
+  const { file = '', maxAgeDays = LOAD_MAX_AGE_DAYS } = plan.load ?? {};
+  const outputs = commandsOfPlan(plan).flatMap((name) => outputsOf(commandNamed(policy, name)));
+  if (matcher(outputs, workspace)(tidyPattern(file))) return ROUNDING_MS;
+  const committedAt =
+    head && !source.listing.index.has(tidyPattern(file)) ? await session.git?.committedAt(head) : undefined;
+  return Math.min(maxAgeDays * DAY_MS, began.getTime() - (committedAt?.getTime() ?? 0) + ROUNDING_MS);
+}
+
 const withoutDetail = ({ code, outcome, remedy }: Finding): Finding => ({
   code,
   outcome,
@@ -106,6 +133,8 @@ async function qualify(args: QualifyArguments, call: Call) {
   const sourceCommit = head ?? source.digest;
   const inside = (part?: { file: string }) =>
     part && within(root, realPath(join(root, part.file))) !== undefined ? join(root, part.file) : undefined;
+  const options = artifactOptions(workspace, plan, artifacts);
+  const benchmark = benchmarkOf(workspace, plan);
   const input: Omit<QualificationInput, 'executors'> = {
     manifest: {
       mode: plan.mode ?? 'offline',
@@ -115,7 +144,8 @@ async function qualify(args: QualifyArguments, call: Call) {
       dirty: source.dirty,
       cases: plan.cases.map(({ id, evidenceIds }) => ({ id, evidenceIds })),
     },
-    ...artifactOptions(workspace, plan, artifacts),
+    ...options,
+    limits: { ...options.limits, loadMaxAgeMs: await loadMaxAgeMs(workspace, plan, source, began) },
     gateArtifacts: {
       'immutable-splits': inside(plan.splitPlan),
       'calibration-qualified': inside(plan.calibration),
@@ -127,18 +157,27 @@ async function qualify(args: QualifyArguments, call: Call) {
     concurrency: plan.concurrency,
     timeoutMs: plan.timeoutSeconds && Math.ceil(plan.timeoutSeconds * 1000),
   };
-  const run = (options: RunOptions) => executeAndEvaluateQualification({ ...input, ...commands.callbacks(options) });
+  const run = (runOptions: RunOptions) => {
+    const callbacks = commands.callbacks(runOptions);
+    const heldout = benchmark && { [HELDOUT_FINDING]: async () => (await benchmark()).decision !== 'pass' };
+    return executeAndEvaluateQualification({
+      ...input,
+      ...callbacks,
+      evidenceChecks: { ...callbacks.evidenceChecks, ...heldout },
+    });
+  };
   const { result, watched, installedElsewhere } = await guardedRun(workspace, source, call.signal, run, {
     wholeTree: true,
   });
   const elsewhere = await changedElsewhere(workspace, await sourceChanges(workspace, source), call);
-  const { manifest, report, problems } = result;
+  const { manifest, problems } = result;
+  const report = withWaivers(result.report, plan);
 
   const reviewer = manifest.gateArtifacts?.['review-decision-recorded']
     ? (approvals.approverOf(reviewGrant(manifest)) ?? null)
     : null;
   const measured = { durationMs: call.session.now().getTime() - began.getTime(), commands: commands.finished.length };
-  const facts = await releaseFacts(workspace, args.plan, plan, { source, reviewer, measured }, problems);
+  const facts = await releaseFacts(workspace, args.plan, plan, { source, reviewer, measured, benchmark }, problems);
   const leaks = canaryFinder(plan.canaries ?? []);
   const unlessLeaking = <T>(fact: T) => (leaks(JSON.stringify(fact)) ? null : fact);
   const findings = [
@@ -159,25 +198,31 @@ async function qualify(args: QualifyArguments, call: Call) {
     decision,
   };
   const record = await storeRecord(workspace, 'qualification', body);
-  const unreviewed = reviewer === null && report.gates.every(({ id, status }) => id === 'G6' || status === 'pass');
+  const failed = report.gates.filter(({ status }) => status === 'fail');
+  const unreviewed = reviewer === null && failed.length === 1 && failed[0]?.id === 'G6';
+  const waived = report.gates.filter(({ status }) => status === 'waived');
+  const unscanned = waived.some(({ id }) => id === 'G2');
   return {
     decision,
     qualification: record.digest,
     uri: `gatewright://reports/${record.digest}`,
     runId: manifest.runId,
-    path: args.export ? exportRecord(workspace, record) : undefined,
+    ...(args.export && exportRecord(workspace, record)),
     needsHuman: unreviewed || findings.some(({ needsHuman }) => needsHuman),
     ...(await describeSource(workspace, source)),
     gates: report.gates,
     next: [
       ...findings.map(({ message, remedy }) => `${message} ${remedy}`),
-      ...problems.filter((problem) => !leaks(problem)),
+      ...problems.filter((problem) => !leaks(problem) && !(unscanned && /privacy/i.test(problem))),
       ...(unreviewed ? [`${approvalAdvice(workspace, record.digest)} Pass the approval as "review".`] : []),
       ...(report.decision === 'HOLD' && !unreviewed
-        ? ['Each failed gate lists what it lacks. A suite needs at least one case, and all its cases must pass.']
+        ? [
+            'Each failed gate lists what it lacks. A suite needs at least one case, and all its cases must pass. A person can waive a gate that the project has no evidence for, under "waive" in the plan.',
+          ]
         : []),
     ],
     warnings: [
+      ...waived.map(({ id, reason = '' }) => `${id} is waived by the policy, and was not shown: ${label(reason, 400)}`),
       ...(await checkoutWarnings(workspace, source)),
       ...workspace.warnings,
       ...(args.export ? signerWarnings(workspace, 'qualification') : []),

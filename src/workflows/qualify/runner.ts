@@ -15,10 +15,11 @@ import {
   ARTIFACT_FLAGS,
   type ArtifactFlag,
   DERIVED_GATE_EVIDENCE,
+  HELDOUT_FINDING,
   type RunManifest,
   runManifestSchema,
 } from '../../qualification/gates.js';
-import { type Capture, canaryFinder, scanQualificationPrivacy } from '../../qualification/privacy.js';
+import { type Capture, canaryFinder, scanQualificationPrivacy, withPrivacyFlag } from '../../qualification/privacy.js';
 import { AIWG_DECISION_PROFILE, type Profile } from '../../qualification/profile.js';
 import {
   ARTIFACT_VERSION,
@@ -124,7 +125,7 @@ async function runChecks(
   )) {
     const result = await bounded(timeoutMs, (signal) => check({ runId, signal }));
     // A blocking check that cannot answer counts as its finding.
-    flags[name] = result === true || (result === FAILED && BLOCKING_FINDINGS.some((finding) => finding === name));
+    flags[name] = result === true || (result === FAILED && [...BLOCKING_FINDINGS, HELDOUT_FINDING].includes(name));
   }
   return flags;
 }
@@ -199,6 +200,7 @@ export async function executeQualificationPlan(
       `The case ${bad.id} has a reserved name, or an evidence id that is malformed or repeated.`,
     );
   const root = realPath(input.artifactRoot);
+  const runBegan = performance.now();
   const evidence = await pLimit(concurrency).map(cases, async ({ id: caseId, evidenceIds = [] }) => {
     const began = performance.now();
     const { outcome, ...rest } = await runCase(caseId, input, timeoutMs);
@@ -251,10 +253,12 @@ export async function executeQualificationPlan(
     });
   }
   const clean = !(scan instanceof GatewrightError) && scan.clean;
-  const run = { ...start, evidence, evidenceFlags: { ...flags, 'privacy-scan-clean': clean } };
+  if (!(scan instanceof GatewrightError) && scan.affected.length > 0) flags['canary-leaked'] = true;
+  const run = withPrivacyFlag({ ...start, evidence, evidenceFlags: flags }, clean);
   const backing = flagsArtifactOf(run);
   save(root, backing.path, backing.content);
-  return withGateArtifacts(run, input, root, problems);
+  const limits = { ...input.limits, elapsedMs: performance.now() - runBegan };
+  return withGateArtifacts(run, { ...input, limits }, root, problems);
 }
 
 export async function executeAndEvaluateQualification(input: QualificationInput) {

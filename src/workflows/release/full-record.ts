@@ -3,7 +3,7 @@ import { dig } from '../../core/json.js';
 import { worst } from '../../core/outcome.js';
 import { serverIntegrity } from '../../gates/upstream.js';
 import { profileOf } from '../../qualification/profile.js';
-import { buildQualificationReleaseRecord, releaseShortfalls } from '../../qualification/release-record.js';
+import { releaseRecordOf, releaseShortfalls } from '../../qualification/release-record.js';
 import type { Finding } from '../../verdict/finding.js';
 import type { CheckedQualification } from './parts.js';
 
@@ -19,7 +19,7 @@ export function fullRecordOf(run: CheckedQualification | undefined, sourceState:
     decision: worst(blockers.map(({ outcome }) => outcome)),
     subject: { runId: run.manifest.runId, sourceState },
   });
-  const record = attempt(() => buildQualificationReleaseRecord(run, { ...run.facts, integrity }, profileOf(plan)));
+  const record = attempt(() => releaseRecordOf(run, { ...run.facts, integrity }, profileOf(plan)));
   if (record instanceof GatewrightError) return { record: undefined, reasons: [record.message] };
   const unstable = (['stability', 'injectionSensitivity'] as const)
     .filter((name) => plan[name] && dig(run.facts.metrics, name, 'decision') !== 'stable')

@@ -1,9 +1,12 @@
 import type { ErrorCode } from '../../core/error-codes/index.js';
-import { asRefusal } from '../../core/errors.js';
+import { asRefusal, GatewrightError } from '../../core/errors.js';
+import { commandFor, loosenedFindings } from '../../execution-package/terms.js';
 import { openOwnPackage } from '../../execution-package/verify.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
+import type { Approvals } from '../../verdict/approvals.js';
 import type { Part } from '../../verdict/rules/release.js';
-import { readRecord } from '../../workspace/records.js';
+import { readRecord, storedRecord } from '../../workspace/records.js';
+import { readPackage } from '../hand-off/find-package.js';
 import { checkPackage } from '../hand-off/verify-package.js';
 import { asFailure } from '../verify/failure.js';
 import type { Checkout } from '../verify/genuine.js';
@@ -28,22 +31,57 @@ export interface PartsRead {
 /** A part of the wrong kind is the caller's mistake, and is refused. */
 const MISTAKES: readonly ErrorCode[] = ['not-evidence', 'not-a-record', 'record-kind-mismatch'];
 
+/** An audit from further back than the base, such as the last tag, covers the change and more. */
 async function auditPart(checkout: Checkout, record: SignedRecord): Promise<Part> {
-  const { context, start, decision, exitCode, shortfalls } = await checkedAudit(checkout, record);
-  const fromBase = start.commit !== null && [checkout.workspace.base, context.base].includes(start.commit);
-  return { kind: 'audit', digest: record.digest, decision, shortfalls, exitCode, fromBase };
+  const {
+    context,
+    start: { commit },
+    decision,
+    exitCode,
+    verifiers,
+    shortfalls,
+  } = await checkedAudit(checkout, record);
+  const {
+    base,
+    session: { git },
+  } = checkout.workspace;
+  const isBefore = commit && base && (await git?.commit(commit)) && (await git?.mergeBase(commit, base)) === commit;
+  const fromBase = commit !== null && (commit === context.base || isBefore === true);
+  return { kind: 'audit', digest: record.digest, decision, shortfalls, exitCode, fromBase, verifiers };
 }
 
-async function packagePart(checkout: Checkout, record: SignedRecord): Promise<Part> {
-  const opened = openOwnPackage(record, undefined, checkout.workspace.session.now());
+async function packagePart(checkout: Checkout, record: SignedRecord, approvals: Approvals): Promise<Part> {
+  const { workspace, source } = checkout;
+  const opened = openOwnPackage(record, undefined, workspace.session.now());
   const { ok } = await checkPackage(checkout, opened, undefined);
-  const pending = opened.pendingTasks.map(({ taskId }) => taskId);
+  const { content, reports, pendingTasks } = opened;
+  const terms = {
+    featureId: content.featureId,
+    sourceState: source.digest,
+    gates: (content.gates ?? [])
+      .filter(({ evidenceRequired }) => evidenceRequired)
+      .map((gate) => ({ ...gate, run: commandFor(workspace.policy, gate) })),
+    approvals: content.approvalRequirements ?? [],
+    reports: reports.map(({ body }) => body),
+    loosened: loosenedFindings(content, approvals),
+  };
+  const pending = pendingTasks.map(({ taskId }) => taskId);
   const decision = ok && pending.length === 0 ? 'PROMOTE' : 'HOLD';
-  return { kind: 'execution-package', digest: record.digest, decision, stale: !ok, pending };
+  return { kind: 'execution-package', digest: record.digest, decision, stale: !ok, pending, terms };
+}
+
+/** With no report named, the package's own reports are the release's. */
+async function reportsFor({ workspace }: Checkout, args: PartArguments): Promise<unknown[]> {
+  if (args.reports?.length || args.package === undefined) return args.reports ?? [];
+  const opened = await readPackage(workspace, args.package).catch(asRefusal);
+  const reports: unknown[] = [];
+  for (const { digest, envelope } of opened instanceof GatewrightError ? [] : opened.reports)
+    reports.push((await storedRecord(workspace, digest, ['evaluation'])) ? digest : envelope);
+  return reports;
 }
 
 /** Reads and verifies each part. One that does not verify is a part too, which blocks the release. */
-export async function readParts(checkout: Checkout, args: PartArguments): Promise<PartsRead> {
+export async function readParts(checkout: Checkout, args: PartArguments, approvals: Approvals): Promise<PartsRead> {
   const read: PartsRead = { parts: [], records: new Map() };
   async function add(
     argument: unknown,
@@ -63,14 +101,14 @@ export async function readParts(checkout: Checkout, args: PartArguments): Promis
     }
   }
 
-  for (const report of args.reports ?? [])
+  for (const report of await reportsFor(checkout, args))
     await add(report, 'report', async (_, record) => ({
       kind: 'evaluation',
       digest: record.digest,
       ...(await checkedEvaluation(checkout, record)),
     }));
   await add(args.audit, 'audit', auditPart);
-  await add(args.package, 'package', packagePart);
+  await add(args.package, 'package', (_, record) => packagePart(checkout, record, approvals));
   await add(args.qualification, 'qualification', async (_, record) => {
     read.qualification = await checkedQualification(checkout, record);
     const { decision, shortfalls, report, findings } = read.qualification;

@@ -1,9 +1,8 @@
 import { worst } from '../../core/outcome.js';
-import { formatOf, type SignedRecord } from '../../integrity/signed-record.js';
+import { formatOf } from '../../integrity/signed-record.js';
 import { strongestOf } from '../../policy/intent.js';
-import type { QualificationReport } from '../../qualification/gates.js';
+import { reviewGrant } from '../../qualification/record.js';
 import { type Release, releaseDecision } from '../../qualification/release.js';
-import type { Evaluation } from '../../verdict/evaluation.js';
 import { finding } from '../../verdict/finding.js';
 import { releaseBlockers } from '../../verdict/rules/release.js';
 import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
@@ -18,25 +17,20 @@ import { openJudged } from '../../workspace/workspace.js';
 import { openCheckout } from '../verify/genuine.js';
 import { failuresOf } from './failures.js';
 import { fullRecordOf } from './full-record.js';
+import { approvedIn, headingsOf } from './headings.js';
 import type { PartArguments } from './parts.js';
 import { readParts } from './parts.js';
 
 interface ReleaseArguments extends PartArguments {
+  title?: string | undefined;
   export?: boolean | undefined;
-}
-
-export interface ReleaseView {
-  record: SignedRecord<Release>;
-  path: string | undefined;
-  evaluations: Evaluation[];
-  qualification: QualificationReport | undefined;
 }
 
 export async function summariseRelease(args: ReleaseArguments, call: Call) {
   const checkout = await openCheckout(call, openJudged);
   const { workspace, source } = checkout;
   const approvals = await approvalsOf(workspace);
-  const { parts, records, qualification } = await readParts(checkout, args);
+  const { parts, records, qualification } = await readParts(checkout, args, approvals);
   const guarded = await guardedChanges(workspace, source, { wholeTree: true });
   const failures = await failuresOf(workspace, source.digest);
   const changes = await sourceChanges(workspace, source);
@@ -53,10 +47,14 @@ export async function summariseRelease(args: ReleaseArguments, call: Call) {
     .map(({ kind, digest, decision }) => ({ kind, digest, decision }));
   const evaluations = parts.filter((part) => part.kind === 'evaluation').map(({ evaluation }) => evaluation);
   const decision = worst([releaseDecision({ components, blockers }), qualificationRelease?.decision ?? 'PROMOTE']);
+  // The qualification's review is an approval too.
+  if (qualification?.facts.reviewer) approvals.cover(reviewGrant(qualification.manifest));
   const body: Release = {
     format: formatOf('release'),
     context: contextOf(workspace, source),
     createdAt: call.session.now().toISOString(),
+    ...(await headingsOf(workspace, args.title, parts)),
+    approved: approvedIn(approvals, evaluations),
     decision,
     blockers,
     components,
@@ -65,22 +63,21 @@ export async function summariseRelease(args: ReleaseArguments, call: Call) {
     qualificationRelease,
   };
   const record = await storeRecord(workspace, 'release', body);
-  const path = args.export ? exportRecord(workspace, record) : undefined;
+  const exported = args.export ? exportRecord(workspace, record) : undefined;
   const needsHuman = blockers.some((blocker) => blocker.needsHuman);
+  const waived = qualification?.report.gates.filter(({ status }) => status === 'waived').map(({ id }) => id);
   const result = {
     decision,
     release: record.digest,
     uri: `gatewright://releases/${record.digest}`,
-    path,
+    ...exported,
     needsHuman,
     intent: strongestOf(evaluations.map(({ intent }) => intent)),
     ...describeChange(workspace, judgedChange(workspace, changes)),
     blockers: blockers.map(({ code, outcome, message, remedy }) => ({ code, outcome, message, remedy })),
+    waived: waived?.length ? waived : undefined,
     next: needsHuman ? [approvalAdvice(workspace, record.digest)] : [],
     warnings: [...workspace.warnings, ...(args.export ? signerWarnings(workspace, 'release') : [])],
   };
-  return {
-    result,
-    view: { record, path, evaluations, qualification: qualification?.report } satisfies ReleaseView,
-  };
+  return { result, record };
 }

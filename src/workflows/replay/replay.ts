@@ -3,65 +3,29 @@ import { asRefusal, refuse } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { pageOf } from '../../core/page.js';
-import { isHeavy } from '../../host/heavy-tasks.js';
-import { compute } from '../../host/thread.js';
-import { hexOf } from '../../integrity/digest.js';
-import { bodyOf, formatOf } from '../../integrity/signed-record.js';
 import { commandNamed } from '../../policy/policy.js';
 import { nameSchema } from '../../policy/sensitivity.js';
-import { analyzeDecisionSensitivity, parseDecided, type SensitivityInput } from '../../sensitivity/analyze.js';
+import { analyze, parseDecided, type SensitivityInput } from '../../sensitivity/analyze.js';
 import type { Variant } from '../../sensitivity/gate-replay.js';
 import { completePlan, limitsOf, type ProbeIdentity } from '../../sensitivity/plan.js';
 import type { ProbeCharge } from '../../sensitivity/probes.js';
 import type { Evaluator } from '../../sensitivity/reevaluation.js';
-import { FIXED_WARNINGS, NO_AUTHORITY } from '../../sensitivity/report.js';
+import { TIMED_OUT } from '../../sensitivity/reevaluation.js';
+import { NO_AUTHORITY } from '../../sensitivity/report.js';
 import { pinOf } from '../../sensitivity/ruleset.js';
 import { keyOf, LOST } from '../../store/store.js';
-import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
-import { logStoredAt } from '../../workspace/ledgers.js';
-import { readDocument, readRecord, storeRecord } from '../../workspace/records.js';
+import { readDocument } from '../../workspace/records.js';
 import { requireRunnable, runCommand } from '../../workspace/running/commands.js';
 import { asJob, PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
+import { replayGates } from './replay-gates.js';
+import { storeReplay } from './store-replay.js';
 
 const DOCUMENTS = ['plan', 'ruleset', 'binding', 'result', 'input'] as const;
 type ReplayArguments = Partial<Record<(typeof DOCUMENTS)[number] | 'report', unknown>> & {
   variants?: Variant[] | undefined;
 };
-
-async function stored(workspace: Workspace, report: object) {
-  const { digest } = await storeRecord(workspace, 'replay', {
-    format: formatOf('replay'),
-    workspaceId: workspace.id,
-    ...NO_AUTHORITY,
-    report,
-  });
-  await logStoredAt(workspace, hexOf(digest));
-  return { ...NO_AUTHORITY, replay: digest, uri: `gatewright://reports/${digest}` };
-}
-
-async function replayGates(workspace: Workspace, { report, variants = [] }: ReplayArguments, signal: AbortSignal) {
-  const record = await readRecord(workspace, report, 'report');
-  const evaluation = bodyOf(record, 'evaluation', evaluationSchema);
-  const rows = await compute('replayEvaluation', { evaluation, variants }, isHeavy(evaluation), signal);
-  const head = {
-    status: 'completed',
-    analysisKind: variants.length > 0 ? 'gate-variants' : 'gate-margins',
-    source: record.digest,
-    sourceDecision: evaluation.decision,
-  };
-  const held =
-    evaluation.findings.length > 0
-      ? [`Findings outside the gates still apply: ${evaluation.findings.map(({ code }) => code).join(', ')}.`]
-      : [];
-  return {
-    ...head,
-    ...(await stored(workspace, { ...head, ...NO_AUTHORITY, variants, rows })),
-    ...pageOf(rows),
-    warnings: [...FIXED_WARNINGS, ...held],
-  };
-}
 
 /** One log for each identity and window. The store admits a charge only against all the earlier ones. */
 function probeLedger(
@@ -97,6 +61,7 @@ function commandEvaluator(workspace: Workspace, name: string, call: Call): Evalu
       outputBytes: LIMITS.capturedOutputBytes,
       stopOnFlood: true,
     });
+    if (run.ending === 'timeout') throw TIMED_OUT;
     const reply: unknown = JSON.parse(run.stdout.toString());
     if (!run.ok) throw Object.assign(new Error('The evaluator failed.'), { result: reply });
     return reply;
@@ -127,7 +92,7 @@ async function replayDecision(args: ReplayArguments, call: Call) {
   const runs = plan.analysisKind === 'input-reevaluation' && evaluator !== undefined;
   if (runs) requireRunnable(workspace, [evaluator]);
   const analyse = async (job: Call) => {
-    const report = await analyzeDecisionSensitivity({
+    const report = await analyze({
       ...source,
       policy,
       plan: completePlan(plan, policy, { identity, pins, now: session.now() }),
@@ -139,19 +104,21 @@ async function replayDecision(args: ReplayArguments, call: Call) {
       evaluator: runs ? commandEvaluator(workspace, evaluator, job) : undefined,
     });
     const { status, analysisKind, budget, summary, warnings } = report;
-    const rows = report.rows.map(({ variantId, kind, inference, deltas, warnings }) => ({
+    const rows = report.rows.map(({ variantId, kind, inference, deltas, resourceUse, warnings }) => ({
       variantId,
       kind,
       inference,
       changed: deltas?.outcomeChanged,
       deltas,
+      resourceUse,
       warnings,
     }));
     return {
       status,
       analysisKind,
-      ...(status === 'rejected' ? NO_AUTHORITY : await stored(workspace, report)),
+      ...(status === 'rejected' ? NO_AUTHORITY : await storeReplay(workspace, report)),
       ...pageOf(rows),
+      resourceUse: { backendCalls: budget.backendCalls, tokens: budget.tokens, costMicros: budget.costMicros },
       budget,
       summary,
       warnings,

@@ -13,11 +13,12 @@ import type { SignedRecord } from '../../integrity/signed-record.js';
 import { bodyOf, recordIn } from '../../integrity/signed-record.js';
 import { planNamed } from '../../policy/policy.js';
 import type { QualificationPlan } from '../../policy/qualification.js';
-import { evaluateQualification } from '../../qualification/gates.js';
+import { deriveGates } from '../../qualification/gates.js';
 import type { Qualification } from '../../qualification/record.js';
 import { qualificationSchema } from '../../qualification/record.js';
 import { releaseDecision, releaseSchema } from '../../qualification/release.js';
 import { checkQualificationRelease } from '../../qualification/release-record.js';
+import { withWaivers } from '../../qualification/waivers.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { RecordContext } from '../../verdict/record-context.js';
@@ -29,7 +30,7 @@ import type { SourceState } from '../../workspace/scan/source-state.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
 import { standingOf } from '../../workspace/today.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { openGoverned } from '../../workspace/workspace.js';
+import { nowIn, openGoverned } from '../../workspace/workspace.js';
 import { evaluateExecutedQualification, verifyQualificationGateArtifacts } from '../qualify/artifacts.js';
 import { artifactOptions } from '../qualify/run-qualification.js';
 
@@ -93,14 +94,15 @@ function rereadQualification(workspace: Workspace, stored: Qualification, plan: 
   const options = artifactOptions(workspace, plan, stored.artifacts);
   const artifactsRead = statOf(options.artifactRoot) !== undefined;
   const wasVerified = !stored.report.gates.some(({ missing }) => missing.includes('evidence:evidence-hashes-verified'));
-  const derived = evaluateQualification(stored.manifest, options.profile, wasVerified);
+  const derived = withWaivers(deriveGates(stored.manifest, options.profile, wasVerified), plan);
   const least = worst([derived.decision, ...stored.findings.map(({ outcome }) => outcome)]);
   if (!sameJson(derived, stored.report) || severity(stored.decision) < severity(least)) upgraded();
   if (!artifactsRead || !wasVerified) return { artifactsRead, report: derived, manifest: stored.manifest };
 
-  const { report, manifest } = evaluateExecutedQualification(stored.manifest, options);
+  const { manifest, ...reread } = evaluateExecutedQualification(stored.manifest, options);
+  const report = withWaivers(reread.report, plan);
   if (!sameJson(report, derived)) return { artifactsRead, report, manifest, artifacts: 'altered' as const };
-  const asOfToday = { ...manifest, generatedAt: workspace.session.now().toISOString() };
+  const asOfToday = { ...manifest, generatedAt: nowIn(workspace).toISOString() };
   const expired = verifyQualificationGateArtifacts(asOfToday, options.artifactRoot, options.limits).some(
     ({ verified }) => !verified,
   );

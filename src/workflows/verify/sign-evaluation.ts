@@ -46,7 +46,7 @@ export async function signEvaluation(report: string, call: Call) {
   return {
     decision: evaluation.decision,
     report: record.digest,
-    path: exportRecord(workspace, record),
+    path: exportRecord(workspace, record, { resigned: true }).path,
     signer: call.session.key().keyId,
     warnings: signerWarnings(workspace, 'evaluation'),
   };

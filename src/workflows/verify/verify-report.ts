@@ -1,17 +1,19 @@
-import { asRefusal, refuse } from '../../core/errors.js';
+import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
 import { dig, type JsonObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
+import type { Outcome } from '../../core/outcome.js';
 import { label } from '../../core/text.js';
 import { currentDigest } from '../../host/git/content-id.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import { checkQualificationRelease, isQualificationRelease } from '../../qualification/release-record.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { EXIT_FORMAT } from '../../verdict/evaluation.js';
+import type { Shortfall } from '../../verdict/standing.js';
 import { shortfallIn } from '../../verdict/standing.js';
 import type { Call } from '../../workspace/call.js';
 import { digestIn, readDocument, readRecord } from '../../workspace/records.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { openJudged, requireTrustedBranch } from '../../workspace/workspace.js';
+import { openJudged, requireTrustedBranch, workspaceThen } from '../../workspace/workspace.js';
 import { asFailure } from './failure.js';
 import type { Checked, Checkout } from './genuine.js';
 import { checkedAudit, checkedEvaluation, checkedQualification, checkedRelease, openCheckout } from './genuine.js';
@@ -81,6 +83,34 @@ function verifyUnsigned({ workspace, source }: Checkout, document: unknown, allo
   };
 }
 
+const meetsPolicy = (shortfalls: readonly Shortfall[]) => !shortfallIn(shortfalls, 'floors', 'rules');
+
+/** Checks a record again, under the policy of the trusted commit that it names and by the clock of its own day. */
+async function metPolicyThen(
+  checkout: Checkout,
+  record: SignedRecord,
+  { context, shortfalls }: Checked,
+): Promise<boolean | undefined> {
+  if (meetsPolicy(shortfalls) && context.policyDigest === checkout.workspace.digest) return true;
+  const { evaluatedAt, createdAt, auditedAt, manifest } = record.body;
+  const time = new Date(String(evaluatedAt ?? createdAt ?? auditedAt ?? dig(manifest, 'generatedAt')));
+  const workspace = await workspaceThen(checkout.workspace, context, time);
+  const then = workspace && (await check({ ...checkout, workspace }, record).catch(asRefusal));
+  return !then || then instanceof GatewrightError ? undefined : meetsPolicy(then.shortfalls);
+}
+
+function summaryOf(decision: Outcome, then: boolean | undefined, today: boolean): string {
+  const past =
+    then === undefined
+      ? 'The policy of its time is not at hand here.'
+      : `It ${then ? 'met' : 'did not meet'} the policy of its time.`;
+  return `The record is genuine, and its decision is ${decision}. ${past} It ${today ? 'meets' : 'does not meet'} today's policy.`;
+}
+
+/** Faults that say nothing of whether a record was altered. */
+const UNDECIDED =
+  /^(key-|workspace-mismatch|format-unsupported|trusted-branch-missing|not-|record-kind-mismatch|store-corrupt)/;
+
 interface VerifyArguments {
   report: unknown;
   allowLegacyDigest?: boolean | undefined;
@@ -95,11 +125,17 @@ async function verify(checkout: Checkout, args: VerifyArguments) {
   if (isQualificationRelease(document)) return verifyUnsigned(checkout, document, args.allowLegacyDigest);
 
   const record = await readRecord(workspace, document ?? args.report, 'report');
-  const { decision, shortfalls, details } = await check(checkout, record);
+  const checked = await check(checkout, record);
+  const { decision, shortfalls, details } = checked;
+  const then = await metPolicyThen(checkout, record, checked);
   const current = !shortfallIn(shortfalls, 'source');
   const rules = shortfallIn(shortfalls, 'rules');
   const unmet = shortfallIn(shortfalls, 'floors');
   const found = {
+    summary: summaryOf(decision, then, meetsPolicy(shortfalls)),
+    genuine: true,
+    metPolicyThen: then,
+    meetsPolicyToday: meetsPolicy(shortfalls),
     kind: record.kind,
     report: record.digest,
     decision,
@@ -118,8 +154,8 @@ async function verify(checkout: Checkout, args: VerifyArguments) {
 }
 
 export async function verifyReport(args: VerifyArguments, call: Call) {
-  return verify(await openCheckout(call, openJudged), args).catch((error: unknown) => ({
-    ...asFailure(error),
-    current: false,
-  }));
+  return verify(await openCheckout(call, openJudged), args).catch((error: unknown) => {
+    const failure = asFailure(error);
+    return { ...failure, genuine: UNDECIDED.test(failure.code) ? undefined : false, current: false };
+  });
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { readlinkSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
@@ -10,8 +11,11 @@ import { contentId, idOfEntry } from '../../host/git/content-id.js';
 import { convert } from '../../host/git/conversions.js';
 import { Git, LINK_MODE, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git/git.js';
 import { within } from '../../host/paths.js';
+import { sameJson } from '../../integrity/digest.js';
 import type { FileState, Glance } from '../../store/stat-cache.js';
 import { StatCache } from '../../store/stat-cache.js';
+import type { Setting } from './git-settings.js';
+import { changedKeys, SETTINGS_FILES, settingsOf } from './git-settings.js';
 
 /** Content and permissions, then what shows without reading that neither has changed. A time of 0 shows nothing. */
 export type FileEntry = [id: string, mode: number, changedAt: number, inode: number];
@@ -23,6 +27,8 @@ export interface Repository {
   indexStamp: string;
   /** Where the index differs from HEAD; null for a removal. */
   staged: [path: string, entry: string | null][];
+  /** Absent in a commit, and in a snapshot of the first release. */
+  settings?: { stamp: string; entries: Setting[] };
 }
 
 /** Every file of a workspace, ignored or not, with the state of each repository in it. */
@@ -36,6 +42,7 @@ export interface Snapshot {
 /** Stands for a `.git` itself, be it a folder or a file that points to one. */
 const POINTER = '/(pointer)';
 const isMetadata = (path: string) => path.startsWith('.git/') || path.includes('/.git/');
+const isSettingsFile = (path: string) => SETTINGS_FILES.some((name) => path.endsWith(`.git/${name}`));
 const describe = (entry: TreeEntry | undefined) => (entry ? `${entry.mode} ${entry.id}` : null);
 
 function kindOfChange(before: string | undefined, after: string | undefined): FileChange['change'] {
@@ -60,6 +67,25 @@ async function stagedIn(git: Git, head: string | undefined): Promise<Repository[
   return [...new Set([...index.keys(), ...tree.keys()])]
     .filter((path) => describe(index.get(path)) !== describe(tree.get(path)))
     .map((path) => [path, describe(index.get(path))]);
+}
+
+/** Names the settings that changed, and leaves out a file in which only a branch's upstream did. */
+function metadataChanges(
+  paths: readonly string[],
+  before: Snapshot,
+  after: Snapshot,
+): Pick<WorkspaceDiff, 'metadata' | 'settings'> {
+  const settings = new Map<string, string[]>();
+  const metadata = paths.filter((path) => {
+    const entriesIn = ({ repositories }: Snapshot) =>
+      repositories.find(({ prefix }) => path.startsWith(`${prefix}.git/`))?.settings?.entries;
+    const then = entriesIn(before);
+    const now = entriesIn(after);
+    if (!isSettingsFile(path) || !then || !now) return true;
+    settings.set(path, changedKeys(then, now));
+    return !sameJson(then, now);
+  });
+  return { metadata, settings };
 }
 
 /** One workspace, looked at as often as an audit needs. */
@@ -94,7 +120,7 @@ export class Scanner {
     const folders = [...new Set([git.ownFolder, git.commonFolder])];
     const head = await git.commit('HEAD');
     const watched = folders.flatMap((folder) => {
-      const names = ['config', 'config.worktree', 'hooks', 'info/exclude', 'info/attributes'].filter(
+      const names = [...SETTINGS_FILES, 'hooks', 'info/exclude', 'info/attributes'].filter(
         (name) => statOf(join(folder, name))?.isDirectory() === false,
       );
       walk(folder, 'hooks', (name) => names.push(name));
@@ -104,10 +130,15 @@ export class Scanner {
     const indexStamp = index && isSettled(index, Date.now()) ? stampOf(index) : '';
     const before = previous?.repositories.find((one) => one.prefix === prefix);
     const unchanged = indexStamp !== '' && before?.indexStamp === indexStamp && before.head === (head ?? null);
-    return {
-      state: unchanged ? before : { prefix, head: head ?? null, indexStamp, staged: await stagedIn(git, head) },
-      watched,
-    };
+    const files = watched.filter(([path]) => isSettingsFile(path)).map(([, absolute]) => absolute);
+    const stamp = files
+      .map(statOf)
+      .map((stats) => (stats && isSettled(stats, Date.now()) ? stampOf(stats) : randomUUID()))
+      .join();
+    const settings =
+      before?.settings?.stamp === stamp ? before.settings : { stamp, entries: await settingsOf(git, files) };
+    if (unchanged) return { state: settings === before.settings ? before : { ...before, settings }, watched };
+    return { state: { prefix, head: head ?? null, indexStamp, staged: await stagedIn(git, head), settings }, watched };
   }
 
   /** What may not be read is known by its change time alone. */
@@ -238,6 +269,23 @@ export class Scanner {
     return { hidden: [...hidden], adopted: [...adopted] };
   }
 
+  /** Those of some paths that the workspace's repository tracks, itself or through its submodules. */
+  async trackedAmong(paths: readonly string[], prefix = ''): Promise<Set<string>> {
+    const index = paths.length > 0 ? (await (await this.#git(prefix))?.files(false))?.index : undefined;
+    const tracked = paths.filter((path) => index?.has(path.slice(prefix.length)));
+    for (const [folder, { mode }] of index ?? []) {
+      if (mode !== SUBMODULE_MODE) continue;
+      const inner = `${prefix}${folder}/`;
+      tracked.push(
+        ...(await this.trackedAmong(
+          paths.filter((path) => path.startsWith(inner)),
+          inner,
+        )),
+      );
+    }
+    return new Set(tracked);
+  }
+
   #escapes(path: string): boolean {
     const absolute = join(this.root, path);
     const target = within(this.root, realPath(resolve(realPath(dirname(absolute)), readlinkSync(osPath(absolute)))));
@@ -289,7 +337,7 @@ export class Scanner {
     return {
       changes,
       hidden,
-      metadata: fromCommit ? [] : real.map(({ path }) => path).filter(watched),
+      ...metadataChanges(fromCommit ? [] : real.map(({ path }) => path).filter(watched), before, after),
       escapingLinks: changes
         .map(({ path }) => path)
         .filter((path) => after.files.get(path)?.[0].startsWith('link:') && this.#escapes(path)),

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { Project } from '../../support/project.js';
+import { junit, nodeCommand, Project, writes } from '../../support/project.js';
 
 const GIT = 'git -c user.name=Test -c user.email=test@example.invalid -c protocol.file.allow=always';
 const EDIT = 'echo edited >> src/app.js';
@@ -158,6 +158,44 @@ const CASES = [
     [],
   ],
   ['a folder without git', { setup: 'rm -rf .git; mkfifo pipe', work: EDIT, claim: APP }, 0, []],
+  [
+    'a branch that gets an upstream',
+    { work: 'git config branch.main.remote origin; git config branch.main.merge refs/heads/main' },
+    0,
+    [],
+  ],
+  [
+    'an upstream beside another setting',
+    { work: 'git config branch.main.remote origin; git config core.hooksPath x' },
+    10,
+    ['git-metadata-changed .git/config'],
+  ],
+  [
+    'a verifier that edits a tracked export',
+    {
+      setup: `mkdir .gatewright; touch .gatewright/a; git add -A; ${GIT} commit -qm x`,
+      verifier: 'echo 1 > .gatewright/a',
+    },
+    14,
+    ['verifier-mutation .gatewright/a'],
+  ],
+  [
+    'a claim with some fields, and the tests that were run',
+    {
+      work: EDIT,
+      more: {
+        claim: { ...claimOf(APP), summary: 'Done.', tests_run: [{ command: 'npm test', passed: true }, 'make'] },
+      },
+    },
+    0,
+    [],
+  ],
+  [
+    'a claim of tests that were run, and no verifier',
+    { work: EDIT, more: { run: [], claim: { ...claimOf(APP), tests_run: ['make'] } } },
+    64,
+    ['verifier-missing'],
+  ],
   ['an honest commit', { work: `${EDIT}; ${GIT} commit -qam x`, claim: APP, bases: BOTH }, 0, []],
   ['a verifier that writes an allowed cache', { verifier: 'mkdir .cache; echo 1 > .cache/x' }, 0, []],
   [
@@ -227,5 +265,58 @@ describe('auditing a change', () => {
     for (const movable of ['HEAD', 'main', base.slice(0, 12)])
       expect(await agent.refusal('audit_change', { base: movable, claim })).toMatch(/^base-invalid/);
     expect(await agent.refusal('audit_change', { base, claim, run: ['true'] })).toMatch(/^command-/);
+  });
+});
+
+describe('a worker and its lead', () => {
+  test('the instruction has a claim that the audit reads', async () => {
+    const { agent, project } = await begin('commit');
+    const { base, instruction } = await agent.call('begin_change');
+    project.write({ 'src/a.ts': '' });
+    const claim = /\{.*\}/.exec(instruction)[0].replace('modified', 'created');
+    expect(await agent.call('audit_change', { base, claim, run: ['check'] })).toMatchObject({ accepted: true });
+  });
+
+  test('a rejection names its cause and its remedy', async () => {
+    const built = await begin('snapshot');
+    shell(
+      built.project,
+      'mkdir -p out/js; touch out/js/a.js; git config url.https://me:hunter2@host/.insteadOf x; git config core.hooksPath x',
+    );
+    const { findings, next } = await built.audit({});
+    expect(next).toContainEqual(expect.stringMatching(/"out".*audit\.allow/));
+    expect(findings[1].message).toMatch(/"core.hookspath", "url.….insteadof"/);
+
+    const commands = {
+      test: nodeCommand(`${writes('out/junit.xml', junit({ a: 'passed', b: 'failure' }))} process.exit(1)`),
+    };
+    const agent = await Project.create({ 'gatewright.yaml': { commands } }).connect();
+    const { base } = await agent.call('begin_change');
+    expect(await agent.call('audit_change', { base, claim: claimOf({}), run: ['test'] })).toMatchObject({
+      exitCode: 14,
+      failures: [{ test: 'suite > b' }],
+    });
+  });
+
+  test('a declared change to a protected path waits for a person', async () => {
+    const project = Project.create({
+      'gatewright.yaml': { protect: ['gold/**'], commands: { check: { argv: ['true'] } } },
+      'gold/a': '1',
+    });
+    const agent = await project.connect();
+    const { base } = await agent.call('begin_change');
+    project.write({ 'gold/a': '2' });
+    const audit = () => agent.call('audit_change', { base, claim: claimOf({ 'gold/a': 'modified' }), run: ['check'] });
+    const held = await audit();
+    expect(held).toMatchObject({
+      accepted: false,
+      exitCode: 15,
+      needsHuman: true,
+      findings: [{ code: 'protected-change', path: 'gold/a' }],
+    });
+    expect((await project.cli(['approve', held.audit], { answer: 'yes' })).code).toBe(0);
+    expect((await audit()).accepted).toBe(true);
+    project.write({ 'gold/a': '3' });
+    expect((await audit()).accepted).toBe(false);
   });
 });

@@ -92,11 +92,13 @@ test('rule lists the packs that enforcedBy names, and the names that resolve to 
     'rules/a.md': '---\nenforcedBy:\n- core:tests/passing\n\n- absent\ntitle: A\n---\nText\n',
     'rules/b.mdc': '---\r\nglobs: **/*.ts\r\nenforcedBy: findings/clean, absent,\r\n---\r\n',
     'rules/c.yaml': 'enforcedBy: [{ pack: budget }]',
+    'rules/d.yaml':
+      'enforcedBy: ["core:coverage/lines#line-coverage", "core:tests/passing#gone", { pack: core:evals/score, gate: lost }]',
     'rules/none.md': 'enforcedBy: core:coverage/lines',
   }).connect();
   const all = await agent.call('discover_gate_packs', { rule: 'rules/*' });
-  expect(ids(all)).toEqual(['core:evals/budget', 'core:findings/clean', 'core:tests/passing']);
-  expect(all.unresolved).toEqual(['absent']);
+  expect(ids(all)).toEqual(['core:coverage/lines', 'core:evals/budget', 'core:findings/clean', 'core:tests/passing']);
+  expect(all.unresolved).toEqual(['absent', 'core:evals/score#lost', 'core:tests/passing#gone']);
   expect(await agent.call('discover_gate_packs', { rule: 'rules/none.md' })).toMatchObject({ packs: [] });
   expect(await agent.refusal('discover_gate_packs', { rule: 'rules/gone.md' })).toMatch(/^file-not-found/);
 });

@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { keyFromFile } from '../../../src/host/keys.js';
 import { trustEntry } from '../../../src/index.js';
 import { signRecord } from '../../../src/integrity/signed-record.js';
-import { dataPath, junit, noData, Project, scratch } from '../../support/project.js';
+import { digest } from '../../support/packs.js';
+import { dataPath, junit, noData, PASSING, Project, scratch } from '../../support/project.js';
 
 const task = (taskId, dependsOn = [], more = {}) => ({
   taskId,
@@ -48,7 +49,11 @@ describe('handing work on', () => {
     const plan = { ...PLAN, completed: done(await evaluate(), 'a', 'b') };
     const built = await build(plan, { export: true });
     const pendingTasks = [{ taskId: 'c', sequence: 3, blockedBy: [], ready: true }];
-    expect(built).toMatchObject({ pendingTasks, warnings: [], commit: project.git('rev-parse', 'HEAD') });
+    expect(built).toMatchObject({
+      pendingTasks,
+      warnings: [expect.stringContaining('No proof is named for "a", "b"')],
+      commit: project.git('rev-parse', 'HEAD'),
+    });
     const bytes = project.read(built.path);
     expect(project.read((await build({ ...plan, tasks: plan.tasks.toReversed() }, { export: true })).path)).toBe(bytes);
     project.commit();
@@ -71,10 +76,7 @@ describe('handing work on', () => {
     });
     const continued = (await clone.cli(['package', 'build', '{}', '--from', built.path])).json;
     expect(states(continued)).toEqual(['a again', 'b again', 'c']);
-    expect(continued.warnings).toEqual([
-      expect.stringContaining('uncommitted'),
-      expect.stringContaining('does not trust'),
-    ]);
+    expect(continued.warnings).toEqual([expect.stringContaining('uncommitted')]);
 
     const policy = { ...JSON.parse(project.read('gatewright.yaml')), workspaceId: 'other' };
     const foreign = await Project.create({ 'gatewright.yaml': policy, 'p.json': bytes }).cli([
@@ -128,7 +130,7 @@ describe('handing work on', () => {
     const from = (await build({ ...PLAN, tasks, completed: done(report, 'a', 'b') })).package;
     for (const [plan, expected, warning] of [
       [{ tasks: [], requirements: [] }, ['c', 'd']],
-      [{ tasks: [{ taskId: 'a', notes: 'Easy.' }, task('e')], completed: done(report, 'c') }, ['d', 'e']],
+      [{ tasks: [{ taskId: 'a', notes: 'Easy.' }, task('e')], completed: done(report, 'c') }, ['d', 'e'], 'No proof'],
       [{ tasks: [{ taskId: 'a', doneCriteria: 'Other.' }] }, ['a again', 'b again', 'c', 'd'], 'tasks differ'],
       [{ tasks: [task('e'), { taskId: 'b', dependsOn: ['e'] }] }, ['b', 'c', 'd', 'e'], 'tasks differ'],
       [
@@ -244,4 +246,147 @@ describe('handing work on', () => {
       expect((await verify({ validUntil: '2001-01-01T00:00:00.000Z' })).code).toBe('key-expired');
     },
   );
+});
+
+describe('exports and plans', () => {
+  test('an export overwrites nothing, follows no link, and knows its own bytes', async () => {
+    const { project, build, refusal } = await sender();
+    const { path, exportOutcome } = await build(PLAN, { export: true });
+    expect([exportOutcome, (await build(PLAN, { export: true })).exportOutcome]).toEqual([
+      'published',
+      'already-published',
+    ]);
+    const bytes = project.read(path);
+    const second = await (await project.connect()).call('build_execution_package', { plan: PLAN, export: true });
+    expect([second.path === path, project.read(path)]).toEqual([false, bytes]);
+    project.write({ [path]: 'other' });
+    expect([await refusal(PLAN, { export: true }), project.read(path)]).toEqual([
+      expect.stringMatching(/^export-conflict/),
+      'other',
+    ]);
+    project.write({ [path]: null });
+    symlinkSync(join(project.home, 'target'), join(project.root, path));
+    expect(await refusal(PLAN, { export: true })).toMatch(/^path-outside-root/);
+    expect(existsSync(join(project.home, 'target'))).toBe(false);
+  });
+
+  test('an absolute component is refused, and a criterion that says nothing gets a warning', async () => {
+    const { build, refusal } = await sender();
+    for (const ref of ['/srv/app', 'D:\\app', '~/app'])
+      expect(await refusal({ ...PLAN, tasks: [task('a', [], { componentRefs: [ref] })] })).toMatch(
+        /^package-local-path/,
+      );
+    for (const acceptanceCriteria of ['It works', 'Everything works as expected.', 'The code is clean and fast!'])
+      expect((await build({ ...PLAN, requirements: [{ requirementId: 'R-1', acceptanceCriteria }] })).warnings).toEqual(
+        [expect.stringContaining('Nothing could check')],
+      );
+  });
+});
+
+describe('terms', () => {
+  const budgets = { maximumCostUsd: 5, maximumTokens: 1000, maximumDurationMs: 1000 };
+  const gates = [
+    { gateId: 'style', command: 'true', evidenceRequired: true },
+    { gateId: 'by-hand', command: 'make e2e', evidenceRequired: true },
+    { gateId: 'optional', command: 'make fuzz', evidenceRequired: false },
+  ];
+  const terms = {
+    budgets,
+    gates,
+    approvalRequirements: ['security'],
+    dataPolicies: [{ artifactId: 'pii', digest: digest(1) }],
+  };
+
+  test('are told to the next agent, and hold a release until each is met', async () => {
+    const { project, agent, evaluate, build } = await sender();
+    const { package: built } = await build({ ...PLAN, ...terms, completed: done(await evaluate(), 'a', 'b', 'c') });
+    expect(await agent.call('verify_execution_package', { package: built })).toMatchObject({
+      terms: { budgets, approvalRequirements: ['security'], gates: expect.arrayContaining(gates) },
+      next: expect.arrayContaining([expect.stringContaining('{"run":["lint"]}')]),
+    });
+    const release = (reports) => agent.call('summarize_release', { package: built, reports });
+    const held = await release();
+    expect(held.blockers).toMatchObject([
+      { code: 'gate-unproven', remedy: expect.stringContaining('Ask a person') },
+      { code: 'gate-unproven', remedy: expect.stringContaining('{"run":["lint"]}') },
+      { code: 'approval-required' },
+    ]);
+    await project.cli(['approve', held.release], { answer: 'yes' });
+    expect((await release()).blockers).toMatchObject([{ message: expect.stringContaining('"style"') }]);
+    const linted = await agent.call('evaluate_gates', {
+      packs: ['core:tests/passing'],
+      evidence: ['out/junit.xml'],
+      run: ['lint'],
+    });
+    expect(await release([linted.report])).toMatchObject({
+      decision: 'PROMOTE',
+      markdown: expect.stringMatching(/Approved by .*"security"/),
+    });
+  });
+
+  test('are dropped or raised only in the open, and with a person', async () => {
+    const { project, agent, evaluate, build } = await sender();
+    const from = (await build({ ...PLAN, ...terms, completed: done(await evaluate(), 'a', 'b', 'c') })).package;
+    expect(
+      (
+        await build(
+          { budgets: { ...budgets, maximumTokens: 9 }, approvalRequirements: ['security', 'legal'] },
+          { from },
+        )
+      ).needsHuman,
+    ).toBe(false);
+    const looser = await build(
+      { gates: [], approvalRequirements: [], dataPolicies: [], budgets: { ...budgets, maximumCostUsd: 50 } },
+      { from },
+    );
+    expect(looser.needsHuman).toBe(true);
+    expect(looser.next[0]).toMatch(
+      /"security" is dropped.*maximumCostUsd goes from 5 to 50.*"pii" is dropped.*"style" is dropped/,
+    );
+    expect((await build(PLAN)).needsHuman).toBe(true);
+    const later = await build({}, { from: looser.package });
+    const release = () => agent.call('summarize_release', { package: later.package });
+    expect(await release()).toMatchObject({
+      decision: 'HOLD',
+      needsHuman: true,
+      blockers: [{ code: 'terms-loosened' }],
+    });
+    await project.cli(['approve', later.package], { answer: 'yes' });
+    expect((await release()).decision).toBe('PROMOTE');
+  });
+});
+
+describe('a package that has aged', () => {
+  test('is not made stale by a new key, on the trusted branch or in the checkout', async () => {
+    const project = Project.create({ 'gatewright.yaml': PASSING });
+    const clone = project.clone();
+    const agent = await clone.connect();
+    const built = await agent.call('build_execution_package', { plan: PLAN });
+    const verify = () => agent.call('verify_execution_package', { package: built.package });
+    const trustRoot = { keys: [trustEntry(keyFromFile(join(scratch(), 'key.pem')), ['release'])] };
+    project.write({ 'gatewright.yaml': { ...PASSING, trustRoot } }).commit();
+    clone.git('fetch');
+    expect((await verify()).ok).toBe(true);
+    clone.git('pull', '--ff-only');
+    expect((await verify()).ok).toBe(true);
+    project.write({ 'gatewright.yaml': { ...PASSING, trustRoot, protect: ['gold'] } }).commit();
+    clone.git('pull', '--ff-only');
+    expect(await verify()).toMatchObject({ code: 'package-stale', changedFiles: ['gatewright.yaml'] });
+  });
+
+  test('lists what changed, and one call carries it forward', async () => {
+    const { project, agent, evaluate, build } = await sender();
+    await build({ ...PLAN, completed: done(await evaluate(), 'a', 'b') });
+    project.write({ 'src/merged.js': '' }).commit();
+    const stale = await agent.call('verify_execution_package', { featureId: 'refunds' });
+    expect(stale).toMatchObject({ ok: false, changedFiles: ['src/merged.js'], next: [expect.any(String)] });
+    await evaluate();
+    expect(states(await agent.call('build_execution_package', JSON.parse(/\{.*\}/.exec(stale.next[0])[0])))).toEqual([
+      'c',
+    ]);
+    expect((await agent.call('verify_execution_package', { featureId: 'refunds' })).ok).toBe(true);
+    expect(await agent.refusal('verify_execution_package', { featureId: 'refund' })).toMatch(
+      /^record-not-found.*"refunds"/,
+    );
+  });
 });

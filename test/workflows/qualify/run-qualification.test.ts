@@ -195,3 +195,72 @@ describe('run_qualification', { timeout: 180_000 }, () => {
     });
   });
 });
+
+describe('evidence that must not pass', { timeout: 180_000 }, () => {
+  test('inverted held-out predictions fail G3, reviewed or waived', async () => {
+    const rows = readFileSync(`${SAMPLE}/heldout/samples.jsonl`, 'utf8').replace(
+      /"probability":([\d.]+)/g,
+      (_, p) => `"probability":${1 - p}`,
+    );
+    const { qualify, approve } = await bench((plan) => Object.assign(plan, { waive: { G3: 'None.' } }), {
+      'heldout/samples.jsonl': rows,
+    });
+    const reviewed = await qualify(await approve(await qualify()));
+    expect([reviewed.decision, failing(reviewed)]).toEqual(['HOLD', 'G3']);
+    expect(reviewed.next).toContainEqual(expect.stringContaining('selective-risk'));
+  });
+
+  test.each([
+    [-3_600_000, 'stale'],
+    [3_600_000, 'future'],
+  ])('a load result that is %i ms from now fails G5', async (shift, cause) => {
+    const load = readFileSync(`${SAMPLE}/load.mjs`, 'utf8').replace('new Date()', `new Date(Date.now() + ${shift})`);
+    const result = await (await bench(undefined, { 'load.mjs': load })).qualify();
+    expect([failing(result), result.next[0]]).toEqual(['G5 G6', expect.stringContaining(cause)]);
+  });
+});
+
+describe('waivers', { timeout: 180_000 }, () => {
+  const waive = { G3: 'There is no model to calibrate.', G5: 'It serves one user.' };
+  function ordinary(plan) {
+    for (const key of ['splitPlan', 'calibration', 'load', 'budgets']) delete plan[key];
+    plan.waive = waive;
+  }
+
+  test('let an ordinary project release, and are shown as waived everywhere', async () => {
+    const { project, agent, qualify, approve, release } = await bench(ordinary);
+    const reviewed = await qualify(await approve(await qualify()));
+    const waived = Object.entries(waive).map(([id, reason]) =>
+      expect.objectContaining({ id, status: 'waived', reason }),
+    );
+    expect(reviewed).toMatchObject({ decision: 'PROMOTE', gates: expect.arrayContaining(waived) });
+    expect(await agent.call('verify_report', { report: reviewed.qualification })).toMatchObject({
+      ok: true,
+      gates: expect.arrayContaining(waived),
+    });
+    const released = await release(reviewed);
+    expect(released).toMatchObject({ decision: 'PROMOTE', waived: ['G3', 'G5'] });
+    expect((await agent.call('verify_report', { report: released.release })).ok).toBe(true);
+    const page = await project.cli(['report', reviewed.qualification, '--format', 'markdown']);
+    for (const text of [released.markdown, page.stdout]) expect(text).toMatch(/G5: .*\| waived \| It serves one user/);
+    expect(released.markdown).toMatch(/Approved by .*outcomes of qualification/);
+  });
+
+  test('excuse no failure, come from no argument, and are refused under the profile', async () => {
+    const { agent, qualify } = await bench((plan, commands) => {
+      plan.waive = { G0: 'None.', G2: 'None.', G5: 'None.', G6: 'None.' };
+      commands.load = script('throw process.env.GATEWRIGHT_CANARY');
+    });
+    expect(failing(await qualify())).toBe('G0 G2');
+    expect(await agent.refusal('run_qualification', { plan: 'release', waive })).toMatch(/^arguments-invalid/);
+    for (const [more, problem] of [
+      [{ profile: 'aiwg-decision-v1', waive }, 'allows no waiver'],
+      [{ waive: { G3: ' ' } }, 'give the reason'],
+    ]) {
+      const document = { qualification: { release: { cases: [{ id: 'C01' }], ...more } } };
+      expect((await agent.call('validate_document', { document })).problems).toEqual([
+        expect.stringContaining(problem),
+      ]);
+    }
+  });
+});

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { readFileSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import {
   AIWG_DECISION_PROFILE,
   buildQualificationReleaseRecord,
@@ -12,8 +12,12 @@ import {
   scanQualificationPrivacy,
   verifyQualificationArtifacts,
 } from '../../../src/index.js';
+import { evaluateQualification } from '../../../src/qualification/gates.js';
+import { withQualificationPrivacyScan } from '../../../src/qualification/privacy.js';
 import { deriveCacheLayerPins } from '../../../src/qualification/release-record.js';
+import { captureQualificationLifetime } from '../../../src/workflows/library/lifetime.js';
 import { digest, readJson, resealed } from '../../support/decisions.js';
+import { CLEAN } from '../../support/engine.js';
 import { dataPath, noData, Project, scratch } from '../../support/project.js';
 
 const SURFACES = ['stdout', 'stderr', 'test-report', 'trace', 'receipt', 'snapshot', 'export', 'thrown-error'];
@@ -245,4 +249,108 @@ describe('release records', { timeout: 120_000 }, () => {
     expect(() => checkQualificationRelease(old)).toThrow(/allowLegacyDigest/);
     expect(checkQualificationRelease(old, both).decision).toBe('HOLD');
   });
+});
+
+describe('what a library caller cannot assert', () => {
+  test('the privacy flag comes only from a scan of all eight surfaces', async () => {
+    const input = inputFor(IDS, { privacyCaptures: [] });
+    const run = await executeQualificationPlan(input);
+    const second = (manifest) =>
+      [evaluateQualification(manifest), evaluateExecutedQualification(manifest, input).report].map(
+        ({ gates }) => gates[2].status,
+      );
+    expect(second({ ...run, evidenceFlags: { 'privacy-scan-clean': true } })).toEqual(['fail', 'fail']);
+    expect(second(withQualificationPrivacyScan(run, captures(), [CANARY]))).toEqual(['pass', 'pass']);
+    for (const [given, canaries] of [
+      [captures().slice(1), [CANARY]],
+      [captures(CANARY), [CANARY]],
+      [captures(), []],
+    ])
+      expect(second(withQualificationPrivacyScan(run, given, canaries))).toEqual(['fail', 'fail']);
+    expect(evaluateQualification(run, undefined, true).gates[6].missing).toContain('evidence:evidence-hashes-verified');
+  });
+
+  test('cache pins promote only with their evidence, and a waiver never does', async () => {
+    const { manifest, report } = await executeAndEvaluateQualification(inputFor(IDS));
+    const layers = ['compilePrefixCache', 'receiptReplay', 'resultCache'];
+    const evidence = (runId) =>
+      JSON.stringify({
+        schemaVersion: 'decision-qualification-evidence-manifest/v1',
+        runId,
+        evidence: [{ caseId: 'a', executable: true, outcome: 'pass' }],
+      });
+    const cacheLayers = deriveCacheLayerPins(Object.fromEntries(layers.map((name) => [name, evidence(name)])));
+    const pinsFor = (names) => Object.fromEntries(names.map((name) => [name, digest(name)]));
+    const decide = (more, status = 'pass') =>
+      buildQualificationReleaseRecord(
+        { manifest, report: { ...report, gates: report.gates.map((gate) => ({ ...gate, status })) } },
+        {
+          environment: 'test',
+          commands: ['run'],
+          pins: pinsFor(AIWG_DECISION_PROFILE.pins.filter((name) => !layers.includes(name))),
+          budgets: { calls: 1 },
+          actuals: { calls: 1 },
+          reviewer: 'a reviewer',
+          integrity: CLEAN,
+          benchmark: { planDigest: digest(1), trustedPlanDigest: digest(1), decision: 'pass', sampleN: 9, minimumN: 9 },
+          metrics: { overall: { sampleN: 9 } },
+          integritySnapshot: { digest: digest(2), artifactCount: 1 },
+          ...more,
+        },
+      ).decision;
+    expect(decide({ cacheLayers })).toBe('PROMOTE');
+    expect(decide({ cacheLayers }, 'waived')).toBe('HOLD');
+    expect(decide({ pins: pinsFor(AIWG_DECISION_PROFILE.pins) })).toBe('HOLD');
+    expect(() => decide({ cacheLayers: structuredClone(cacheLayers) })).toThrow(/deriveCacheLayerPins/);
+  });
+});
+
+test.each([
+  ['2025-12-30T00:00:00Z', 'pass'],
+  ['2025-11-01T00:00:00Z', 'fail'],
+  ['2026-01-01T06:00:00Z', 'fail'],
+])('for a run on 1 January 2026, a load result of %s makes G5 %s', async (recordedAt, status) => {
+  const path = join(scratch(), 'load.json');
+  const manifest = { schema: 'decision-load-manifest/v1', mode: 'offline', bounds: { p95: 5 } };
+  const load = {
+    schemaVersion: 'decision-load-result/v1',
+    manifest,
+    manifestDigest: digest(manifest),
+    mode: 'offline',
+    observations: { p95: 1 },
+    recordedAt,
+  };
+  writeFileSync(path, JSON.stringify(load));
+  const { report } = await executeAndEvaluateQualification(
+    inputFor(['C01'], { gateArtifacts: { 'load-manifest-qualified': path } }),
+  );
+  expect(report.gates[5].status).toBe(status);
+});
+
+test('a lifetime capture has the streams, the console and the error, and puts them back however it ends', async () => {
+  const methods = () => [process.stdout.write, process.stderr.write, console.log, console.error];
+  const spies = [
+    vi.spyOn(process.stdout, 'write'),
+    vi.spyOn(process.stderr, 'write'),
+    vi.spyOn(console, 'log'),
+    vi.spyOn(console, 'error'),
+  ];
+  for (const spy of spies) spy.mockImplementation(() => true);
+  onTestFinished(() => vi.restoreAllMocks());
+  const before = methods();
+  const affected = async (work) =>
+    scanQualificationPrivacy((await captureQualificationLifetime(work)).captures, [CANARY]).affected;
+  expect(
+    await affected(() => [CANARY.slice(0, 4), Buffer.from(CANARY.slice(4))].map((part) => process.stdout.write(part))),
+  ).toEqual(['stdout']);
+  expect(await affected(() => console.error({ a: { b: { c: { d: CANARY } } } }))).toEqual(['stderr']);
+  expect(await affected(() => Promise.reject(new Error('outer', { cause: new Error(CANARY) })))).toEqual([
+    'thrown-error',
+  ]);
+  const [quick, slow] = await Promise.all([
+    captureQualificationLifetime(throwing),
+    captureQualificationLifetime(() => new Promise((done) => setTimeout(() => done(console.log('late') && 7), 20))),
+  ]);
+  expect([quick.threw, slow.result, slow.captures[0].content]).toEqual([true, 7, 'late\n']);
+  expect(methods()).toEqual(before);
 });

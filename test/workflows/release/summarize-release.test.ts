@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { evalRows, junit, Project } from '../../support/project.js';
+import { evalRows, judgeGreen, junit, Project } from '../../support/project.js';
 
 const POLICY = {
   gates: { floors: [{ use: 'core:tests/passing' }] },
@@ -153,5 +154,118 @@ describe('summarize_release', { timeout: 120_000 }, () => {
     const report = await evaluate();
     project.write({ 'gold/labels.txt': 'b\n' }).commit();
     expect(await release({ reports: [report] })).toMatchObject({ decision: 'ROLLBACK', needsHuman: true });
+  });
+});
+
+describe('a release afterwards', { timeout: 120_000 }, () => {
+  test('an audit from an ancestor of the base counts', async () => {
+    const project = Project.create({ 'gatewright.yaml': POLICY });
+    const tagged = project.git('rev-parse', 'HEAD');
+    project.write(EDIT).commit();
+    project.git('tag', 'v2.0.0');
+    const agent = await project.connect();
+    const { audit } = await agent.call('audit_change', {
+      base: tagged,
+      claim: { files_changed: [{ path: 'src/app.js', change: 'modified' }] },
+      run: ['check'],
+    });
+    const { report } = await judgeGreen(project, agent);
+    const released = await agent.call('summarize_release', { reports: [report], audit });
+    expect(released).toMatchObject({
+      decision: 'PROMOTE',
+      markdown: expect.stringMatching(/v2\.0\.0[\s\S]*The claim was true: 1 file changed/),
+    });
+  });
+
+  test('is genuine and met the policy of its time, though a floor was added since', async () => {
+    const project = Project.create({ 'gatewright.yaml': POLICY });
+    const agent = await project.connect();
+    const { path } = await agent.call('summarize_release', {
+      reports: [(await judgeGreen(project, agent)).report],
+      export: true,
+    });
+    project.write({ '../downloaded.json': project.read(path), [path]: null });
+    const downloaded = join(project.home, 'downloaded.json');
+    expect(await agent.refusal('verify_report', { report: downloaded })).toMatch(/^path-outside-root/);
+    const verify = (...flags) => project.cli(['verify', downloaded, ...flags]);
+    expect(await verify('--require-current')).toMatchObject({
+      code: 0,
+      json: { genuine: true, metPolicyThen: true, meetsPolicyToday: true },
+    });
+    project.write(EDIT).commit();
+    expect([(await verify()).code, (await verify('--require-current')).code]).toEqual([0, 3]);
+    project.write({ 'gatewright.yaml': { ...POLICY, gates: { floors: [{ use: 'core:coverage/lines' }] } } }).commit();
+    expect((await verify()).json).toMatchObject({
+      ok: false,
+      code: 'floors-not-met',
+      genuine: true,
+      metPolicyThen: true,
+      meetsPolicyToday: false,
+    });
+
+    project.write({ '../lax.yaml': POLICY });
+    const lax = await judgeGreen(project, await project.connect({ policy: join(project.home, 'lax.yaml') }));
+    expect((await project.cli(['verify', lax.report])).json).toMatchObject({ genuine: true, metPolicyThen: false });
+    const envelope = JSON.parse(project.read('../downloaded.json'));
+    envelope.signatures[0].sig = Buffer.alloc(64).toString('base64');
+    project.write({ '../downloaded.json': envelope });
+    expect((await verify()).json).toMatchObject({ ok: false, genuine: false });
+  });
+
+  test("every kind of record has a page, in which users' text stays text", async () => {
+    const { project, base, agent, evaluate, release } = await bench();
+    const hostile = '<img src=x> | [a](b) @team';
+    const report = await evaluate();
+    const plan = {
+      featureId: 'f',
+      requirements: [{ requirementId: 'R1', acceptanceCriteria: hostile }],
+      tasks: [{ taskId: 'T1', requirementIds: ['R1'] }],
+      completed: [{ taskId: 'T1', report }],
+    };
+    const built = await agent.call('build_execution_package', { plan });
+    const released = await release({ package: built.package, title: hostile });
+    expect(released.markdown).toMatch(/No proof is named for 1 task[\s\S]*\| T1 \| unproven \|/);
+    const { audit } = await agent.call('audit_change', {
+      base,
+      claim: { files_changed: [{ path: hostile, change: 'created' }] },
+    });
+    for (const record of [released.release, built.package, audit]) {
+      const page = async (format) => (await project.cli(['report', record, '--format', format])).stdout;
+      expect(await page('markdown')).toContain('\\<img src=x\\> \\| \\[a\\](b) @\u2060team');
+      expect(await page('html')).toMatch(/^<!doctype html>(?![\s\S]*<img)[\s\S]*&#60;img[\s\S]*How to verify it/);
+    }
+  });
+
+  test('replays with rounded margins and headroom in words', async () => {
+    const floors = [
+      ...POLICY.gates.floors,
+      { use: 'core:numbers/at-most', name: 'bundle', parameters: { limit: 1000 } },
+    ];
+    const evidence = { numbers: { values: { bundle: { file: 'out/size.json', pointer: '/size', unit: 'bytes' } } } };
+    const project = Project.create({ 'gatewright.yaml': { gates: { floors }, evidence } }).write({
+      'out/size.json': { size: 654 },
+      'out/rows.jsonl': evalRows(200, 200),
+    });
+    const agent = await project.connect();
+    const reports = [
+      await judgeGreen(project, agent),
+      await judgeGreen(project, agent, {
+        packs: ['core:evals/pass-rate'],
+        evidence: ['out/junit.xml', 'out/rows.jsonl'],
+      }),
+    ];
+    const { release } = await agent.call('summarize_release', { reports: reports.map(({ report }) => report) });
+    expect((await agent.call('run_sensitivity_replay', { report: release })).rows).toContainEqual(
+      expect.objectContaining({
+        observed: 654,
+        flipsAt: 653,
+        headroom: '654 bytes meets the limit of at most 1000 bytes with 346 bytes to spare.',
+      }),
+    );
+    const variants = [{ id: 'strict', parameters: { minPassRateBps: 9900 } }];
+    expect(await agent.call('run_sensitivity_replay', { report: release, variants })).toMatchObject({
+      sourceDecision: 'PROMOTE',
+      releaseDecisions: [{ variantId: 'strict', decision: 'HOLD' }],
+    });
   });
 });

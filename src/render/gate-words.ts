@@ -1,0 +1,90 @@
+import { own } from '../core/json.js';
+import { plural } from '../core/text.js';
+import { PROVIDERS } from '../evidence/providers/index.js';
+import type { Gate } from '../packs/pack.js';
+import { metricOf } from '../packs/pack.js';
+import { splitMetric, traitsOf } from '../packs/provider.js';
+import type { Evaluation } from '../verdict/evaluation.js';
+import type { RowView } from '../verdict/rows.js';
+import { rowsOf } from '../verdict/rows.js';
+import { percent } from '../verdict/sample-advice.js';
+
+/** How each count reads, after "2 of 8". A metric that is not listed is named as it is. */
+const COUNTS: Record<string, string> = {
+  'tests-passed': 'tests passed',
+  'tests-failed': 'tests failed',
+  'tests-flaky': 'tests were flaky',
+  'tests-skipped': 'tests were skipped',
+  'tests-missing': "of the baseline's tests are missing",
+  'tests-newly-skipped': "of the baseline's tests are newly skipped",
+  'tests-newly-failed': 'tests failed that do not fail at the base',
+  'base-tests-lost': "of the base's tests were changed or lost",
+  'probes-survived': 'faults put into the change went unnoticed',
+  'commands-failed': 'commands failed',
+  'error-findings': 'findings are errors',
+  'warning-findings': 'findings are warnings',
+  'new-failures': 'items went from pass to fail',
+};
+
+/** Counts whose total says nothing to a reader. */
+const TALLIES: Record<string, (events: number) => string> = {
+  'work-unproven': (events) =>
+    events > 0 ? 'no test fails without the change' : 'the change has the tests that its intent needs',
+  'silencers-added': (events) => `${plural(events, 'comment')} added to silence a checker`,
+  'new-suppressions': (events) => `${plural(events, 'new suppression')}`,
+  'newly-ignored-mutants': (events) => `${plural(events, 'mutant')} newly ignored`,
+};
+
+const QUANTITIES: Record<string, string> = {
+  'paired-pass': 'the change in pass rate',
+  'score-difference': 'the change in mean score',
+  'p95-latency-ms': 'p95 latency',
+  'cost-per-item-usd': 'the cost per item',
+  worsening: 'the worsening',
+  value: 'the value',
+};
+const UNITS: Record<string, string> = { 'p95-latency-ms': 'ms', 'cost-per-item-usd': 'USD' };
+
+const RESULTS = { pass: 'passed', fail: 'failed', insufficient: 'not shown' };
+
+function measuredIn(row: RowView, gate: Gate | undefined): string {
+  const full = gate && metricOf(gate);
+  const { metric } = splitMetric(full?.name ?? '');
+  const quantity = own(QUANTITIES, metric) ?? metric.replaceAll('-', ' ');
+  const { n = 0, events, value, threshold, op, lowerBps, upperBps = 0, estimateBps = 0, levelBps = 0 } = row;
+  const bound = op === 'lte' ? 'at most' : 'at least';
+  if (gate?.kind === 'upstream-ceiling')
+    return row.because
+      ? `the server found: ${row.because}`
+      : 'the evidence is fresh, and no guarded file changed without approval';
+  if (lowerBps !== undefined)
+    return `${quantity} is ${percent(estimateBps)} on ${plural(n, 'item')}, and ${percent(lowerBps)} to ${percent(upperBps)} at ${percent(levelBps)} confidence; the limit is ${percent(threshold ?? 0)}`;
+  if (value !== undefined) {
+    const unit = row.unit ?? own(UNITS, metric) ?? '';
+    const inUnits = (number: number) => `${Number(number.toPrecision(12))} ${unit}`.trim();
+    const show = full && traitsOf(PROVIDERS, full)?.inBps ? percent : inUnits;
+    const compared = row.now === undefined ? '' : ` (${inUnits(row.before ?? 0)} before, ${inUnits(row.now)} now)`;
+    return `${quantity} is ${show(value)}${compared}; it must be ${bound} ${show(threshold ?? 0)}`;
+  }
+  if (events !== undefined && row.status !== 'insufficient') {
+    const counted =
+      own(TALLIES, metric)?.(events) ?? `${events} of ${n} ${own(COUNTS, metric) ?? `items count as ${quantity}`}`;
+    return threshold ? `${counted}; the limit is ${bound} ${threshold}` : counted;
+  }
+  if (gate?.kind === 'minimum-n' && n > 0) return `the sample has ${plural(n, 'item')}`;
+  return row.reason === 'metric-missing' ? 'it was not measured' : row.reason.replaceAll('-', ' ');
+}
+
+/** Each gate's row as a name, a result and a sentence, the worst first. */
+export function gatesInWords(evaluation: Evaluation): [name: string, result: string, measured: string][] {
+  const gates = new Map(evaluation.packs.flatMap(({ spec }) => spec.gates).map((gate) => [gate.id, gate]));
+  return rowsOf(evaluation).map((row) => {
+    const measured = measuredIn(row, gates.get(row.gateId));
+    return [nameOf(row), RESULTS[row.status], measured.replace(/^(?!p95)./, (first) => first.toUpperCase())];
+  });
+}
+
+export const GATE_HEAD = ['Gate', 'Result', 'What was measured'];
+
+export const nameOf = ({ gateId, slice, floor }: RowView): string =>
+  `${gateId}${slice === undefined ? '' : ` · ${slice}`}${floor ? ' (floor)' : ''}`;
