@@ -48,3 +48,25 @@ export async function large() {
     2.5,
   );
 }
+
+export async function hook() {
+  const place = workspace({
+    ...sourceFiles(2_000),
+    'package.json': { name: 'many', scripts: { test: 'node --test' } },
+    'test/one.test.js': "require('node:test')('loads', () => require('../src/one.js'));\n",
+    'src/one.js': '',
+  });
+  ensure(node([MAIN, 'init', ...place.flags]).status === 0, 'init');
+  place.commit();
+  const input = JSON.stringify({ session_id: 'bench', cwd: place.root });
+  const stop = () => {
+    const { stdout } = node([MAIN, 'hook', '--client', 'claude', '--state', place.state], { input });
+    ensure(stdout.trim() === '{}', stdout);
+  };
+  const bare = () => node(['-e', '0'], { input });
+  await settle(place);
+  printRatio('The hook among 2,000 files with no change, against `node -e 0`', ...(await race(31, stop, bare)), 3);
+  place.write({ 'src/one.js': '// changed\n' });
+  await settle(place);
+  printRatio('The same with a stored verdict', ...(await race(31, stop, bare)), 3);
+}

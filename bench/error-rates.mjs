@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import {
+  boundedMeanInterval,
   clopperPearsonInterval,
   pairedBinaryDifferenceInterval,
   pairedMeanDifferenceBetting,
@@ -13,7 +14,10 @@ const SIZES = [20, 50, 200, 1_000];
 const DISCORDANCE = [0.05, 0.1, 0.2, 0.3];
 const TRIES = 20;
 
-function binomial(n, p) {
+export const percent = (chance) => `${(chance * 100).toFixed(1)}%`;
+export const anyOf = (chances) => 1 - chances.reduce((none, chance) => none * (1 - chance), 1);
+
+export function binomial(n, p) {
   if (p <= 0 || p >= 1) return range(n + 1, (k) => Number(k === (p <= 0 ? 0 : n)));
   let log = n * Math.log1p(-p);
   return range(n + 1, (k) => {
@@ -24,7 +28,7 @@ function binomial(n, p) {
 }
 
 /** The least count in [0, most] that passes, or most + 1. */
-function critical(most, passes) {
+export function critical(most, passes) {
   let [low, high] = [0, most + 1];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -69,15 +73,16 @@ const tango = paired(
   (b, c, n, levelBps) => pairedBinaryDifferenceInterval({ counts: { b, c, n }, levelBps, method: 'tango' }).lowerBps,
 );
 // Scores of 0 or 1 have the widest spread that bounded scores can.
+const differencesOf = (b, c, n) =>
+  new Array(n)
+    .fill(0)
+    .fill(1, 0, b)
+    .fill(-1, b, b + c);
 const betting = paired(
-  (b, c, n, levelBps) =>
-    pairedMeanDifferenceBetting({
-      differences: new Array(n)
-        .fill(0)
-        .fill(1, 0, b)
-        .fill(-1, b, b + c),
-      levelBps,
-    }).lowerBps,
+  (b, c, n, levelBps) => pairedMeanDifferenceBetting({ differences: differencesOf(b, c, n), levelBps }).lowerBps,
+);
+const gaffke = paired(
+  (b, c, n, levelBps) => boundedMeanInterval({ values: differencesOf(b, c, n), bounds: [-1, 1], levelBps }).lowerBps,
 );
 
 const PACKS = [
@@ -85,12 +90,11 @@ const PACKS = [
   ['pass-rate-by-slice', 'minSlicePassRateBps', single],
   ['no-regression', 'marginBps', tango],
   ['no-regression-by-slice', 'sliceMarginBps', tango],
+  ['mean-score', 'scoreMarginBps', gaffke],
   ['score', 'scoreMarginBps', betting],
 ];
 
 export function errorRates() {
-  const percent = (chance) => `${(chance * 100).toFixed(1)}%`;
-  const anyOf = (chances) => 1 - chances.reduce((none, chance) => none * (1 - chance), 1);
   console.log(
     '\n| Pack | n | False PROMOTE | In 20 tries | In 20, spend-alpha | Power | Power, spend-alpha | Naive: false | Naive: in 20 | Naive: power |',
   );

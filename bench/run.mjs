@@ -2,11 +2,14 @@
 import { execFileSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { cold, large } from './cli.mjs';
+import { cold, hook, large } from './cli.mjs';
 import { errorRates } from './error-rates.mjs';
+import { errorStudies } from './error-studies.mjs';
+import { probes, scratch, trials } from './experiments.mjs';
 import { http, records } from './service.mjs';
+import { shortcuts } from './shortcuts.mjs';
 import { audit, discovery, evaluation, packages, qualification, replay, startup } from './tools.mjs';
-import { bootstrap, junit, rows } from './volume.mjs';
+import { bootstrap, gaffke, junit, rows } from './volume.mjs';
 import { cleanUp } from './workbench.mjs';
 
 const PARTS = {
@@ -14,6 +17,10 @@ const PARTS = {
   evaluation,
   cold,
   large,
+  hook,
+  trials,
+  probes,
+  scratch,
   rows,
   junit,
   discovery,
@@ -22,9 +29,12 @@ const PARTS = {
   audit,
   qualification,
   bootstrap,
+  gaffke,
   http,
   records,
   errors: errorRates,
+  studies: errorStudies,
+  shortcuts,
 };
 
 if (process.argv[2] === '--part') {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pairedMeanDifferenceBootstrap } from '../dist/index.js';
+import { boundedMeanInterval, pairedMeanDifferenceBootstrap } from '../dist/index.js';
 import { ensure, lines, MAIN, print, printRatio, race, range, runNode, workspace } from './workbench.mjs';
 
 const BARE_LOOP = `const tally = new Map(); let rest = '';
@@ -56,8 +56,8 @@ export async function rows() {
     evaluating(place, 2_000, ...packs, '--evidence', 'out/small.jsonl'),
     paired,
   );
-  printRatio('1,000,000 JSONL rows in 50 slices, whole process, against a parse-and-tally loop', ours, bare, 2.5);
-  print('Its peak memory', large.peak, 250, ' MiB');
+  printRatio('1,000,000 JSONL rows in 50 slices, whole process, against a parse-and-tally loop', ours, bare, 2);
+  print('Its peak memory', large.peak, 200, ' MiB');
   printRatio('The same against 100,000 rows', ours, small, 12);
   print(
     '1,000,000 pairs, against the loop over two files',
@@ -149,6 +149,16 @@ export async function bootstrap() {
       spec,
     },
   });
+  print(
+    'Slowest ping while the server runs that bootstrap',
+    await slowestPing(place, 'project:a', differences),
+    200,
+    ' ms',
+  );
+}
+
+/** The longest that the server takes to answer while it judges these score differences by one pack. */
+async function slowestPing(place, pack, differences) {
   place.write({
     'out/new.jsonl': lines(10_000, (at) => ({ id: at, score: 0.5 + differences[at] })),
     'out/old.jsonl': lines(10_000, (at) => ({ id: at, score: 0.5 })),
@@ -157,7 +167,7 @@ export async function bootstrap() {
   await call('evaluate_gates');
   let [done, slowest] = [false, 0];
   const evaluation = call('evaluate_gates', {
-    packs: ['project:a'],
+    packs: [pack],
     evidence: ['out/new.jsonl'],
     baseline: ['out/old.jsonl'],
   }).finally(() => {
@@ -169,6 +179,23 @@ export async function bootstrap() {
     slowest = Math.max(slowest, performance.now() - start);
     await sleep(5);
   }
-  ensure((await evaluation).decision === 'PROMOTE', 'bootstrap');
-  print('Slowest ping while the server runs that bootstrap', slowest, 200, ' ms');
+  ensure((await evaluation).decision === 'PROMOTE', pack);
+  return slowest;
+}
+
+export async function gaffke() {
+  // No two values are alike, which is the slowest case.
+  const differences = range(10_000, (at) => Math.sin(at) * 0.4);
+  const [ours, resampled] = await race(
+    3,
+    () => boundedMeanInterval({ values: differences, bounds: [-1, 1], levelBps: 9500 }),
+    () => pairedMeanDifferenceBootstrap({ differences, levelBps: 9500, seed: 7, resamples: 10_000 }),
+  );
+  printRatio("Gaffke's bound on 10,000 scores, against the bootstrap", ours, resampled, 1);
+  print(
+    'Slowest ping while the server computes it',
+    await slowestPing(workspace(), 'core:evals/mean-score', differences),
+    200,
+    ' ms',
+  );
 }

@@ -46,27 +46,29 @@ export function workspace(files = {}) {
     );
   const write = (more) => {
     for (const [path, content] of Object.entries(more)) {
+      const isData = typeof content === 'string' || Buffer.isBuffer(content);
       mkdirSync(dirname(join(root, path)), { recursive: true });
-      writeFileSync(join(root, path), typeof content === 'string' ? content : JSON.stringify(content));
+      if (content === null) rmSync(join(root, path));
+      else writeFileSync(join(root, path), isData ? content : JSON.stringify(content));
     }
   };
   write({ '.gitignore': 'out/\n', ...files });
-  for (const args of [
-    ['init', '-q'],
-    ['add', '-A'],
-    ['commit', '-qm', 'Start'],
-  ])
-    git(...args);
+  const commit = () => {
+    git('add', '-A');
+    git('commit', '-qm', 'Start');
+  };
+  git('init', '-q');
+  commit();
   const flags = ['--root', root, '--state', state];
   async function serve() {
     const client = await connect([MAIN, 'serve', ...flags, '--allow-commands', '--pending-after', '600']);
     afterwards(() => client.close());
     return Object.assign((name, args = {}) => callOn(client, name, args), { client });
   }
-  return { root, state, git, write, flags, serve };
+  return { root, state, git, commit, write, flags, serve };
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** Median milliseconds of each job after a warm-up. They take turns, so that a change in load touches all alike. */
 export async function race(rounds, ...jobs) {

@@ -20,11 +20,11 @@ import type { Cancellations } from './cancellations.js';
 import { answerIn, questionFor, verifyRequestState } from './elicitation.js';
 import { PROMPTS } from './prompts.js';
 
-const INSTRUCTIONS = `Gatewright judges work from real result files: PROMOTE (shown good), HOLD (not shown) or ROLLBACK (shown bad).
-Before you say "done", call evaluate_gates with your intent: fix, feature or refactor. If the policy names its evidence, that is enough; otherwise pass packs and evidence (inspect_evidence says which packs fit a file).
-Only PROMOTE means done. Otherwise do what "next" says. With needsHuman, stop and ask a person. With pending, make the same call again.
-Floors come from the committed policy: no argument or edit lowers them, and every rerun of an eval counts as an attempt.
-Before an eval: plan_sample_size, and resolve_binding to preregister. Around an edit: begin_change, then audit_change. To hand work on: build_execution_package and verify_execution_package. For a pull request: summarize_release.
+const INSTRUCTIONS = `Before you say "done", call evaluate_gates with your intent: fix, feature or refactor. It runs the policy's tests itself, and also runs the tests of the base (where your branch began) on your code.
+The decision is PROMOTE (shown good), HOLD (not shown) or ROLLBACK (shown bad). Only PROMOTE means done. Otherwise do what "next" says. With needsHuman, stop and ask a person. With pending, make the same call again.
+Floors are the checks in the committed policy. No argument or edit lowers them, and every rerun of an eval counts as an attempt.
+Where the policy names no evidence, pass packs and result files; inspect_evidence says which packs fit.
+To take over work: verify_execution_package. To hand it on: build_execution_package. Around a worker's edit: begin_change, then audit_change. Before an eval: plan_sample_size, and resolve_binding to preregister. For a release: summarize_release.
 Quote the report digest when you report a verdict.`;
 
 const TEMPLATES = {

@@ -4,36 +4,11 @@ import { PROVIDERS } from '../evidence/providers/index.js';
 import type { Gate } from '../packs/pack.js';
 import { metricOf } from '../packs/pack.js';
 import { splitMetric, traitsOf } from '../packs/provider.js';
+import { countInWords } from '../verdict/count-words.js';
 import type { Evaluation } from '../verdict/evaluation.js';
 import type { RowView } from '../verdict/rows.js';
 import { rowsOf } from '../verdict/rows.js';
 import { percent } from '../verdict/sample-advice.js';
-
-/** How each count reads, after "2 of 8". A metric that is not listed is named as it is. */
-const COUNTS: Record<string, string> = {
-  'tests-passed': 'tests passed',
-  'tests-failed': 'tests failed',
-  'tests-flaky': 'tests were flaky',
-  'tests-skipped': 'tests were skipped',
-  'tests-missing': "of the baseline's tests are missing",
-  'tests-newly-skipped': "of the baseline's tests are newly skipped",
-  'tests-newly-failed': 'tests failed that do not fail at the base',
-  'base-tests-lost': "of the base's tests were changed or lost",
-  'probes-survived': 'faults put into the change went unnoticed',
-  'commands-failed': 'commands failed',
-  'error-findings': 'findings are errors',
-  'warning-findings': 'findings are warnings',
-  'new-failures': 'items went from pass to fail',
-};
-
-/** Counts whose total says nothing to a reader. */
-const TALLIES: Record<string, (events: number) => string> = {
-  'work-unproven': (events) =>
-    events > 0 ? 'no test fails without the change' : 'the change has the tests that its intent needs',
-  'silencers-added': (events) => `${plural(events, 'comment')} added to silence a checker`,
-  'new-suppressions': (events) => `${plural(events, 'new suppression')}`,
-  'newly-ignored-mutants': (events) => `${plural(events, 'mutant')} newly ignored`,
-};
 
 const QUANTITIES: Record<string, string> = {
   'paired-pass': 'the change in pass rate',
@@ -45,7 +20,12 @@ const QUANTITIES: Record<string, string> = {
 };
 const UNITS: Record<string, string> = { 'p95-latency-ms': 'ms', 'cost-per-item-usd': 'USD' };
 
-const RESULTS = { pass: 'passed', fail: 'failed', insufficient: 'not shown' };
+/** An interval that only holds may be a matter of too few items, which is no failure of the change. */
+function resultOf({ status, outcome, lowerBps }: RowView): string {
+  if (status === 'pass') return 'passed';
+  const isThin = lowerBps !== undefined && outcome === 'HOLD';
+  return status === 'insufficient' || isThin ? 'not shown' : 'failed';
+}
 
 function measuredIn(row: RowView, gate: Gate | undefined): string {
   const full = gate && metricOf(gate);
@@ -67,8 +47,7 @@ function measuredIn(row: RowView, gate: Gate | undefined): string {
     return `${quantity} is ${show(value)}${compared}; it must be ${bound} ${show(threshold ?? 0)}`;
   }
   if (events !== undefined && row.status !== 'insufficient') {
-    const counted =
-      own(TALLIES, metric)?.(events) ?? `${events} of ${n} ${own(COUNTS, metric) ?? `items count as ${quantity}`}`;
+    const counted = countInWords(metric, events, n) ?? `${events} of ${n} items count as ${quantity}`;
     return threshold ? `${counted}; the limit is ${bound} ${threshold}` : counted;
   }
   if (gate?.kind === 'minimum-n' && n > 0) return `the sample has ${plural(n, 'item')}`;
@@ -80,7 +59,7 @@ export function gatesInWords(evaluation: Evaluation): [name: string, result: str
   const gates = new Map(evaluation.packs.flatMap(({ spec }) => spec.gates).map((gate) => [gate.id, gate]));
   return rowsOf(evaluation).map((row) => {
     const measured = measuredIn(row, gates.get(row.gateId));
-    return [nameOf(row), RESULTS[row.status], measured.replace(/^(?!p95)./, (first) => first.toUpperCase())];
+    return [nameOf(row), resultOf(row), measured.replace(/^(?!p95)./, (first) => first.toUpperCase())];
   });
 }
 

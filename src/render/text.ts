@@ -19,9 +19,19 @@ function inline(value: unknown, nested = false): string {
   return String(value);
 }
 
+const ANSWERS = ['decision', 'ok', 'accepted', 'code'];
+
+/** A result that opens with an answer goes on with what to do about it, and only then with the details. */
+function inReadingOrder(entries: [string, unknown][]): [string, unknown][] {
+  const details = entries.findIndex(([key]) => !ANSWERS.includes(key));
+  const next = entries.find(([key]) => key === 'next');
+  if (!next || details < 1) return entries;
+  return entries.filter((entry) => entry !== next).toSpliced(details, 0, next);
+}
+
 /** A result as text that says all that the structured form does. */
 export function renderText(result: JsonObject): string {
-  return entriesOf(result)
+  return inReadingOrder(entriesOf(result))
     .map(([key, value]) => {
       if (key === 'markdown' && typeof value === 'string') return `markdown:\n${value}`;
       if (!Array.isArray(value) || value.every((item) => typeof item === 'number')) return `${key}: ${inline(value)}`;

@@ -60,10 +60,17 @@ function flipsOf(
 /** Without the last digits, which are the noise of binary fractions. */
 const tidy = (number: number) => Number(number.toPrecision(14)) + 0;
 
-/** The nearest threshold that gives the other status, with as many decimals as the threshold has. */
-function flipPoint({ op, value }: Bar, observed: number, passes: boolean): number {
-  const [digits = '', exponent = '0'] = value.toExponential().split('e');
-  const scale = 10 ** Math.max(0, (digits.split('.')[1]?.length ?? 0) - Number(exponent));
+/** A fractional threshold moves in steps of its own last digit, or finer where that is over a tenth of what was observed. */
+function decimalsFor(threshold: number, observed: number): number {
+  const [digits = '', exponent = '0'] = threshold.toExponential().split('e');
+  const written = (digits.split('.')[1]?.length ?? 0) - Number(exponent);
+  const needed = observed === 0 ? 0 : 1 - Math.floor(Math.log10(Math.abs(observed)));
+  return Math.max(0, written, Math.min(needed, 100));
+}
+
+/** The nearest threshold that gives the other status. */
+function flipPoint({ op, value }: Bar, observed: number, passes: boolean, whole: boolean): number {
+  const scale = whole ? 1 : 10 ** decimalsFor(value, observed);
   const steps = tidy(observed * scale);
   if (op === 'lte') return tidy((Math.ceil(steps) - Number(passes)) / scale);
   if (op === 'gt') return tidy((steps - Number(!passes)) / scale);
@@ -111,7 +118,7 @@ export function marginOf(
   const passes = row.status === 'pass';
   const declared = packs.find(({ pin }) => pin.id === bound.packId)?.pack.spec.parameters;
   const type = (typeof number === 'number' ? undefined : own(declared, number.param)?.type) ?? 'value';
-  const point = flipPoint(bar, observed, passes);
+  const point = flipPoint(bar, observed, passes, gate.kind !== 'value-threshold' || type !== 'value');
   const countable = gate.kind !== 'minimum-n' && gate.kind !== 'value-threshold';
   const flips = countable ? flipsOf(observation, passes === (bar.op === 'lte')) : [];
   const counts = flips.flatMap(({ most, apply }) => {

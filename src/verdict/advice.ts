@@ -7,6 +7,7 @@ import type { Gate } from '../packs/pack.js';
 import { isStatistical, metricOf } from '../packs/pack.js';
 import type { BuiltIns } from '../packs/provider.js';
 import { splitMetric, traitsOf } from '../packs/provider.js';
+import { countInWords } from './count-words.js';
 import { deriveEvaluation } from './derive.js';
 import type { Evaluation, RecordedInputs } from './evaluation.js';
 import { isAgentsToMend } from './finding.js';
@@ -33,9 +34,14 @@ function adviceFor(judged: Judged, inputs: RecordedInputs, builtIns: BuiltIns): 
     const show = (value: number) => (traits?.inBps ? percent(value) : inUnits(value));
     const value = row.events ?? observation?.value ?? 0;
     const { metric: what, name } = splitMetric(metric?.name ?? '');
-    const subject = `${traits?.averagesRows ? `The mean ${what} of ${plural(row.n ?? 0, 'row')}` : [name, what].filter(Boolean).join(' ')}`;
+    const limit = `${gate.threshold.op === 'lte' ? 'at most' : 'at least'} ${show(bound.threshold)}`;
+    const counted = countInWords(what, value, row.n ?? 0);
+    if (counted) return bound.threshold === 0 ? `${counted}.` : `${counted}, and the limit is ${limit}.`;
+    const subject = traits?.averagesRows
+      ? `The mean ${what} of ${plural(row.n ?? 0, 'row')}`
+      : [name, what].filter(Boolean).join(' ');
     const from = compared ? ` (${inUnits(compared.before)} before, ${inUnits(compared.now)} now)` : '';
-    return `${subject} is ${show(value)}${from}, and must be ${gate.threshold.op === 'lte' ? 'at most' : 'at least'} ${show(bound.threshold)}.`;
+    return `${subject} is ${show(value)}${from}, and must be ${limit}.`;
   }
   if (gate.kind === 'evidence')
     return `${reason}: it needs passed, unexpired records of ${gate.evidence.required.map(quote).join(', ')}.`;

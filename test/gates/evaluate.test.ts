@@ -450,7 +450,7 @@ describe('the library', () => {
     const { resolvedDigest: _, ...pin } = new GateRegistry([parent]).find('project:study').pin;
     const extend = (method) =>
       refusalOf(() => new GateRegistry([parent, packOf([gate(method)], { extends: pin }, 'project:child')]));
-    expect([extend('newcombe-10'), extend('tango')]).toEqual([undefined, 'pack-loosened']);
+    expect([extend('newcombe-10'), extend('tango')]).toEqual([undefined, 'pack-loosens-parent']);
 
     const pooled = { n: 100, paired: { both: 90, candidateOnly: 8, baselineOnly: 1, neither: 1 } };
     const [short, full] = ['newcombe', 'newcombe-10'].map((method) => reportOn(gate(method), { pooled }));

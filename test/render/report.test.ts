@@ -63,9 +63,9 @@ test.skipIf(!executablePath)(
       }),
     );
     expect(rows).toEqual([
-      [BAD, 'ROLLBACK', 'below'],
-      [THIN, 'HOLD', 'across'],
-      [GOOD, 'PROMOTE', 'above'],
+      [BAD, 'failed', 'below'],
+      [THIN, 'not shown', 'across'],
+      [GOOD, 'passed', 'above'],
     ]);
     for (const colorScheme of ['light', 'dark']) {
       await page.emulateMedia({ colorScheme });
@@ -93,14 +93,8 @@ test('the Markdown table keeps its columns, worst first, and names make no marku
     .map((line) => line.split(/ ?\| ?/).slice(2));
   // Clopper-Pearson at 95%: 10 of 40 is 12.69% to 41.20%, and n of n starts at 0.025 ** (1 / n).
   expect(rows).toEqual([
-    [
-      'ROLLBACK',
-      '40',
-      expect.stringMatching(/^25(\.0+)?% \(12\.69% to 41\.20?%\)$/),
-      expect.stringMatching(/^≥ 80/),
-      '',
-    ],
-    ['HOLD', '10', expect.stringContaining('(69.15% to 100'), expect.stringMatching(/^≥ 80/), ''],
-    ['PROMOTE', '40', expect.stringContaining('(91.19% to 100'), expect.stringMatching(/^≥ 80/), ''],
+    ['failed', 'Pass rate is 25% on 40 items, and 12.69% to 41.2% at 95% confidence; the limit is 80%', ''],
+    ['not shown', expect.stringContaining('100% on 10 items, and 69.15% to 100%'), ''],
+    ['passed', expect.stringContaining('100% on 40 items, and 91.19% to 100%'), ''],
   ]);
 });

@@ -100,7 +100,7 @@ describe('gate replay', { timeout: 120_000 }, () => {
       { packs: ['core:evals/budget'], parameters: { maxP95LatencyMs: 500, maxCostPerItemUsd: 2 } },
     );
     const cost = (await replay(priced)).find(({ parameter }) => parameter === 'maxCostPerItemUsd');
-    expect(cost.flipsAt).toBeCloseTo(1, 12);
+    expect(cost.flipsAt).toBe(0.9);
     expect(await replay(priced, { parameters: { maxCostPerItemUsd: cost.flipsAt } })).toMatchObject([
       { changed: true },
     ]);

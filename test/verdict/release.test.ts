@@ -24,8 +24,24 @@ const audit = {
   shortfalls: [],
   exitCode: 0,
   fromBase: true,
+  verifiers: [],
 };
-const pack = { kind: 'execution-package', digest: digest('package'), decision: 'PROMOTE', stale: false, pending: [] };
+const TERMS = {
+  featureId: 'refunds',
+  sourceState: digest('source'),
+  reports: [],
+  gates: [],
+  approvals: [],
+  loosened: [],
+};
+const pack = {
+  kind: 'execution-package',
+  digest: digest('package'),
+  decision: 'PROMOTE',
+  stale: false,
+  pending: [],
+  terms: TERMS,
+};
 const qualification = { kind: 'qualification', digest: digest('run'), decision: 'PROMOTE', shortfalls: [], causes: [] };
 const failure = { report: failed.digest, gates: ['no-failures'], settledBy: {} };
 const renaming = { code: 'test-missing', name: 'old', version: 'baseline' };

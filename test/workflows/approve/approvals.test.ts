@@ -33,7 +33,7 @@ test('a renamed test promotes once approved at a terminal, and another missing t
   expect((await judge(renamed)).decision).toBe('HOLD');
 
   const { json, stderr } = await project.cli(['approve', held.report], { answer: 'y' });
-  expect(stderr).toMatch(/test-missing: suite > b /);
+  expect(stderr).toContain('The baseline has 1 test that the candidate lacks.\n  "suite > b"');
   const promoted = await judge(renamed);
   expect(promoted.decision).toBe('PROMOTE');
   expect((await agent.call('verify_report', { report: promoted.report })).approvals).toMatchObject([
@@ -94,7 +94,7 @@ test('with reviewers in the trustRoot, only their signed file counts, and it tra
   const promoted = await inCi.judge(renamed);
   expect(promoted.decision).toBe('PROMOTE');
   expect((await inCi.agent.call('verify_report', { report: promoted.report })).approvals).toEqual([
-    { digest: json.approval, keyId: entry.keyId },
+    { digest: json.approval, keyId: entry.keyId, via: 'key' },
   ]);
   origin
     .write({ 'gatewright.yaml': { ...policy, trustRoot: { keys: [entry], revokedKeyIds: [entry.keyId] } } })

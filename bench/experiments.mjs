@@ -1,0 +1,143 @@
+// What trials, probes and scratch trees add to the project's own test command.
+import { randomBytes } from 'node:crypto';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { node } from './cli.mjs';
+import {
+  ensure,
+  MAIN,
+  median,
+  print,
+  printRatio,
+  race,
+  range,
+  runNode,
+  settle,
+  sourceFiles,
+  workspace,
+} from './workbench.mjs';
+
+const PROBES = 4;
+
+const adding = (name, amount) => `export function ${name}(value) {\n  return value + ${amount};\n}\n`;
+const checking = (name, amount) => `test('${name}', () => assert.equal(sums.${name}(1), ${amount + 1}));\n`;
+
+// The slow test comes first and asserts nothing of the source, so no trial can end early.
+const SUITE = `import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
+import * as sums from '../src/sums.js';
+test('takes a while', () => setTimeout(4800));
+${checking('next', 1)}`;
+
+async function slowSuite() {
+  const place = workspace({
+    ...sourceFiles(200),
+    'package.json': { name: 'sums', type: 'module', scripts: { test: 'node --test' } },
+    'src/sums.js': adding('next', 1),
+    'test/sums.test.js': SUITE,
+  });
+  ensure(node([MAIN, 'init', ...place.flags]).status === 0, 'init');
+  place.commit();
+  const call = await place.serve();
+  let edits = 0;
+  /** Evaluates a change that no earlier call has seen. */
+  async function evaluate({ source = '', tests, intent }) {
+    place.write({
+      'src/sums.js': `// edit ${edits++}\n${adding('next', 1)}${source}`,
+      'test/sums.test.js': SUITE + (tests ?? ''),
+    });
+    const result = await call('evaluate_gates', { intent });
+    ensure(result.decision === 'PROMOTE', JSON.stringify(result));
+    return result;
+  }
+  const bare = () => ensure(node(['--test'], { cwd: place.root }).status === 0, 'the bare suite');
+  return { evaluate, bare };
+}
+
+export async function trials() {
+  const { evaluate, bare } = await slowSuite();
+  const [oneSide, bothSides, alone] = await race(
+    3,
+    () => evaluate({}),
+    () => evaluate({ source: adding('skip', 2), tests: checking('skip', 2) }),
+    bare,
+  );
+  printRatio('A change to the source alone, against the bare five-second suite', oneSide, alone, 1.15);
+  printRatio('A change to the source and the tests, against the same', bothSides, alone, 2.3);
+}
+
+export async function probes() {
+  const { evaluate, bare } = await slowSuite();
+  const each = (write) => range(PROBES, (at) => write(`plus${at + 2}`, at + 2)).join('');
+  const feature = async () => {
+    const result = await evaluate({ source: each(adding), tests: each(checking), intent: 'feature' });
+    ensure(result.probes.tried === PROBES, 'every probe');
+  };
+  const [ours, alone] = await race(1, feature, bare);
+  printRatio(`A feature with ${PROBES} probes, against ${PROBES + 4} bare runs`, ours, alone * (PROBES + 4), 1.15);
+}
+
+/** A project whose test command logs when it starts and ends, so that the gap between two runs can be read. */
+function loggedProject(files) {
+  const place = workspace({
+    ...files,
+    'value.js': 'module.exports = 1;\n',
+    'test/run.js': `const fs = require('node:fs');
+      fs.appendFileSync(process.argv[2], Date.now() + ' ');
+      if (require('../value.js') !== 1) process.exit(1);
+      fs.mkdirSync('out', { recursive: true });
+      fs.writeFileSync('out/junit.xml', '<testsuite><testcase name="value"/></testsuite>');
+      fs.appendFileSync(process.argv[2], Date.now() + ' ');`,
+  });
+  const log = join(place.root, '../runs.log');
+  place.write({
+    'gatewright.yaml': {
+      gates: { floors: [{ use: 'core:tests/base-tests' }] },
+      commands: { test: { argv: [process.execPath, 'test/run.js', log], outputs: ['out/junit.xml'] } },
+      evidence: { tests: { run: ['test'], testFiles: ['test/**'] } },
+    },
+  });
+  place.commit();
+  /** With the base cached, the runs are the change's own and then one in a new scratch tree. */
+  function evaluate(edit) {
+    place.write({ 'value.js': `module.exports = 1; // ${edit}\n`, 'test/notes.txt': `${edit}` });
+    writeFileSync(log, '');
+    const { stdout, stderr, peakMiB } = runNode([MAIN, 'evaluate', '--json', ...place.flags]);
+    ensure(stdout && JSON.parse(stdout).decision === 'PROMOTE', stdout + stderr);
+    const [, ownEnded, trialStarted] = readFileSync(log, 'utf8').split(' ');
+    return { gap: trialStarted - ownEnded, peakMiB };
+  }
+  return { place, evaluate };
+}
+
+export async function scratch() {
+  const { place, evaluate } = loggedProject(sourceFiles(20_000));
+  await settle(place);
+  evaluate('base');
+  const worktree = join(place.root, '../worktree');
+  const rounds = range(7, (round) => {
+    const { gap, peakMiB } = evaluate(round);
+    const start = performance.now();
+    place.git('worktree', 'add', '-q', '--detach', worktree);
+    const bare = performance.now() - start;
+    rmSync(worktree, { recursive: true });
+    place.git('worktree', 'prune');
+    return { gap, bare, peakMiB };
+  });
+  const typical = (key) => median(rounds.map((round) => round[key]));
+  printRatio('A scratch tree of 20,000 files, against `git worktree add`', typical('gap'), typical('bare'), 1.5);
+
+  const [light, heavy] = [1, 256].map((mebibytes) => {
+    const project = loggedProject({ 'data.bin': randomBytes(mebibytes * 2 ** 20) });
+    project.evaluate('base');
+    return project.evaluate('again').peakMiB;
+  });
+  print(
+    'Peak memory with a file of 256 MiB in the tree, against 1 MiB',
+    heavy / light,
+    1.5,
+    'x',
+    `${heavy} MiB against ${light} MiB`,
+  );
+}
