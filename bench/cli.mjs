@@ -22,6 +22,12 @@ function evaluationAmong(files) {
   return { place, evaluate };
 }
 
+/** Behind a company's proxy Node loads a bundle of certificates at every start, which is most of what `node -e 0` then costs. */
+function loadCertificates(place) {
+  place.write({ '../authorities.pem': rootCertificates.join('\n') });
+  process.env.NODE_EXTRA_CA_CERTS = join(place.root, '../authorities.pem');
+}
+
 export async function cold() {
   const { place, evaluate } = evaluationAmong(sourceFiles(1));
   printRatio(
@@ -29,9 +35,7 @@ export async function cold() {
     ...(await race(31, evaluate, () => node(['-e', '0']))),
     3.5,
   );
-  // Behind a company's proxy Node loads a bundle of certificates at every start, which is most of what `node -e 0` then costs.
-  place.write({ '../authorities.pem': rootCertificates.join('\n') });
-  process.env.NODE_EXTRA_CA_CERTS = join(place.root, '../authorities.pem');
+  loadCertificates(place);
   printRatio(
     'The same with `NODE_EXTRA_CA_CERTS` set for both',
     ...(await race(31, evaluate, () => node(['-e', '0']))),
@@ -64,9 +68,14 @@ export async function hook() {
     ensure(stdout.trim() === '{}', stdout);
   };
   const bare = () => node(['-e', '0'], { input });
-  await settle(place);
-  printRatio('The hook among 2,000 files with no change, against `node -e 0`', ...(await race(31, stop, bare)), 3);
-  place.write({ 'src/one.js': '// changed\n' });
-  await settle(place);
-  printRatio('The same with a stored verdict', ...(await race(31, stop, bare)), 3);
+  async function measure(label, source) {
+    place.write({ 'src/one.js': source });
+    await settle(place);
+    printRatio(label, ...(await race(31, stop, bare)), 3);
+  }
+  await measure('The hook among 2,000 files with no change, against `node -e 0`', '');
+  await measure('The hook with a stored verdict', '// changed\n');
+  loadCertificates(place);
+  await measure('The hook with no change, and `NODE_EXTRA_CA_CERTS` set for both', '');
+  await measure('The hook with a stored verdict, and `NODE_EXTRA_CA_CERTS` set for both', '// changed\n');
 }

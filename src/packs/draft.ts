@@ -26,14 +26,15 @@ export interface Draft {
 /** Gives each parameter its full name. A short name must belong to one pack only. */
 export function withFullNames(given: ParameterValues, packs: readonly ComposedPack[]): Record<string, number> {
   const declared = packs.flatMap(({ pin, pack }) =>
-    Object.keys(pack.spec.parameters ?? {}).map((name) => ({ name, full: `${pin.id}.${name}` })),
+    Object.keys(pack.spec.parameters ?? {}).map((name) => ({ name, packId: pin.id, full: `${pin.id}.${name}` })),
   );
   const named: Record<string, number> = {};
   for (const [name, value] of Object.entries(given)) {
+    const [floor = '', parameter] = name.split('.');
     const [match, ...others] = declared.filter(
       (entry) =>
         [entry.name, entry.full].includes(name) ||
-        entry.full === `${namedPackId(name.split('.')[0] ?? '')}.${name.split('.')[1]}`,
+        (entry.name === parameter && `${entry.packId}/`.startsWith(`${namedPackId(floor)}/`)),
     );
     if (!match) {
       const known =

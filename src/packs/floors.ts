@@ -6,7 +6,7 @@ import { firstRepeat, sortedSet } from '../core/order.js';
 import { type Outcome, severity } from '../core/outcome.js';
 import { digestSchema, instantSchema, outcomeSchema, parseAs, pinSchema } from '../core/schema.js';
 import { quote, quoteSome } from '../core/text.js';
-import { digestOf } from '../integrity/digest.js';
+import { digestOf, sameJson } from '../integrity/digest.js';
 import type { GateBinding } from './binding.js';
 import { columnsSchema } from './columns.js';
 import {
@@ -149,9 +149,15 @@ function floorOf(entry: FloorEntry, pack: ComposedPack): Floor {
 /** Resolves each floor, and adds the integrity ceiling unless a configured floor already tightens it. */
 export function expandFloorPacks(section: ProjectFloors, catalog: Catalog): ExpandedFloors {
   const { floors: entries = [], ceilings = {} } = resolveProjectFloors({ gates: section });
-  const floors = entries.map((entry) => {
+  const floors = entries.map((entry, at) => {
     const pack = packOfFloor(entry, catalog);
-    return floorOf(entry, entry.name ? namedPack(pack, entry.name, entry.columns !== undefined, catalog) : pack);
+    const { name, columns, use } = entry;
+    if (!name) return floorOf(entry, pack);
+    const namesakes = entries.slice(0, at).filter((other) => other.name === name);
+    const isShared =
+      namesakes.length > 0 &&
+      namesakes.every((other) => other.use !== use && sameJson(other.columns ?? null, columns ?? null));
+    return floorOf(entry, namedPack(pack, { name, hasColumns: columns !== undefined, isShared }, catalog));
   });
   const repeated = firstRepeat(floors.map((floor) => floor.pack.pin.id));
   if (repeated)

@@ -13,11 +13,22 @@ export const floorNameSchema = z
 /** The id of the pack that a named floor makes. */
 export const namedPackId = (name: string): string => `project:floor/${name.toLowerCase()}`;
 
+interface Naming {
+  name: string;
+  hasColumns: boolean;
+  /** An earlier floor has this name, as when one value has both a budget and a comparison with its baseline. */
+  isShared: boolean;
+}
+
 /**
  * A copy of a pack under a floor's name, so that one pack serves twice. Its gates carry the name, and so do the metrics
  * that the name or the floor's own columns choose.
  */
-export function namedPack(original: ComposedPack, name: string, hasColumns: boolean, catalog: Catalog): ComposedPack {
+export function namedPack(
+  original: ComposedPack,
+  { name, hasColumns, isShared }: Naming,
+  catalog: Catalog,
+): ComposedPack {
   const {
     metadata,
     spec: { extends: _, ...spec },
@@ -40,9 +51,10 @@ export function namedPack(original: ComposedPack, name: string, hasColumns: bool
   const metrics = Object.fromEntries(
     Object.entries(spec.metrics).map(([metric, declared]) => [renamed(metric, declared.provider), declared]),
   );
+  const id = isShared ? `${namedPackId(name)}/${metadata.id.split(/[:/]/).at(-1)}` : namedPackId(name);
   const copy = parseGatePack({
     ...original.pack,
-    metadata: { ...metadata, id: namedPackId(name), description: `The floor "${name}": ${metadata.id}.` },
+    metadata: { ...metadata, id, description: `The floor "${name}": ${metadata.id}.` },
     spec: { ...spec, metrics, gates },
   });
   const composed = composeGatePack(copy, catalog);

@@ -20,7 +20,6 @@ import {
   parametersUsedBy,
   valueProblem,
 } from './gate-numbers.js';
-import { namedPackId } from './named-pack.js';
 import { isStatistical, metricOf, type Scope } from './pack.js';
 import { Registry } from './registry.js';
 
@@ -114,7 +113,7 @@ function pinnedPacks({ spec }: GateBinding, catalog: Catalog, floors: ExpandedFl
   if (repeated) refuse('binding-invalid', `The binding pins ${quote(repeated)} twice.`);
   return spec.packs.map((pin) => {
     const pack =
-      floors?.floors.find(({ entry }) => entry.name && namedPackId(entry.name) === pin.id)?.pack ??
+      floors?.floors.find((floor) => floor.entry.name && floor.pack.pin.id === pin.id)?.pack ??
       packById(catalog, pin.id);
     requirePin(pin, pack.pin, 'The binding');
     requirePin(

@@ -27,7 +27,9 @@ function proofOf(task: Task, content: ExecutionPackage, unproven: readonly strin
   const ran = [...(task.run ?? []), ...(task.packs ?? [])];
   return [
     ...(proof
-      ? [`${plural(proof.passed, 'test')} matching ${globs} passed, of which ${proof.newlyPassing} did not at the base`]
+      ? [
+          `${plural(proof.passed, 'test')} matching ${globs} passed, of which ${proof.newlyPassing} did not pass at the base`,
+        ]
       : []),
     ...(ran.length > 0 ? [`${quoteSome(ran)} passed`] : []),
   ].join('; ');

@@ -8,10 +8,11 @@ import { numberProblem, numbersOf, valueProblem } from '../packs/gate-numbers.js
 import type { Gate } from '../packs/pack.js';
 import { looksForHarm } from '../packs/pack.js';
 import type { BuiltIns } from '../packs/provider.js';
-import { traitsOf } from '../packs/provider.js';
+import { splitMetric, traitsOf } from '../packs/provider.js';
 import type { ResolvedBinding } from '../packs/resolve.js';
 import type { PairedCounts } from '../stats/paired.js';
 import { leastInteger } from '../stats/search.js';
+import { countInWords } from '../verdict/count-words.js';
 import { percent } from '../verdict/sample-advice.js';
 
 /** The gate kinds whose bar is not their threshold. */
@@ -83,13 +84,15 @@ function headroomOf(
   observed: number,
   passes: boolean,
   unit: { inBps: boolean; name: string },
+  counted: string | undefined,
 ): string {
   const show = (number: number) => (unit.inBps ? percent(number) : `${tidy(number)} ${unit.name}`.trim());
   const distance = Math.abs(value - observed);
   const gap = unit.inBps ? `${percent(distance).slice(0, -1)} points` : show(distance);
   const limit = `${op === 'lte' ? 'at most' : 'at least'} ${show(value)}`;
-  if (!passes) return `${show(observed)} misses the limit of ${limit} by ${gap}.`;
-  return `${show(observed)} meets the limit of ${limit} with ${distance === 0 ? 'nothing' : gap} to spare.`;
+  const subject = counted ? `${counted}, which` : show(observed);
+  if (!passes) return `${subject} misses the limit of ${limit} by ${gap}.`;
+  return `${subject} meets the limit of ${limit} with ${distance === 0 ? 'nothing' : gap} to spare.`;
 }
 
 /** How near one row is to the other status. Undefined for gates that have no threshold. */
@@ -133,11 +136,13 @@ export function marginOf(
     inBps: end != null || traitsOf(builtIns, gate.metric)?.inBps === true,
     name: label(observation.unit ?? ''),
   };
+  const isCount = gate.kind === 'count-max' || gate.kind === 'count-min';
+  const counted = isCount ? countInWords(splitMetric(gate.metric.name).metric, observed, row.n ?? 0) : undefined;
   // null: no allowed threshold flips it, or no change of outcomes does at this sample size.
   return {
     ...head,
     observed: tidy(observed),
-    headroom: headroomOf(bar, observed, passes, unit),
+    headroom: headroomOf(bar, observed, passes, unit, counted),
     flipsAt: (valueProblem(type, point) ?? numberProblem(gate, name, point)) ? null : point,
     ...(flips.length > 0 && { itemsToFlip: counts.length > 0 ? Math.min(...counts) : null }),
   };

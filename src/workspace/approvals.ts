@@ -8,6 +8,8 @@ import { OWN_FOLDER } from '../host/paths.js';
 import { authenticateRecord, bodyOf, type SignedRecord } from '../integrity/signed-record.js';
 import type { TrustRoot } from '../integrity/trust-root.js';
 import { mayElicit, namesReviewers } from '../policy/policy.js';
+import { readCache, writeCache } from '../store/cache-file.js';
+import { keyOf } from '../store/store.js';
 import type { SignedApproval } from '../verdict/approvals.js';
 import { Approvals, approvalSchema, lacksVersion, reviewersOf } from '../verdict/approvals.js';
 import { evaluationSchema } from '../verdict/evaluation.js';
@@ -78,8 +80,17 @@ export async function approvalsOf(workspace: Workspace): Promise<Approvals> {
   return new Approvals(workspace.id, [...signed, ...(await reviewApprovals(workspace))]);
 }
 
-/** The command for a person, with the flags that make it find the same store and policy. */
-export function approvalAdvice({ session: { settings } }: Workspace, report: string): string {
+const ASKED_VERSION = 'asked 1';
+const askedFile = ({ session, root }: Workspace) => session.cachePath(`asked/${keyOf(root)}`);
+
+/** The record of any kind that a person was last asked about in this checkout. */
+export const lastAskedAbout = (workspace: Workspace): string | undefined =>
+  readCache<string>(askedFile(workspace), ASKED_VERSION);
+
+/** Notes the record for a bare `approve`, and words the command with the flags that find the same store and policy. */
+export function askForApproval(workspace: Workspace, report: string): string {
+  const { settings } = workspace.session;
+  writeCache(askedFile(workspace), ASKED_VERSION, report);
   const flags = [
     settings.state && '--state',
     settings.policy && '--policy',

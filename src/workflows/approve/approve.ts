@@ -17,9 +17,10 @@ import { Approvals } from '../../verdict/approvals.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Finding } from '../../verdict/finding.js';
 import { requireSameWorkspace } from '../../verdict/standing.js';
+import { lastAskedAbout } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { verdictsInCheckout } from '../../workspace/history.js';
-import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
+import { exportRecord, readDocument, storedRecord, storeRecord } from '../../workspace/records.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
 import type { ApprovalRequest } from './requests.js';
 import { evaluationRequests } from './requests.js';
@@ -87,6 +88,9 @@ export const approvalOf = (
 });
 
 async function latestForAPerson(workspace: Workspace): Promise<string> {
+  const asked = lastAskedAbout(workspace);
+  if (asked && (await storedRecord(workspace, asked))) return asked;
+  // That note is only a cache, and evaluations are in the history too.
   for await (const { needsHuman, report } of verdictsInCheckout(workspace)) if (needsHuman) return report;
   return refuse(
     'nothing-to-approve',

@@ -11,7 +11,7 @@ import { describeEnding } from '../../host/processes/process.js';
 import { formatOf } from '../../integrity/signed-record.js';
 import type { Finding } from '../../verdict/finding.js';
 import { GUARDED_CODES, guardedFindings } from '../../verdict/rules/guarded-paths.js';
-import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
+import { approvalsOf, askForApproval } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { contextOf, describeSource } from '../../workspace/context.js';
 import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
@@ -128,7 +128,7 @@ async function audit(args: AuditArguments, call: Call) {
     needsHuman: guarded.length > 0,
     next: [
       ...(await remediesFor(workspace, findings)),
-      ...(guarded.length > 0 ? [approvalAdvice(workspace, record.digest)] : []),
+      ...(guarded.length > 0 ? [askForApproval(workspace, record.digest)] : []),
     ],
     failures: failed && (await failedTestsIn(root, failed)),
     audit: record.digest,

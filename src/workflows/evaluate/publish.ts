@@ -12,7 +12,7 @@ import { failedGates } from '../../verdict/evaluation.js';
 import { nextSteps, reasonFor } from '../../verdict/next-steps.js';
 import { rowsOf } from '../../verdict/rows.js';
 import { ANY_GATE } from '../../verdict/rules/release.js';
-import { approvalAdvice } from '../../workspace/approvals.js';
+import { askForApproval } from '../../workspace/approvals.js';
 import { describeChange } from '../../workspace/context.js';
 import { storeDetails } from '../../workspace/details.js';
 import { logVerdict, verdictState } from '../../workspace/history.js';
@@ -114,7 +114,7 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
   const exportWarnings = args.export ? signerWarnings(workspace, 'evaluation') : [];
   const next = [
     ...nextSteps(judgement, details, established.explained),
-    ...(needsHuman ? [approvalAdvice(workspace, record.digest)] : []),
+    ...(needsHuman ? [askForApproval(workspace, record.digest)] : []),
   ];
   const { before, after } = established.facts.watched;
   await logVerdict(workspace, source, {

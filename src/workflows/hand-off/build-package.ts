@@ -24,7 +24,7 @@ import { strongestOf } from '../../policy/intent.js';
 import { commandNamed } from '../../policy/policy.js';
 import { isPostgres } from '../../store/open-store.js';
 import { requireSameWorkspace } from '../../verdict/standing.js';
-import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
+import { approvalsOf, askForApproval } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
 import { asJob, PENDING_ADVICE, resultFiles } from '../../workspace/running/jobs.js';
@@ -155,7 +155,7 @@ async function build(args: BuildArguments, call: Call) {
     pendingTasks: content.pendingTasks,
     next: unaccepted.flatMap(({ message, remedy }) => [
       `${message} ${remedy}`,
-      approvalAdvice(workspace, record.digest),
+      askForApproval(workspace, record.digest),
     ]),
     warnings: [
       ...progressWarnings(

@@ -22,7 +22,7 @@ import type { Finding } from '../../verdict/finding.js';
 import { finding } from '../../verdict/finding.js';
 import { checkoutFindings } from '../../verdict/rules/checkout.js';
 import { guardedFindings } from '../../verdict/rules/guarded-paths.js';
-import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
+import { approvalsOf, askForApproval } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { contextOf, describeSource } from '../../workspace/context.js';
 import { artifactFolder } from '../../workspace/ledgers.js';
@@ -214,7 +214,7 @@ async function qualify(args: QualifyArguments, call: Call) {
     next: [
       ...findings.map(({ message, remedy }) => `${message} ${remedy}`),
       ...problems.filter((problem) => !leaks(problem) && !(unscanned && /privacy/i.test(problem))),
-      ...(unreviewed ? [`${approvalAdvice(workspace, record.digest)} Pass the approval as "review".`] : []),
+      ...(unreviewed ? [`${askForApproval(workspace, record.digest)} Pass the approval as "review".`] : []),
       ...(report.decision === 'HOLD' && !unreviewed
         ? [
             'Each failed gate lists what it lacks. A suite needs at least one case, and all its cases must pass. A person can waive a gate that the project has no evidence for, under "waive" in the plan.',

@@ -5,7 +5,7 @@ import { reviewGrant } from '../../qualification/record.js';
 import { type Release, releaseDecision } from '../../qualification/release.js';
 import { finding } from '../../verdict/finding.js';
 import { releaseBlockers } from '../../verdict/rules/release.js';
-import { approvalAdvice, approvalsOf } from '../../workspace/approvals.js';
+import { approvalsOf, askForApproval } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { contextOf, describeChange, judgedChange } from '../../workspace/context.js';
 import { exportRecord, storeRecord } from '../../workspace/records.js';
@@ -76,7 +76,7 @@ export async function summariseRelease(args: ReleaseArguments, call: Call) {
     ...describeChange(workspace, judgedChange(workspace, changes)),
     blockers: blockers.map(({ code, outcome, message, remedy }) => ({ code, outcome, message, remedy })),
     waived: waived?.length ? waived : undefined,
-    next: needsHuman ? [approvalAdvice(workspace, record.digest)] : [],
+    next: needsHuman ? [askForApproval(workspace, record.digest)] : [],
     warnings: [...workspace.warnings, ...(args.export ? signerWarnings(workspace, 'release') : [])],
   };
   return { result, record };

@@ -314,7 +314,7 @@ describe('a worker and its lead', () => {
       needsHuman: true,
       findings: [{ code: 'protected-change', path: 'gold/a' }],
     });
-    expect((await project.cli(['approve', held.audit], { answer: 'yes' })).code).toBe(0);
+    expect((await project.cli(['approve'], { answer: 'yes' })).code).toBe(0);
     expect((await audit()).accepted).toBe(true);
     project.write({ 'gold/a': '3' });
     expect((await audit()).accepted).toBe(false);

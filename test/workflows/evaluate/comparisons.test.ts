@@ -434,3 +434,27 @@ test('a gate on test.scalar says that it judges a mean', async () => {
     /mean of 3 rows.*core:numbers\/at-most/,
   );
 });
+
+test('one value can have both a budget and a limit on its growth, and each can be tightened by its name', async () => {
+  const floors = [
+    { use: 'core:numbers/at-most', name: 'bundle', parameters: { limit: 2000 } },
+    { use: 'core:numbers/no-regression', name: 'bundle', parameters: { toleranceBps: 500 } },
+  ];
+  const project = Project.create({
+    'gatewright.yaml': { gates: { floors }, evidence: { numbers: { values: SIZE, baseline: ['sizes.json'] } } },
+    'sizes.json': sizes(1000),
+  });
+  const agent = await project.connect();
+  async function failing(size, parameters = {}) {
+    project.write({ 'out/size.json': sizes(size) });
+    const { gates, report } = await agent.call('evaluate_gates', { parameters });
+    expect((await agent.call('verify_report', { report })).ok).toBe(true);
+    return gates
+      .filter(({ gateId, status }) => status !== 'pass' && gateId.startsWith('bundle'))
+      .map(({ gateId }) => gateId);
+  }
+  expect(await failing(1040)).toEqual([]);
+  expect(await failing(1040, { 'bundle.toleranceBps': 100 })).toEqual(['bundle-no-worse']);
+  expect(await failing(1040, { 'bundle.limit': 1000 })).toEqual(['bundle-at-most']);
+  expect(await failing(2001)).toEqual(['bundle-at-most', 'bundle-no-worse']);
+});

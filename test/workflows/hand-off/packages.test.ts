@@ -311,7 +311,7 @@ describe('terms', () => {
       { code: 'gate-unproven', remedy: expect.stringContaining('{"run":["lint"]}') },
       { code: 'approval-required' },
     ]);
-    await project.cli(['approve', held.release], { answer: 'yes' });
+    await project.cli(['approve'], { answer: 'yes' });
     expect((await release()).blockers).toMatchObject([{ message: expect.stringContaining('"style"') }]);
     const linted = await agent.call('evaluate_gates', {
       packs: ['core:tests/passing'],
@@ -351,7 +351,7 @@ describe('terms', () => {
       needsHuman: true,
       blockers: [{ code: 'terms-loosened' }],
     });
-    await project.cli(['approve', later.package], { answer: 'yes' });
+    await project.cli(['approve'], { answer: 'yes' });
     expect((await release()).decision).toBe('PROMOTE');
   });
 });
