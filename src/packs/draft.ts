@@ -7,7 +7,7 @@ import { type GateBinding, parseGateBinding } from './binding.js';
 import { type Catalog, type ComposedPack, findPack } from './compose.js';
 import { ceilingFor, type ExpandedFloors } from './floors.js';
 import { defaultsOf, type ParameterValues } from './gate-numbers.js';
-import { namedPackId } from './named-pack.js';
+import { isPackOfFloor } from './named-pack.js';
 import { API_VERSION, isStatistical } from './pack.js';
 import { metricsReadBy, withPackId } from './resolve.js';
 
@@ -33,8 +33,7 @@ export function withFullNames(given: ParameterValues, packs: readonly ComposedPa
     const [floor = '', parameter] = name.split('.');
     const [match, ...others] = declared.filter(
       (entry) =>
-        [entry.name, entry.full].includes(name) ||
-        (entry.name === parameter && `${entry.packId}/`.startsWith(`${namedPackId(floor)}/`)),
+        [entry.name, entry.full].includes(name) || (entry.name === parameter && isPackOfFloor(entry.packId, floor)),
     );
     if (!match) {
       const known =

@@ -10,8 +10,9 @@ export const floorNameSchema = z
   .max(40)
   .regex(/^[A-Za-z0-9][\w-]*$/, 'expected letters, digits, _ and -');
 
-/** The id of the pack that a named floor makes. */
-export const namedPackId = (name: string): string => `project:floor/${name.toLowerCase()}`;
+/** Whether a pack is one that a floor of this name makes. */
+export const isPackOfFloor = (id: string, name: string): boolean =>
+  /^project:floor(?:-[^/]+)?\/(.*)$/.exec(id)?.[1] === name.toLowerCase();
 
 interface Naming {
   name: string;
@@ -51,7 +52,8 @@ export function namedPack(
   const metrics = Object.fromEntries(
     Object.entries(spec.metrics).map(([metric, declared]) => [renamed(metric, declared.provider), declared]),
   );
-  const id = isShared ? `${namedPackId(name)}/${metadata.id.split(/[:/]/).at(-1)}` : namedPackId(name);
+  const bundle = isShared ? `floor-${metadata.id.split(/[:/]/).at(-1)}` : 'floor';
+  const id = `project:${bundle}/${name.toLowerCase()}`;
   const copy = parseGatePack({
     ...original.pack,
     metadata: { ...metadata, id, description: `The floor "${name}": ${metadata.id}.` },
