@@ -211,3 +211,10 @@ test('an Inspect archive is read through zstd, holds without its header, and may
   expect(await refusal(zstdLog(10))).toMatch(/^evidence-invalid/);
   expect(await refusal(zstdLog().subarray(0, 200))).toMatch(/^evidence-invalid/);
 });
+
+test.each([
+  ['a SimpleCov count that is text', { RSpec: { coverage: { 'a.rb': { lines: [1, '0'] } } } }, 'line 2 of "a.rb"'],
+  ['a Go profile whose lines end in CR alone', 'mode: set\rm/a.go:2.14,4.2 1 0\r', 'no known format'],
+])('%s is refused, and not read as fewer lines', async (_, content, cause) => {
+  expect(await (await agentWith(content)).refusal('inspect_evidence', { evidence: ['out/file'] })).toContain(cause);
+});

@@ -8,7 +8,7 @@ import type { Reading } from '../reading.js';
 import { malformed, type Source } from '../source.js';
 import { CoverageTable } from '../tables/coverage.js';
 
-const MODE = /^\s*mode: (set|count|atomic)\s*$/m;
+const MODE = /^\s*mode: (set|count|atomic)\s*$/;
 const BLOCK = /^(.+):(\d+)\.\d+,(\d+)\.\d+ (\d+) (\d+)$/;
 
 async function readGoCover(source: Source, reading: Reading): Promise<Counts> {

@@ -1,10 +1,11 @@
 import { dig, isObject } from '../../core/json.js';
-import { quoteSome } from '../../core/text.js';
+import { quote, quoteSome } from '../../core/text.js';
 import type { Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { addCoverage, coverageProvider } from '../providers/coverage.js';
 import type { Reading } from '../reading.js';
 import { asList, asNumber } from '../reading.js';
+import { malformed } from '../source.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
 
 /** SimpleCov's own `merge_timeout`: a run that is this much older than the last is left from before. */
@@ -32,8 +33,11 @@ function readSimpleCov(document: unknown, reading: Reading): Counts {
   const old = runs.filter(({ at = latest }) => latest - at > MERGE_SECONDS);
   for (const [path, data] of runs.filter((run) => !old.includes(run)).flatMap(({ files }) => files)) {
     const file = table.file(path);
-    for (const [at, hits] of asList(dig(data, 'lines') ?? data).entries())
+    for (const [at, hits] of asList(dig(data, 'lines') ?? data).entries()) {
       if (typeof hits === 'number') mark(file.lines, at + 1, hits > 0);
+      else if (hits !== null && hits !== 'ignored')
+        malformed(`${reading.name}: line ${at + 1} of ${quote(path)}`, 'its count is not a number or null.');
+    }
     for (const [condition, branches] of entriesOf(dig(data, 'branches')))
       for (const [branch, hits] of entriesOf(branches)) mark(file.branches, condition + branch, Number(hits) > 0);
   }

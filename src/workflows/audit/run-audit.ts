@@ -8,6 +8,7 @@ import type { Git } from '../../host/git/git.js';
 import { within } from '../../host/paths.js';
 import { sameJson } from '../../integrity/digest.js';
 import type { Scanner, Snapshot } from '../../workspace/scan/snapshot.js';
+import { compareSnapshots } from '../../workspace/scan/snapshot-diff.js';
 
 interface Verifier {
   name: string;
@@ -41,7 +42,7 @@ export async function runAudit(
   options: Omit<Rules, 'verifiers' | 'relativePath'>,
   verifiers: readonly Verifier[],
 ): Promise<AuditResult & { changes: FileChange[] }> {
-  const diff = await scanner.compare(base, before);
+  const diff = await compareSnapshots(scanner, base, before);
   const { declared, ...result } = judgeClaim(claim, diff, {
     ...options,
     verifiers: verifiers.length,
@@ -63,7 +64,7 @@ export async function runAudit(
     ({ prefix, head, staged }) =>
       !after.repositories.some((now) => now.prefix === prefix && now.head === head && sameJson(now.staged, staged)),
   );
-  const mutated = await scanner.compare(before, after);
+  const mutated = await compareSnapshots(scanner, before, after);
   const findings = mutationFindings(
     mutated,
     moved.map(({ prefix }) => `${prefix}.git`),

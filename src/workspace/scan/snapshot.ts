@@ -1,21 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { readlinkSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { join, relative } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
-import type { FileChange, WorkspaceDiff } from '../../change-audit/audit.js';
+import type { FileChange } from '../../change-audit/audit.js';
 import { refuse } from '../../core/errors.js';
 import { quote } from '../../core/text.js';
-import { osPath } from '../../host/file-names.js';
-import { isDenied, isFolder, isSettled, realPath, stampOf, statOf, walk } from '../../host/files.js';
+import { isDenied, isFolder, isSettled, stampOf, statOf, walk } from '../../host/files.js';
 import { contentId, idOfEntry } from '../../host/git/content-id.js';
-import { convert } from '../../host/git/conversions.js';
-import { Git, LINK_MODE, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git/git.js';
-import { within } from '../../host/paths.js';
-import { sameJson } from '../../integrity/digest.js';
+import { Git, SUBMODULE_MODE, type Tree, type TreeEntry } from '../../host/git/git.js';
 import type { FileState, Glance } from '../../store/stat-cache.js';
 import { StatCache } from '../../store/stat-cache.js';
 import type { Setting } from './git-settings.js';
-import { changedKeys, SETTINGS_FILES, settingsOf } from './git-settings.js';
+import { SETTINGS_FILES, settingsOf } from './git-settings.js';
 
 /** Content and permissions, then what shows without reading that neither has changed. A time of 0 shows nothing. */
 export type FileEntry = [id: string, mode: number, changedAt: number, inode: number];
@@ -40,52 +35,20 @@ export interface Snapshot {
 }
 
 /** Stands for a `.git` itself, be it a folder or a file that points to one. */
-const POINTER = '/(pointer)';
-const isMetadata = (path: string) => path.startsWith('.git/') || path.includes('/.git/');
-const isSettingsFile = (path: string) => SETTINGS_FILES.some((name) => path.endsWith(`.git/${name}`));
-const describe = (entry: TreeEntry | undefined) => (entry ? `${entry.mode} ${entry.id}` : null);
+export const POINTER = '/(pointer)';
+export const isSettingsFile = (path: string) => SETTINGS_FILES.some((name) => path.endsWith(`.git/${name}`));
+export const describeEntry = (entry: TreeEntry | undefined) => (entry ? `${entry.mode} ${entry.id}` : null);
 
 function kindOfChange(before: string | undefined, after: string | undefined): FileChange['change'] {
   if (before === undefined) return 'created';
   return after === undefined ? 'deleted' : 'modified';
 }
 
-/** The permission bits that the earlier snapshot knows. */
-function modeMaskOf({ fromCommit }: Snapshot): number {
-  if (!fromCommit) return 0o7777;
-  return fromCommit.ignoresModes ? 0 : 0o100;
-}
-
-/** A file as `describe` would give its entry. */
-function asEntry([id, mode]: FileEntry): string {
-  if (id.startsWith('link:')) return `${LINK_MODE} ${id.slice('link:'.length)}`;
-  return `${mode & 0o100 ? 100755 : 100644} ${id}`;
-}
-
 async function stagedIn(git: Git, head: string | undefined): Promise<Repository['staged']> {
   const [{ index }, tree] = await Promise.all([git.files(false), git.tree(head)]);
   return [...new Set([...index.keys(), ...tree.keys()])]
-    .filter((path) => describe(index.get(path)) !== describe(tree.get(path)))
-    .map((path) => [path, describe(index.get(path))]);
-}
-
-/** Names the settings that changed, and leaves out a file in which only a branch's upstream did. */
-function metadataChanges(
-  paths: readonly string[],
-  before: Snapshot,
-  after: Snapshot,
-): Pick<WorkspaceDiff, 'metadata' | 'settings'> {
-  const settings = new Map<string, string[]>();
-  const metadata = paths.filter((path) => {
-    const entriesIn = ({ repositories }: Snapshot) =>
-      repositories.find(({ prefix }) => path.startsWith(`${prefix}.git/`))?.settings?.entries;
-    const then = entriesIn(before);
-    const now = entriesIn(after);
-    if (!isSettingsFile(path) || !then || !now) return true;
-    settings.set(path, changedKeys(then, now));
-    return !sameJson(then, now);
-  });
-  return { metadata, settings };
+    .filter((path) => describeEntry(index.get(path)) !== describeEntry(tree.get(path)))
+    .map((path) => [path, describeEntry(index.get(path))]);
 }
 
 /** One workspace, looked at as often as an audit needs. */
@@ -100,7 +63,7 @@ export class Scanner {
     this.#gits.set('', git);
   }
 
-  async #git(prefix: string): Promise<Git | undefined> {
+  async git(prefix: string): Promise<Git | undefined> {
     if (!this.#gits.has(prefix)) {
       const folder = join(this.root, prefix);
       const git = statOf(join(folder, '.git')) && (await Git.open(folder).catch(() => undefined));
@@ -115,7 +78,7 @@ export class Scanner {
     prefix: string,
     previous: Snapshot | undefined,
   ): Promise<{ state: Repository; watched: [string, string][] } | undefined> {
-    const git = await this.#git(prefix);
+    const git = await this.git(prefix);
     if (!git) return undefined;
     const folders = [...new Set([git.ownFolder, git.commonFolder])];
     const head = await git.commit('HEAD');
@@ -215,7 +178,7 @@ export class Scanner {
         if (entry.mode !== SUBMODULE_MODE)
           snapshot.files.set(prefix + path, [idOfEntry(entry), entry.mode === '100755' ? 0o755 : 0o644, 0, 0]);
       for (const path of new Set([...links(tree), ...links(index)])) {
-        const inner = await this.#git(`${prefix}${path}/`);
+        const inner = await this.git(`${prefix}${path}/`);
         const checkedOut = await inner?.commit('HEAD');
         const before = tree.get(path)?.id;
         const now = checkedOut ?? (statOf(join(git.root, path)) ? index.get(path)?.id : undefined);
@@ -231,47 +194,9 @@ export class Scanner {
     return snapshot;
   }
 
-  /**
-   * Unchanged files whose entry in HEAD or the index is new: `hidden` where it is not what the working copy holds, and
-   * `adopted` where git did not track the file before, as with an ignored `.env` that is now committed.
-   */
-  async #changedInGit(
-    before: Snapshot,
-    after: Snapshot,
-    changed: ReadonlySet<string>,
-  ): Promise<{ hidden: string[]; adopted: string[] }> {
-    const hidden = new Set<string>();
-    const adopted = new Set<string>();
-    for (const now of after.repositories) {
-      const then = before.repositories.find(({ prefix }) => prefix === now.prefix);
-      const git = await this.#git(now.prefix);
-      if (!then || !git || then === now) continue;
-      const oldTree = await git.tree(then.head ?? undefined);
-      const newTree = await git.tree(now.head ?? undefined);
-      const committed =
-        then.head === now.head
-          ? []
-          : [...new Set([...oldTree.keys(), ...newTree.keys()])].map(
-              (path) => [path, describe(newTree.get(path))] as const,
-            );
-      const stagedThen = new Map(then.staged);
-      for (const [name, entry] of [...committed, ...now.staged]) {
-        const path = now.prefix + name;
-        if (changed.has(path) || entry === describe(oldTree.get(name))) continue;
-        const file = after.files.get(path);
-        const inner = after.repositories.find(({ prefix }) => prefix === `${path}/`);
-        const asFile = file && asEntry(file);
-        const stagedBefore = then.head === now.head && stagedThen.get(name) === entry;
-        if (entry !== (inner ? `${SUBMODULE_MODE} ${inner.head}` : (asFile ?? null)) && !stagedBefore) hidden.add(path);
-        else if (file && !oldTree.has(name) && !stagedThen.has(name)) adopted.add(path);
-      }
-    }
-    return { hidden: [...hidden], adopted: [...adopted] };
-  }
-
   /** Those of some paths that the workspace's repository tracks, itself or through its submodules. */
   async trackedAmong(paths: readonly string[], prefix = ''): Promise<Set<string>> {
-    const index = paths.length > 0 ? (await (await this.#git(prefix))?.files(false))?.index : undefined;
+    const index = paths.length > 0 ? (await (await this.git(prefix))?.files(false))?.index : undefined;
     const tracked = paths.filter((path) => index?.has(path.slice(prefix.length)));
     for (const [folder, { mode }] of index ?? []) {
       if (mode !== SUBMODULE_MODE) continue;
@@ -284,63 +209,5 @@ export class Scanner {
       );
     }
     return new Set(tracked);
-  }
-
-  #escapes(path: string): boolean {
-    const absolute = join(this.root, path);
-    const target = within(this.root, realPath(resolve(realPath(dirname(absolute)), readlinkSync(osPath(absolute)))));
-    return target === undefined || isMetadata(`${target}/`) || within(this.root, realPath(absolute)) === undefined;
-  }
-
-  async compare(before: Snapshot, after: Snapshot): Promise<WorkspaceDiff> {
-    const { fromCommit } = before;
-    const modeMask = modeMaskOf(before);
-    const sameMode = (a: FileEntry, b: FileEntry) =>
-      a[0].startsWith('link:') || (a[1] & modeMask) === (b[1] & modeMask);
-    const all: FileChange[] = [...(fromCommit?.moved ?? [])];
-    let kept = 0;
-    for (const [path, entry] of after.files) {
-      const old = before.files.get(path);
-      if (old) kept++;
-      if (old !== entry && (old?.[0] !== entry[0] || !sameMode(old, entry)))
-        all.push({ path, change: old ? 'modified' : 'created' });
-    }
-    if (kept < before.files.size)
-      for (const path of before.files.keys()) if (!after.files.has(path)) all.push({ path, change: 'deleted' });
-    // A commit holds files after git's conversions, such as of line endings.
-    const git = this.#gits.get('');
-    const modified = all
-      .filter(({ change }) => change === 'modified')
-      .flatMap(({ path }) => [statOf(join(this.root, path)) ?? []].flat().map((stats) => ({ path, stats })));
-    const converted = fromCommit && git ? (await convert(git, modified)).ids : undefined;
-    const sparse = fromCommit && git?.config.sparse ? (await git.files(false)).skipped : new Set<string>();
-    const real = all.filter(({ path }) => {
-      const old = before.files.get(path);
-      const now = after.files.get(path);
-      if (!old) return true;
-      if (!now) return !sparse.has(path);
-      const standsForLink = fromCommit && git?.config.symlinks === false && old[0] === `link:${now[0]}`;
-      return !standsForLink && !(converted?.get(path) === old[0] && sameMode(old, now));
-    });
-    const lasting = before.repositories.filter(({ prefix }) => after.repositories.some((now) => now.prefix === prefix));
-    const watched = (path: string) =>
-      path.startsWith('.git/') || lasting.some(({ prefix }) => path.startsWith(`${prefix}.git/`));
-    // An inner .git that comes or goes is one change, since it can hold hooks, settings or any file out of sight.
-    const inner = real
-      .filter(({ path }) => path.endsWith(`.git${POINTER}`) && isMetadata(path) && !watched(path))
-      .map(({ path, change }) => ({ path: path.slice(0, -POINTER.length), change }));
-    const onDisk = [...real.filter(({ path }) => !isMetadata(path)), ...inner];
-    const { hidden, adopted } = await this.#changedInGit(before, after, new Set(onDisk.map(({ path }) => path)));
-    const changes = [...onDisk, ...adopted.map((path): FileChange => ({ path, change: 'created' }))].sort((a, b) =>
-      a.path < b.path ? -1 : 1,
-    );
-    return {
-      changes,
-      hidden,
-      ...metadataChanges(fromCommit ? [] : real.map(({ path }) => path).filter(watched), before, after),
-      escapingLinks: changes
-        .map(({ path }) => path)
-        .filter((path) => after.files.get(path)?.[0].startsWith('link:') && this.#escapes(path)),
-    };
   }
 }
