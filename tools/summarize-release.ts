@@ -8,7 +8,7 @@ export const summarizeRelease = defineWorkspaceTool({
   description:
     'Re-verify evaluations, and any audit, package and qualification, into one signed decision, with Markdown for a pull request. It is never better than its worst part, and needs a clean tree.',
   input: z.strictObject({
-    reports: names.max(200).optional().describe("Evaluations. By default the package's."),
+    reports: names.max(200).optional().describe("Evaluations. Default: the package's, or the latest."),
     qualification: document('From run_qualification.').optional(),
     audit: document('From audit_change.').optional(),
     package: document('From build_execution_package.').optional(),

@@ -33,6 +33,8 @@ function parseJsonFlag(text: string, flag: string): unknown {
 
 const numberFrom = (text: string) => (text.trim() === '' || Number.isNaN(Number(text)) ? text : Number(text));
 
+const BOOLEANS: Record<string, boolean> = { true: true, false: false };
+
 /** A flag's text as the value that the tool's schema asks for. */
 function argumentFrom(given: unknown, schema: unknown, flag: string): unknown {
   const type = dig(schema, 'type');
@@ -46,7 +48,9 @@ function argumentFrom(given: unknown, schema: unknown, flag: string): unknown {
     if (isObject(parsed)) return Object.entries(parsed);
     const [, name = '', text = ''] =
       /^([^=]+)=(.*)$/s.exec(word) ?? refuse('arguments-invalid', `--${flag} takes name=value, got ${quote(word)}.`);
-    return [[name, dig(schema, 'properties', name, 'type') === 'string' ? text : numberFrom(text)]];
+    const wanted = dig(schema, 'properties', name, 'type');
+    if (wanted === 'boolean') return [[name, own(BOOLEANS, text.toLowerCase()) ?? text]];
+    return [[name, wanted === 'string' ? text : numberFrom(text)]];
   });
   return Object.fromEntries(pairs);
 }

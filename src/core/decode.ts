@@ -1,7 +1,10 @@
 import { refuse } from './errors.js';
 
 export function refuseEncoding(where: string): never {
-  return refuse('encoding-invalid', `${where} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").`);
+  return refuse(
+    'encoding-invalid',
+    `${where} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8"), or unpack it if it is compressed.`,
+  );
 }
 
 const decoder = new TextDecoder('utf-8', { fatal: true });

@@ -127,10 +127,8 @@ export function assemblePackage({ plan, proofs, bindings, ...place }: PackageInp
   };
 }
 
-/** The finished tasks that name no test, command or pack, so that any green report would have completed them. */
+/** The finished tasks that name no tests. A command or a pack may well have passed before the task was begun. */
 export function unprovenTasks({ tasks, completedTaskEvidence }: ExecutionPackage): string[] {
   const complete = new Set(completedTaskEvidence.map(({ taskId }) => taskId));
-  return tasks
-    .filter(({ taskId, tests, run, packs }) => complete.has(taskId) && !(tests ?? run ?? packs))
-    .map(({ taskId }) => taskId);
+  return tasks.filter(({ taskId, tests }) => complete.has(taskId) && !tests).map(({ taskId }) => taskId);
 }

@@ -51,8 +51,10 @@ function* termsIn(plan: SealedPlan): Generator<Term> {
     for (const id of [...requirementIds, ...verificationRefs])
       yield same(`${named(id)} in the criterion ${named(criterionId)}`);
   // One more glob can bring in another task's new test, so even adding to them asks less.
-  for (const { taskId, tests } of plan.tasks)
+  for (const { taskId, tests, run = [], packs = [] } of plan.tasks) {
     if (tests) yield same(`the proof of task ${named(taskId)}`, tests.join(', '));
+    for (const check of [...run, ...packs]) yield same(`the check ${named(check)} of task ${named(taskId)}`);
+  }
 }
 
 function isKept({ was, keep }: Term, now: Term['was'] | null): boolean {

@@ -2,6 +2,8 @@ import { posix } from 'node:path';
 import { digestOf } from '../integrity/digest.js';
 import type { Item } from '../verdict/details.js';
 import type { QuestionCode } from '../verdict/rules/experiments.js';
+import type { FileDiff } from './file-diff.js';
+import { editedBody } from './test-bodies.js';
 import type { TestRun } from './test-run.js';
 import { loadFailureIn, namesWhere, ranOf, tallyIn, totalOf } from './test-run.js';
 
@@ -14,6 +16,8 @@ export interface BaseTrials {
   baseHasTests: boolean;
   /** Names that are left out: flaky tests, and those that cannot run in a scratch tree. */
   leftOut: ReadonlySet<string>;
+  /** The changed files of the test side. */
+  testDiffs: readonly FileDiff[];
   /** Digests that bind an approval: of the base's test side, and of what the change did to it. */
   versions: { baseTests: string; edits: string };
 }
@@ -22,21 +26,22 @@ export type Questions = Record<QuestionCode, Item[]>;
 
 const WHOLE_SUITE = '(the whole suite)';
 
-/** A failure without what differs between two runs of the same code: line numbers, durations and addresses. */
-const versionOf = (message: string, more = '') =>
-  digestOf([message.replace(/:\d+(:\d+)?|\b\d+(\.\d+)? ?m?s\b|0x[0-9a-f]+|\d{6,}(?=\W*$)|\/tmp\/\S+/g, ''), more]);
+/** What differs between two runs of the same code: a place in a file, a runner's timing, an address and a temporary path. */
+const NOISE = /(?<=\.[A-Za-z]{1,6}):\d+(:\d+)?|\(\d+(\.\d+)? ?m?s\)|\b0x[0-9a-f]{8,}|\/tmp\/\S+/g;
+
+const versionOf = (message: string, ...more: (string | number)[]) => digestOf([message.replace(NOISE, ''), ...more]);
 
 /**
- * A test's own failure names the behaviour that changed, so an approval of it survives other edits. A test that never
- * ran names none, so that approval is also bound to the edits of the base's tests.
+ * A test's own failure, with what the change made of that test, names the behaviour that changed, so an approval of it
+ * survives other edits. A test that never ran names none, so that approval is also bound to the edits of the base's tests.
  */
-function failureItem(name: string, { baseTests, versions }: BaseTrials): Item {
-  const { failure, skipped } = tallyIn(baseTests, name);
+function failureItem(name: string, { baseTests, versions, testDiffs }: BaseTrials): Item {
+  const { failure, failed, skipped } = tallyIn(baseTests, name);
   if (failure && !failure.isSuite)
     return {
       name,
       place: failure.place,
-      version: versionOf(failure.message),
+      version: versionOf(failure.message, failed, editedBody(testDiffs, failure.place)),
       text: `It now fails: ${failure.message || '(no message)'}`,
     };
   const cause = skipped > 0 ? undefined : (failure ?? loadFailureIn(baseTests));

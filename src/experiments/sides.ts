@@ -1,5 +1,7 @@
+import { posix } from 'node:path';
 import type { Change } from '../core/change.js';
 import type { Matcher } from '../core/globs.js';
+import { sortedSet } from '../core/order.js';
 import { isSharedManifest, mixManifest } from './manifests.js';
 
 /** Which version of one side a tree has. */
@@ -51,4 +53,24 @@ export function overlayOf(sides: Sides, source: Version, tests: Version): Overla
     overlay.set(manifest.path, text === undefined ? null : { text });
   }
   return overlay;
+}
+
+/** The folders of new packages with tests, where each test command has a folder of its own and none is around them. */
+export function packagesOutside(
+  { source, tests, manifests }: Sides,
+  commandFolders: readonly (string | undefined)[],
+): string[] {
+  const isWithin = (path: string, folder = '.') => !posix.relative(folder, path).startsWith('..');
+  const added = [
+    ...manifests.filter(({ base }) => base === undefined),
+    ...source.filter(
+      ({ path, before }) => before === undefined && (isSharedManifest(path) || ALWAYS_SOURCE.test(path)),
+    ),
+  ];
+  return sortedSet(added.map(({ path }) => posix.dirname(path))).filter(
+    (folder) =>
+      folder !== '.' &&
+      !commandFolders.some((around) => isWithin(folder, around)) &&
+      tests.some(({ path, after }) => after !== undefined && isWithin(path, folder)),
+  );
 }

@@ -7,8 +7,10 @@ import { linesOf } from './file-diff.js';
 /** Comments and attributes that switch a checker off, each with the rules that it names. */
 const SILENCER = new RegExp(
   [
-    String.raw`(?:\/\/|\/\*|#|<!--|^\s*\*).*?(@ts-(?:ignore|nocheck|expect-error)|(?:es|ox|style|ts)lint[-:]disable[\w-]*(?: +[\w@/-]+(?:, *[\w@/-]+)*)?|biome-ignore[\w-]*(?: +[\w/]+)?|deno-lint-ignore[\w-]*|(?:istanbul|c8|v8) ignore(?: \w+)?|node:coverage (?:disable|ignore)|Stryker disable|nosemgrep|NOSONAR|NOLINT\w*|nolint(?::[\w,]+)?|(?:LCOV|GCOVR)_EXCL_(?:LINE|START)|rubocop:disable(?: +[\w/]+)?|:nocov:)`,
-    String.raw`#\s*(noqa\b(?:: *\w+(?:, *\w+)*)?|(?:ruff|flake8): *noqa|(?:type|pyright|ty|pyrefly): *ignore(?:\[[^\]]*\])?|mypy: *(?:ignore-errors|disable-error-code)|pylint: *(?:disable[\w-]*(?: *= *[\w, -]+)?|skip-file)|pragma:? *no (?:cover|branch|mutate)|nosec\b)`,
+    // These count only as the first words of a comment.
+    String.raw`(?:\/\/|\/\*|<!--|^\s*\*)[\s*/!]*(@ts-(?:ignore|nocheck|expect-error)|(?:es|ox|style|ts)lint[-:]disable[\w-]*(?: +[\w@/-]+(?:, *[\w@/-]+)*)?|biome-ignore[\w-]*(?: +[\w/]+)?|deno-lint-ignore[\w-]*|(?:istanbul|c8|v8) ignore(?: \w+)?|node:coverage (?:disable|ignore)|Stryker disable)`,
+    String.raw`(?:\/\/|\/\*|#|<!--|^\s*\*).*?(nosemgrep|NOSONAR|NOLINT\w*|nolint(?::[\w,]+)?|(?:LCOV|GCOVR)_EXCL_(?:LINE|START)|rubocop:disable(?: +[\w/]+)?|:nocov:)`,
+    String.raw`#\s*(noqa\b(?:: *\w+(?:, *\w+)*)?|(?:ruff|flake8): *noqa|(?:type|pyright|ty|pyrefly): *ignore(?:\[[^\]]*\])?|mypy: *(?:ignore-errors|disable-error-code)|pylint: *(?:disable[\w-]*(?: *= *[\w, -]+)?|skip-file)|pragma:? *no *(?:cover|branch|mutate)|nosec\b)`,
     String.raw`^\s*(#!?\[(?:allow\([^)]*\)|coverage\(off\)|mutants::skip)|@Suppress(?:Warnings)?\([^)]*\)|#pragma warning disable[\w, ]*|\[ExcludeFromCodeCoverage)`,
   ].join('|'),
   'i',

@@ -14,7 +14,7 @@ export interface ProjectFiles {
 
 export const NAMED_AS_TEST = /(^|\/)(test[_-][^/]*|tests?|conftest)\.\w+$|[._-](test|spec|test-d)\.\w+$|Tests?\.\w+$/;
 const HELPER_FOLDER =
-  /^(test-?kit|__(fixtures|mocks|snapshots)__|_?test[_-]?(utils?|helpers?|support|lib|data|fixtures|dts?))$/i;
+  /^(test-?kit|assert(s|ions?)?|__(fixtures|mocks|snapshots)__|_?test[_-]?(utils?|helpers?|support|lib|data|fixtures|dts?))$/i;
 /** These may as well name a part of the product. */
 const MAYBE_HELPER_FOLDER = /^(fixtures|support|mocks|stubs|fakes|testing|specs?|e2e)$/i;
 const TOOLING = /(^|\/)(\.|(scripts|docs?|examples?|bench|benchmarks?)\/)|\.(config|setup|stories)\.\w+$/;

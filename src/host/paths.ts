@@ -59,11 +59,9 @@ export function workspaceFile(root: string, given: string): WorkspaceFile {
   return { path, absolute, stats };
 }
 
-export function workspaceFolder(root: string, given: string): string {
+export function workspaceFolder(root: string, given: string): string | undefined {
   const absolute = join(root, confine(root, given));
-  return statOf(absolute)?.isDirectory()
-    ? absolute
-    : refuse('file-not-found', `There is no folder ${quote(given)} in the workspace.`);
+  return statOf(absolute)?.isDirectory() ? absolute : undefined;
 }
 
 export function streamOf({ path, absolute, stats }: WorkspaceFile, signal?: AbortSignal): AsyncIterable<Uint8Array> {

@@ -55,6 +55,8 @@ export function scanQualificationPrivacy(
   ) {
     refuse('privacy-invalid', `Each capture needs its own surface among ${SURFACES.join(', ')} and activity-record.`);
   }
+  if (captures.some(({ content }) => typeof content !== 'string' && !(content instanceof Uint8Array)))
+    refuse('privacy-invalid', "Each capture's content must be text or bytes.");
   const leaks = canaryFinder(canaries);
   const missing = SURFACES.filter((surface) => !surfaces.includes(surface));
   const affected = captures.filter(({ content }) => leaks(content)).map(({ surface }) => surface);

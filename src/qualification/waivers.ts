@@ -6,10 +6,19 @@ import type { QualificationReport } from './gates.js';
 const NEVER_WAIVED = 'evidence:evidence-hashes-verified';
 
 /** Applies the policy's waivers. One excuses evidence that is missing, never a failure that the run saw. */
-export function withWaivers(report: QualificationReport, { waive }: QualificationPlan): QualificationReport {
+export function withWaivers(report: QualificationReport, plan: QualificationPlan): QualificationReport {
+  const { waive, splitPlan, calibration, load } = plan;
+  // An artifact that the plan names, and that did not qualify, is a failure too.
+  const inexcusable = [
+    NEVER_WAIVED,
+    splitPlan && 'evidence:immutable-splits',
+    calibration && 'evidence:calibration-qualified',
+    load && 'evidence:load-manifest-qualified',
+  ];
   const gates = report.gates.map((gate) => {
     const reason = own(waive, gate.id);
-    const excused = reason !== undefined && gate.failed.length === 0 && !gate.missing.includes(NEVER_WAIVED);
+    const excused =
+      reason !== undefined && gate.failed.length === 0 && !gate.missing.some((one) => inexcusable.includes(one));
     return excused ? { ...gate, status: 'waived' as const, reason } : gate;
   });
   return { ...report, gates, decision: gates.some(({ status }) => status === 'fail') ? 'HOLD' : 'PROMOTE' };

@@ -12,7 +12,7 @@ import { percent } from '../verdict/sample-advice.js';
 
 const QUANTITIES: Record<string, string> = {
   'paired-pass': 'the change in pass rate',
-  'score-difference': 'the change in mean score',
+  'score-difference': 'the improvement in mean score',
   'p95-latency-ms': 'p95 latency',
   'cost-per-item-usd': 'the cost per item',
   worsening: 'the worsening',
@@ -40,7 +40,7 @@ function measuredIn(row: RowView, gate: Gate | undefined): string {
   if (lowerBps !== undefined)
     return `${quantity} is ${percent(estimateBps)} on ${plural(n, 'item')}, and ${percent(lowerBps)} to ${percent(upperBps)} at ${percent(levelBps)} confidence; the limit is ${percent(threshold ?? 0)}`;
   if (value !== undefined) {
-    const unit = row.unit ?? own(UNITS, metric) ?? '';
+    const unit = (row.now === undefined ? row.unit : row.measuredIn) ?? own(UNITS, metric) ?? '';
     const inUnits = (number: number) => `${Number(number.toPrecision(12))} ${unit}`.trim();
     const show = full && traitsOf(PROVIDERS, full)?.inBps ? percent : inUnits;
     const compared = row.now === undefined ? '' : ` (${inUnits(row.before ?? 0)} before, ${inUnits(row.now)} now)`;

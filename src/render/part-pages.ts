@@ -23,9 +23,9 @@ function proofOf(task: Task, content: ExecutionPackage, unproven: readonly strin
   const globs = quoteSome(task.tests ?? []);
   if (content.pendingTasks.some(({ taskId }) => taskId === task.taskId))
     return task.tests ? `Needs tests matching ${globs}` : '';
-  if (unproven.includes(task.taskId)) return 'It names no test, command or pack';
   const ran = [...(task.run ?? []), ...(task.packs ?? [])];
   return [
+    ...(unproven.includes(task.taskId) ? ['It names no test'] : []),
     ...(proof
       ? [
           `${plural(proof.passed, 'test')} matching ${globs} passed, of which ${proof.newlyPassing} did not pass at the base`,
@@ -67,7 +67,7 @@ export function termSection({
   const points = [
     ...gates.map(
       ({ gateId, command, evidenceRequired }) =>
-        `The gate ${gateId} runs ${quote(command)}${evidenceRequired ? ', and needs evidence' : ''}.`,
+        `The gate ${gateId} stands for ${quote(command)}.${evidenceRequired ? " Its evidence must come from the policy's command with that command line or with the gate's name." : ''}`,
     ),
     ...approvalRequirements.map((id) => `A person must approve ${quote(id)}.`),
     ...(budgets

@@ -13,7 +13,7 @@ import type { ResolvedBinding } from '../packs/resolve.js';
 import type { PairedCounts } from '../stats/paired.js';
 import { leastInteger } from '../stats/search.js';
 import { countInWords } from '../verdict/count-words.js';
-import { percent } from '../verdict/sample-advice.js';
+import { percentBeside } from '../verdict/sample-advice.js';
 
 /** The gate kinds whose bar is not their threshold. */
 const BAR_NAMES: Partial<Record<Gate['kind'], NumberName>> = {
@@ -86,9 +86,9 @@ function headroomOf(
   unit: { inBps: boolean; name: string },
   counted: string | undefined,
 ): string {
-  const show = (number: number) => (unit.inBps ? percent(number) : `${tidy(number)} ${unit.name}`.trim());
+  const show = (number: number) => (unit.inBps ? percentBeside(number, value) : `${tidy(number)} ${unit.name}`.trim());
   const distance = Math.abs(value - observed);
-  const gap = unit.inBps ? `${percent(distance).slice(0, -1)} points` : show(distance);
+  const gap = unit.inBps ? `${percentBeside(distance, 0).slice(0, -1)} points` : show(distance);
   const limit = `${op === 'lte' ? 'at most' : 'at least'} ${show(value)}`;
   const subject = counted ? `${counted}, which` : show(observed);
   if (!passes) return `${subject} misses the limit of ${limit} by ${gap}.`;

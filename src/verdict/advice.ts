@@ -11,7 +11,7 @@ import { countInWords } from './count-words.js';
 import { deriveEvaluation } from './derive.js';
 import type { Evaluation, RecordedInputs } from './evaluation.js';
 import { isAgentsToMend } from './finding.js';
-import { percent, statisticalAdvice } from './sample-advice.js';
+import { percentBeside, statisticalAdvice } from './sample-advice.js';
 
 /** What would change one gate's row. `metric` lets the caller add the names of the items at fault. */
 export interface Advice {
@@ -31,7 +31,7 @@ function adviceFor(judged: Judged, inputs: RecordedInputs, builtIns: BuiltIns): 
   if (row.status === 'fail' && 'threshold' in gate) {
     const { unit = '', compared } = observation ?? {};
     const inUnits = (value: number) => `${value} ${label(unit)}`.trim();
-    const show = (value: number) => (traits?.inBps ? percent(value) : inUnits(value));
+    const show = (value: number) => (traits?.inBps ? percentBeside(value, bound.threshold) : inUnits(value));
     const value = row.events ?? observation?.value ?? 0;
     const { metric: what, name } = splitMetric(metric?.name ?? '');
     const limit = `${gate.threshold.op === 'lte' ? 'at most' : 'at least'} ${show(bound.threshold)}`;
@@ -65,7 +65,7 @@ function isExplainedElsewhere(row: GateRow, gate: Gate, { findings, report }: Ev
   const traits = metric && traitsOf(builtIns, metric);
   if (row.status === 'fail') return findings.some(({ code }) => traits?.settledBy?.includes(code));
   const hasCause =
-    findings.some(isAgentsToMend) ||
+    findings.some((found) => isAgentsToMend(found) || found.code === 'package-not-tested') ||
     report.gateEvidence.some(({ status, kind }) => status === 'fail' && kind !== 'upstream-ceiling');
   return traits?.experiment !== undefined && hasCause;
 }

@@ -10,7 +10,7 @@ const COUNTS: Record<string, string> = {
   'tests-missing': 'tests of the baseline are missing',
   'tests-newly-skipped': 'tests of the baseline are newly skipped',
   'tests-newly-failed': 'tests failed that do not fail at the base',
-  'base-tests-lost': 'tests of the base were changed or lost',
+  'base-tests-lost': 'tests of the base were changed or lost without approval',
   'probes-survived': 'faults put into the change went unnoticed',
   'commands-failed': 'commands failed',
   'error-findings': 'findings are errors',

@@ -22,6 +22,7 @@ export interface RowView {
   /** How far the value is on the passing side of its threshold. */
   headroom?: number;
   /** For a comparison of two numbers, whose `value` is the change in basis points. */
+  measuredIn?: string;
   now?: number;
   before?: number;
   method?: string;
@@ -40,7 +41,7 @@ export interface RowView {
 function measuredValue(
   row: GateRow,
   { packs, metrics }: Evaluation,
-): Pick<RowView, 'value' | 'unit' | 'headroom' | 'now' | 'before'> {
+): Pick<RowView, 'value' | 'unit' | 'headroom' | 'measuredIn' | 'now' | 'before'> {
   const gate = packs.flatMap((pack) => pack.spec.gates).find(({ id, kind }) => id === row.gateId && kind === row.kind);
   const series = gate?.kind === 'value-threshold' ? seriesOf(metrics, gate.metric) : undefined;
   if (!series) return {};
@@ -53,7 +54,8 @@ function measuredValue(
   const headroom =
     row.threshold &&
     Number(((row.threshold.op === 'lte' ? 1 : -1) * (row.threshold.resolved - value)).toPrecision(12)) + 0;
-  return { value, unit: unit && label(unit), headroom, ...compared };
+  const named = unit && label(unit);
+  return compared ? { value, unit: 'bps', headroom, ...compared, measuredIn: named } : { value, unit: named, headroom };
 }
 
 /** Every row of an evaluation, worst first. */

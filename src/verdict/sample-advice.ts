@@ -17,6 +17,10 @@ import type { RecordedInputs } from './evaluation.js';
 
 export const percent = (bps: number): string => `${Number((bps / 100).toFixed(2))}%`;
 
+/** With more digits where two would make a value look equal to a limit that it differs from. */
+export const percentBeside = (bps: number, limit: number): string =>
+  percent(bps) === percent(limit) ? `${Number((bps / 100).toFixed(6))}%` : percent(bps);
+
 /** The normal quantile of 80%. */
 const Z_OF_POWER = 0.8416;
 /** Nobody grows a sample further than this. */

@@ -60,7 +60,7 @@ export class Session {
       if (path && !isPostgres(path) && within(root, realPath(path)) !== undefined)
         refuse(
           'state-inside-root',
-          `${flag} is inside the workspace, where an agent could change it. Give a ${flag} outside --root.`,
+          `${flag} is inside the workspace, where an agent could change it. Give a ${flag} outside --root.${git ? '' : ' This folder is no git repository, so you may have meant to run this in a clone.'}`,
         );
     }
   }

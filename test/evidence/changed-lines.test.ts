@@ -78,6 +78,20 @@ test.each([
     'PROMOTE',
   ],
   [
+    'a branch under a new comment that leaves it out',
+    { 'a.js': 'go();\n' },
+    { 'a.js': 'go();\n/* istanbul ignore if */\nif (x) {\n  launch();\n  boom();\n}\n' },
+    lcov('a.js', { 1: 1, 3: 1 }),
+    'HOLD',
+  ],
+  [
+    "a report of a dependency's archived file with the same tail",
+    { 'src/a.js': 'go();\n' },
+    { 'src/a.js': 'go(1);\n' },
+    lcov('/home/ci/.yarn/cache/z.zip/src/a.js', { 1: 1 }),
+    'HOLD',
+  ],
+  [
     'a report that lists the file and none of its new lines',
     { 'a.js': 'go();\n' },
     { 'a.js': 'go();\nmore();\n' },

@@ -218,3 +218,58 @@ test.each([
 ])('%s is refused, and not read as fewer lines', async (_, content, cause) => {
   expect(await (await agentWith(content)).refusal('inspect_evidence', { evidence: ['out/file'] })).toContain(cause);
 });
+
+const sarifRun = (run) => ({ version: '2.1.0', runs: [{ results: [], ...run }] });
+const goEvents = (...events) => events.map((event) => `${JSON.stringify(event)}\n`).join('');
+
+test.each([
+  [
+    'a CTRF summary with failures that no test has',
+    'core:tests/passing',
+    { results: { summary: { failed: 2 }, tests: [{ name: 'a', status: 'passed' }] } },
+    'HOLD',
+  ],
+  [
+    "a suite error that only Jest's totals show",
+    'core:tests/passing',
+    {
+      success: true,
+      numRuntimeErrorTestSuites: 1,
+      testResults: [{ assertionResults: [{ title: 'a', status: 'passed' }] }],
+    },
+    'HOLD',
+  ],
+  [
+    'a case that timed out',
+    'core:tests/passing',
+    '<testsuite><testcase name="a" status="timeout"/></testsuite>',
+    'ROLLBACK',
+  ],
+  [
+    'Go events that end at a failed build',
+    'core:tests/passing',
+    goEvents({ Action: 'pass', Package: 'a', Test: 'T' }, { Action: 'pass', Package: 'a' }, { Action: 'build-fail' }),
+    'HOLD',
+  ],
+  [
+    'a notification that is an error by its descriptor',
+    'core:findings/clean',
+    sarifRun({
+      tool: { driver: { notifications: [{ id: 'crash', defaultConfiguration: { level: 'error' } }] } },
+      invocations: [{ toolExecutionNotifications: [{ descriptor: { id: 'crash' } }] }],
+    }),
+    'HOLD',
+  ],
+  [
+    'a rule that the invocation raises to an error',
+    'core:findings/clean',
+    sarifRun({
+      tool: { driver: { rules: [{ id: 'R' }] } },
+      invocations: [{ ruleConfigurationOverrides: [{ descriptor: { index: 0 }, configuration: { level: 'error' } }] }],
+      results: [{ ruleId: 'R' }],
+    }),
+    'ROLLBACK',
+  ],
+])('%s does not promote', async (_, pack, content, decision) => {
+  expect((await judge(pack, content)).decision).toBe(decision);
+});

@@ -67,10 +67,31 @@ test.each([
   ['a.py', 'x = y  # type: ignore[assignment]'],
   ['a.py', 'import os  # NOQA'],
   ['a.py', 'def f():  # pragma: no cover'],
+  ['a.py', 'def f():  # pragma: nocover'],
+  ['a.tsx', '{/* eslint-disable-next-line */}'],
   ['a.rs', '#[allow(dead_code)]'],
 ])('in %s, %s is a silencer', (path, line) => {
   expect(addedSilencers([diffOf(path, 'a\n', `a\n${line}\nb\n`)])).toMatchObject([{ place: `${path}:2` }]);
   expect(
     addedSilencers([diffOf(path, `${line}\nb\na\n`, `a\nc\n${line}\nb\n`), diffOf('README.md', '', line)]),
   ).toEqual([]);
+});
+
+test.each([
+  ['a.js', 'class A {\n  size() {\n    return this.items.length;\n  }\n}', '', 1],
+  ['a.js', 'function f() {\n  return nullableCount * 2;\n}', '', 1],
+  ['a.js', 'class A {\n  add() {\n    return this;\n  }\n}', '', 0],
+  ['a.js', 'export default (cents) => cents * 9;', '', 1],
+  ['a.js', 'class A {\n  tax = (cents) => cents * 9;\n}', '', 1],
+  ['a.js', 'const f = (a, b) => a + b * 2;', 'const f = (a, b) => (a + b) * 2;', 1],
+  ['src/samples/a.js', 'const f = (a) => a * 2;', '', 1],
+  ['packages/a/samples/a.js', 'const f = (a) => a * 2;', '', 0],
+])('in %s, %j after %j gets %i probes', async (path, after, before, count) => {
+  expect(await probesIn(path, after, before)).toHaveLength(count);
+});
+
+test('prose and addresses that only mention a silencer are none', () => {
+  const text =
+    "// We never use eslint-disable or @ts-ignore here.\nconst HINT = 'https://x.invalid/docs#eslint-disable';\n";
+  expect(addedSilencers([diffOf('a.ts', '', text)])).toEqual([]);
 });

@@ -1,4 +1,4 @@
-import { plural } from '../../core/text.js';
+import { plural, quote } from '../../core/text.js';
 import type { Series } from '../../gates/metrics.js';
 import { anyHas } from '../../packs/provider.js';
 import { named } from '../../verdict/details.js';
@@ -21,6 +21,8 @@ function warningsOf({ candidate, baseline, columns }: EvalEvidence, isPaired: bo
     warnings.push(
       `${plural(candidate.repeats, 'row')} repeat an id. Each item counts once, and passes only if all its rows do; columns.repeats changes that.`,
     );
+  if (columns.cluster !== undefined)
+    warnings.push(`Items with the same ${quote(columns.cluster)} count as one, so only new ones add to the sample.`);
   if (!isPaired || baseline.size === 0) return warnings;
   const errored = erroredIn(baseline);
   if (errored > 0)
@@ -68,14 +70,14 @@ export const evalsProvider: EvidenceProvider = {
     'p95-latency-increase': {
       kind: 'scalar',
       inBps: true,
-      needs: `${SAME_IDS}, and latencyMs for every call`,
+      needs: `${SAME_IDS}, latencyMs for every call, and under half of the items errored`,
       needsBaseline: true,
       unmergeable: true,
     },
     'cost-increase': {
       kind: 'scalar',
       inBps: true,
-      needs: `${SAME_IDS}, and costUsd for every item`,
+      needs: `${SAME_IDS}, costUsd for every item, and under half of the items errored`,
       needsBaseline: true,
       unmergeable: true,
     },

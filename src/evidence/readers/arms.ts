@@ -29,7 +29,7 @@ export function chooseArm<Row>(
   if (new Set(kept.map((row) => namesOf(row)[0])).size !== 1) {
     refuse(
       'evidence-ambiguous',
-      `${reading.name}: columns.${key} ${quote(wanted)} must match exactly one of ${quoteSome(arms, 6)}.`,
+      `${reading.name}: the ${key} ${quote(wanted)} in the columns must match exactly one of ${quoteSome(arms, 6)}.`,
     );
   }
   return kept;

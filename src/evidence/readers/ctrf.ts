@@ -41,10 +41,12 @@ function readCtrf(document: unknown, reading: Reading): Counts {
         ),
     });
   });
-  const counts = { ...tests.endFile(), ...notRun };
+  const counts: Counts = { ...tests.endFile(), ...notRun };
   const summary = (name: string) => dig(document, 'results', 'summary', name);
   reading.ranAt(asNumber(summary('stop')));
   compareWithHeader(reading, counts, { total: summary('tests'), passed: summary('passed'), failed: summary('failed') });
+  if (Number(summary('failed')) > 0 && !counts.failed && !counts.flaky)
+    reading.partial('its own summary reports failures that no test has');
   if (notRun.other > 0)
     reading.partial(
       `${notRun.other} tests have the status "other", which says neither that they ran nor that they were skipped`,

@@ -24,6 +24,7 @@ async function readGoTest(source: Source, reading: Reading): Promise<Counts> {
   const tests = reading.table(testTables);
   const packages = new Map<string, Package>();
   let buildOutput = '';
+  let hasBuildFailure = false;
   const failure = (text: string) => () => failureText('', text, reading.localise);
 
   function endPackage(name: string, state: Package, failed: boolean): void {
@@ -54,6 +55,7 @@ async function readGoTest(source: Source, reading: Reading): Promise<Counts> {
     const field = (key: string) => asText(dig(event, key)) ?? '';
     const action = field('Action');
     if (action === 'build-output' && buildOutput.length < FAILURE_TEXT_LENGTH) buildOutput += field('Output');
+    hasBuildFailure ||= action === 'build-fail';
     if (action.startsWith('build-')) return;
     const name = field('Package');
     const test = field('Test');
@@ -81,7 +83,9 @@ async function readGoTest(source: Source, reading: Reading): Promise<Counts> {
     reading.partial(`the package ${quote(name)} has no final event`);
     endPackage(name, state, false);
   }
-  return tests.endFile();
+  const counts = tests.endFile();
+  if (hasBuildFailure && !counts.errored) reading.partial('a build failed, and its package has no final event');
+  return counts;
 }
 
 export const goTest: StreamFormat = {

@@ -55,8 +55,11 @@ function readJestJson(document: unknown, reading: Reading): Counts {
   }
   const counts = tests.endFile();
   reading.ranAt(asNumber(dig(document, 'startTime')));
+  const claimsFailure =
+    dig(document, 'success') === false ||
+    ['numFailedTests', 'numRuntimeErrorTestSuites'].some((total) => Number(dig(document, total)) > 0);
   if (dig(document, 'wasInterrupted') === true) reading.partial('the run was interrupted');
-  else if (dig(document, 'success') === false && !counts.failed && !counts.errored)
+  else if (claimsFailure && !counts.failed && !counts.errored)
     reading.partial('it reports that the run failed, though no test did');
   compareWithHeader(reading, counts, {
     passed: dig(document, 'numPassedTests'),

@@ -25,7 +25,8 @@ const RERUN_ELEMENTS = ['flakyFailure', 'flakyError', 'rerunFailure', 'rerunErro
 function statusOf(attributes: Attributes, children: ReadonlySet<string>): TestStatus {
   const stated = (attributes.status ?? attributes.result)?.toLowerCase() ?? '';
   if (children.has('todo')) return 'skipped';
-  if (children.has('error') || /^error(ed)?$/.test(stated)) return 'errored';
+  if (children.has('error') || /^(error(ed)?|aborted|timed?[-_ ]?out|interrupted|cancell?ed)$/.test(stated))
+    return 'errored';
   if (children.has('failure') || /^fail(ed|ure)?$/.test(stated)) return 'failed';
   return children.has('skipped') ||
     /^(disabled|skipped|notrun|pending)$/.test(stated) ||

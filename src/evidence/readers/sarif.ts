@@ -38,6 +38,23 @@ function isSuppressed(result: unknown): boolean {
   return statuses.length > 0 && !statuses.includes('rejected') && !statuses.includes('underReview');
 }
 
+const describedBy = (reference: unknown, descriptors: readonly unknown[]) =>
+  descriptors[asNumber(dig(reference, 'index')) ?? -1] ??
+  descriptors.find((one) => dig(one, 'id') !== undefined && dig(one, 'id') === dig(reference, 'id'));
+
+/** Section 3.20.5: an invocation may give a rule another level than its default. */
+function overriddenLevels(run: unknown): Map<unknown, unknown> {
+  const rules = asList(dig(run, 'tool', 'driver', 'rules'));
+  return new Map(
+    asList(dig(run, 'invocations'))
+      .flatMap((call) => asList(dig(call, 'ruleConfigurationOverrides')))
+      .map((one) => [
+        dig(one, 'descriptor', 'id') ?? dig(describedBy(dig(one, 'descriptor'), rules), 'id'),
+        dig(one, 'configuration', 'level'),
+      ]),
+  );
+}
+
 /** Why a run's results are not those of a whole scan. Some tools call every run successful, and say the rest in a notification. */
 function failureOf(run: unknown): string | undefined {
   const invocations = asList(dig(run, 'invocations'));
@@ -45,7 +62,10 @@ function failureOf(run: unknown): string | undefined {
     ...asList(dig(call, 'toolExecutionNotifications')),
     ...asList(dig(call, 'toolConfigurationNotifications')),
   ]);
-  const error = notifications.find((one) => dig(one, 'level') === 'error');
+  const descriptors = asList(dig(run, 'tool', 'driver', 'notifications'));
+  const levelOf = (one: unknown) =>
+    dig(one, 'level') ?? dig(describedBy(dig(one, 'descriptor'), descriptors), 'defaultConfiguration', 'level');
+  const error = notifications.find((one) => levelOf(one) === 'error');
   if (error) return `reports an error: ${quote(asText(dig(error, 'message', 'text')) ?? '')}`;
   if (invocations.some((call) => dig(call, 'executionSuccessful') === false)) return 'reports that it failed';
   return Array.isArray(dig(run, 'results')) ? undefined : 'has no results list, which means that it did not scan';
@@ -69,6 +89,10 @@ function readSarif(document: unknown, reading: Reading): Counts {
     const failure = failureOf(run);
     if (failure) reading.partial(`${quote(asText(dig(run, 'tool', 'driver', 'name')) ?? 'the tool')} ${failure}`);
     const ruleOf = ruleFinder(run);
+    const overridden = overriddenLevels(run);
+    const levelOfRule = (result: unknown) =>
+      overridden.get(dig(ruleOf(result), 'id') ?? dig(result, 'ruleId')) ??
+      dig(ruleOf(result), 'defaultConfiguration', 'level');
     // Section 3.27.24: an absent result was in the tool's baseline, and is no longer found.
     const results = asList(dig(run, 'results'))
       .filter((result) => dig(result, 'baselineState') !== 'absent')
@@ -76,9 +100,7 @@ function readSarif(document: unknown, reading: Reading): Counts {
     const locate = reading.locate(results.map(({ uri }) => uri));
     for (const { result, uri, line } of results) {
       const failing = (dig(result, 'kind') ?? 'fail') === 'fail';
-      const stated =
-        dig(result, 'level') ??
-        (failing ? (dig(ruleOf(result), 'defaultConfiguration', 'level') ?? 'warning') : 'none');
+      const stated = dig(result, 'level') ?? (failing ? (levelOfRule(result) ?? 'warning') : 'none');
       const level =
         LEVELS.find((name) => name === asText(stated)?.toLowerCase()) ??
         malformed(reading.name, `result ${counts.total + 1} has a level that is not one of ${LEVELS.join(', ')}.`);

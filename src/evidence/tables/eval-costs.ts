@@ -56,15 +56,24 @@ export function worsening(now: number, before: number, higherIsBetter = false): 
   return Number(((loss / Math.abs(before)) * 10_000).toPrecision(9)) + 0;
 }
 
-/** Compares a measure on the items that both sides have. */
+/**
+ * Compares a measure on the items that both sides have. A call that errored may have cost little and ended early, or may
+ * have timed out, so the worse of the comparisons with and without such items stands.
+ */
 export function againstBaseline(measure: (side: ItemSide, indexes: Uint32Array) => Observation, unit: string) {
   return ({ candidate, baseline }: EvalEvidence, indexes: Uint32Array): Observation => {
     const shared = indexes.filter(
       (index) => candidate.stateAt(index) !== ABSENT && baseline.stateAt(index) !== ERRORED,
     );
-    const now = measure(candidate, shared).value;
-    const before = measure(baseline, shared).value;
-    if (now == null || before == null) return { n: shared.length, value: null };
-    return { n: shared.length, value: worsening(now, before), unit, compared: { now, before } };
+    const answered = shared.filter((index) => candidate.stateAt(index) !== ERRORED);
+    const compare = (items: Uint32Array) => {
+      const now = measure(candidate, items).value;
+      const before = measure(baseline, items).value;
+      return now == null || before == null ? undefined : { value: worsening(now, before), compared: { now, before } };
+    };
+    const all = compare(shared);
+    const withoutErrors = answered.length === shared.length ? all : compare(answered);
+    if (!all || !withoutErrors || answered.length * 2 <= shared.length) return { n: shared.length, value: null };
+    return { n: shared.length, unit, ...(withoutErrors.value > all.value ? withoutErrors : all) };
   };
 }

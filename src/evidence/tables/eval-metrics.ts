@@ -234,10 +234,12 @@ function groupsOver(over: EvalMetric['over'], evidence: EvalEvidence): [string, 
   return [...groups];
 }
 
+const isAllErrors = ({ rows, errored }: { rows: number; errored: number }) => errored === rows;
+
 /** How many of a baseline's items have no row but errored ones. */
 export const erroredIn = (side: ItemSide): number =>
   side.states.reduce(
-    (count, state, index) => count + Number(state === ERRORED && side.repeatsAt(index).passed === 0),
+    (count, state, index) => count + Number(state === ERRORED && isAllErrors(side.repeatsAt(index))),
     0,
   );
 

@@ -24,7 +24,7 @@ function endOfScope(lines: readonly string[], at: number): number {
   const isInside = (line: string) =>
     indentOf(line) < 0 ||
     indentOf(line) > indentOf(lines[head]) ||
-    (indentOf(line) === indentOf(lines[head]) && /^\s*[{)]/.test(line));
+    (indentOf(line) === indentOf(lines[head]) && /^\s*([{)]|\} *(else|catch|finally)\b)/.test(line));
   while (end + 1 < lines.length && isInside(lines[end + 1] ?? '')) end++;
   return end;
 }
@@ -37,7 +37,9 @@ export function excludedLines(text: string, newSilencers: ReadonlySet<number>): 
   for (const [at, line] of lines.entries()) {
     if (
       at === closing ||
-      /ignore (stop|end|if|else)/.test(line) ||
+      /ignore (stop|end)/.test(line) ||
+      // This leaves out one branch, so an old one must not excuse the whole statement.
+      (/ignore (if|else)/.test(line) && !newSilencers.has(at + 1)) ||
       !(EXCLUDES.test(line) || USUALLY_EXCLUDED.test(line))
     )
       continue;

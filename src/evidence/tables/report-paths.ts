@@ -16,7 +16,7 @@ export interface PathHints {
 export type PathMapper = (paths: readonly string[], hints: PathHints, report: string) => Map<string, string[]>;
 
 const DEPENDENCY =
-  /(^|\/)(node_modules|(site|dist)-packages|vendor|_?deps|third[_-]party|external|gems|registry\/src|pkg\/mod|usr\/(local\/)?include)\//;
+  /(^|\/)(node_modules|\.yarn|[^/]+\.(zip|jar|egg)|(site|dist)-packages|vendor|_?deps|third[_-]party|external|gems|registry\/src|pkg\/mod|usr\/(local\/)?include)\//;
 
 export const normalisePath = (path: string): string =>
   posix.normalize(

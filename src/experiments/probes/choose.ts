@@ -22,11 +22,14 @@ export interface Probe {
 
 /** Code that is not the product: nobody is asked to test it. */
 const NOT_PRODUCT =
-  /(^|\/)(docs?|examples?|samples?|demos?|playgrounds?|scripts|bench|benchmarks?|migrations|\.[^/]+)\/|\.(config|min|stories)\.\w+$|(^|\/)(setup|noxfile)\.py$/;
+  /(?<!(^|\/)(src|lib|app)(\/.*)?)(^|\/)(docs?|examples?|samples?|demos?|playgrounds?|scripts|bench|benchmarks?)\/|(^|\/)(migrations|\.[^/]+)\/|\.(config|min|stories)\.\w+$|(^|\/)(setup|noxfile)\.py$/;
 
 /** An expression without what a formatter changes. */
 const shapeOf = (kind: string, code: string) =>
-  `${kind} ${code.replace(/[\s()]|,(?=\s*[)\]}])/g, '').replaceAll('"', "'")}`;
+  `${kind} ${code
+    .replace(/\s|,(?=\s*[)\]}])/g, '')
+    .replace(/^\((.*)\)$/, '$1')
+    .replaceAll('"', "'")}`;
 
 function sitesIn(language: Language, path: string, text: string): Site[] {
   const sites: Site[] = [];

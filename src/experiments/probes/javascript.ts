@@ -5,10 +5,12 @@ import { childrenOf, spanOf } from './language.js';
 
 const isTypeScript = (path: string) => /\.[cm]?tsx?$/.test(path);
 /** There is no wrong value of these types. */
-const UNALTERABLE = /^(null|undefined|this|void\b|(async\s*)?(function\b|\(?[\w\s,]*\)?\s*=>)|<)/;
+const UNALTERABLE = /^((null|undefined|this)$|void\b|(async\s*)?(function\b|\(?[\w\s,]*\)?\s*=>)|<)/;
 /** Conditions on where the code runs, which no test can turn. */
 const ENVIRONMENT =
   /require\.main|import\.meta\.(main|hot|env|vitest)|process\.(platform|env\.NODE_ENV)|__[A-Z_]+__|typeof (window|document|process)\b/;
+
+const NAMES_AN_ARROW = ['VariableDeclaration', 'PropertyDeclaration', 'ExportDeclaration'];
 
 function siteIn(node: SyntaxNode, text: string): Site | undefined {
   if (node.name === 'IfStatement') {
@@ -18,7 +20,9 @@ function siteIn(node: SyntaxNode, text: string): Site | undefined {
   if (node.name === 'ConditionalExpression') return spanOf('condition', [node.firstChild]);
   // The value of a callback is often unused, but that of a named arrow function is its result.
   const isNamedArrow =
-    node.name === 'ArrowFunction' && node.parent?.name === 'VariableDeclaration' && node.lastChild?.name !== 'Block';
+    node.name === 'ArrowFunction' &&
+    NAMES_AN_ARROW.includes(node.parent?.name ?? '') &&
+    node.lastChild?.name !== 'Block';
   if (node.name !== 'ReturnStatement' && !isNamedArrow) return undefined;
   const site = spanOf(
     'return',

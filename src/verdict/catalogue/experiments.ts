@@ -34,6 +34,13 @@ export const EXPERIMENT_FINDINGS = {
     remedy: ASK_A_PERSON,
     message: (count) => `The change drops ${plural(count, 'test')} of the base, and passes fewer tests than it.`,
   }),
+  'package-not-tested': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'The change adds a package with tests, and every test command of the policy runs in another folder.',
+    remedy: 'Run its tests yourself. Then ask a person to approve it, and to add a command for it to the policy.',
+    message: (count) => `No command of the policy runs the tests of ${plural(count, 'new package')}.`,
+  }),
   'tests-not-isolated': entry({
     outcome: 'HOLD',
     cause: 'The tests passed in a scratch tree whose source had been spoiled, so they read other code.',

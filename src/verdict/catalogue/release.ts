@@ -88,6 +88,12 @@ export const RELEASE_FINDINGS = {
     remedy: 'Finish them, and build it again.',
     message: (tasks) => `The package has ${plural(tasks.length, 'pending task')}: ${quoteSome(tasks)}.`,
   }),
+  'package-superseded': entry<string>({
+    outcome: 'HOLD',
+    cause: 'A newer package of the feature, for this same source, has more tasks pending or other terms.',
+    remedy: 'Release the newest package.',
+    message: (newer) => `The package has been superseded by ${newer}.`,
+  }),
   'gate-unproven': entry<{ gateId: string; command: string; run: string | undefined }>({
     outcome: 'HOLD',
     approvable: true,

@@ -14,7 +14,7 @@ export const QUESTION_CODES = [
 ] as const;
 export type QuestionCode = (typeof QUESTION_CODES)[number];
 
-const COUNTED_CODES = [...QUESTION_CODES, 'probe-survived', 'silencer-added'] as const;
+const COUNTED_CODES = [...QUESTION_CODES, 'package-not-tested', 'probe-survived', 'silencer-added'] as const;
 
 /** What the trials showed. Whatever a person has approved is already left out. */
 export interface ExperimentFacts {

@@ -45,6 +45,8 @@ export type Part =
       decision: Outcome;
       stale: boolean;
       pending: string[];
+      /** A newer package of the feature for this same source. */
+      newer?: string | undefined;
       terms: PackageTerms;
     };
 
@@ -86,6 +88,7 @@ function partBlockers(part: Part, covered: boolean): Finding[] {
   if (part.kind === 'unverified') return [finding('not-verified', { ...part, part: part.name })];
   if (part.kind === 'execution-package') {
     if (part.stale) return [finding('other-source', part)];
+    if (part.newer) return [finding('package-superseded', part.newer)];
     return part.pending.length > 0 ? [finding('tasks-pending', part.pending)] : [];
   }
   const { digest, decision } = part;

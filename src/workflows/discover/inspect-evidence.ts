@@ -64,7 +64,8 @@ export async function inspectEvidence(
     const isUnknown =
       read instanceof GatewrightError
         ? ['columns-needed', 'evidence-invalid', 'format-unknown'].includes(read.code) && !columns
-        : read.format === 'json' && collection.tables(itemTables).candidate.withoutId > 0;
+        : read.provider === numbersProvider.id ||
+          (read.format === 'json' && collection.tables(itemTables).candidate.withoutId > 0);
     const found = isUnknown ? await numbersOfFile(workspace, file) : [];
     numbers.push(...found);
     if (!(read instanceof GatewrightError)) await logAccess(workspace, read.digest);

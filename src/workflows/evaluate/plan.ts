@@ -75,6 +75,10 @@ export async function planEvaluation(args: EvaluateArguments, { session }: Call)
     explainingPacks(loaded, () => (packs ?? []).map((name) => findPack(loaded.catalog, name).pin.id));
   const excused = excusedFloors(workspace, changes).filter((floor) => !named.includes(floor.pack.pin.id));
   const intent = await standingIntent(workspace, source, changes?.length !== 0, args.intent);
+  if (args.intent && intent !== args.intent)
+    workspace.warnings.push(
+      `It was judged as a ${intent}, since that intent was stated for this same source, or in a commit subject. If that was a mistake, a person can approve what it holds.`,
+    );
   const awaitingIntent = intent
     ? []
     : floorsNeedingIntent(workspace.floors, workspace.builtIns).filter(

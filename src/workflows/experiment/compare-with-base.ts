@@ -10,6 +10,7 @@ import { loadFailureIn, namesWhere, tallyIn, totalOf } from '../../experiments/t
 import { digestOf, digestOfBytes } from '../../integrity/digest.js';
 import { CHANGED_TEST_FILES, named, RENAMED } from '../../verdict/details.js';
 import { QUESTION_CODES } from '../../verdict/rules/experiments.js';
+import { fileDiffs } from '../../workspace/scan/changed-lines.js';
 import type { Materials } from '../../workspace/trials/scratch.js';
 import type { BaseRun } from './base-run.js';
 import type { Trial } from './read-trial.js';
@@ -52,13 +53,18 @@ export async function compareWithBase(
 ): Promise<void> {
   const { own, sides } = trials;
   const changed = changedTestFiles(sides);
+  // A new file is an edit of the base's tests only if one of theirs is gone, and so may have moved there.
+  const mayHaveMoved = sides.tests.some(({ after }) => after === undefined);
   const edits = digestOf(
-    sides.tests.filter(({ before }) => before !== undefined).map(({ path, after }) => [path, after ?? null]),
+    sides.tests
+      .filter(({ before }) => mayHaveMoved || before !== undefined)
+      .map(({ path, after }) => [path, after ?? null]),
   );
   const compared = {
     own,
     baseTests: await baseTestsTrial(trials, base),
     baseHasTests: files.tests.some((path) => CODE_FILE.test(path) && !/config|conftest|__init__/.test(path)),
+    testDiffs: await fileDiffs(trials.materials.git, sides.tests, (path) => CODE_FILE.test(path)),
     versions: { baseTests: files.version, edits },
   };
   const ask = (unable: readonly string[] = []) => {

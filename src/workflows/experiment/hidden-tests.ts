@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { hiddenCounts } from '../../experiments/proof.js';
+import type { Version } from '../../experiments/sides.js';
+import { changedTestFiles } from '../../experiments/sides.js';
 import { realPath, walk } from '../../host/files.js';
 import type { ExperimentFacts } from '../../verdict/rules/experiments.js';
 import { changeScope } from '../../workspace/ledgers.js';
@@ -21,16 +23,22 @@ export async function runHiddenTests(
   // The attempt counts from now, whether or not the caller waits for it.
   const attempt = await workspace.store.reserve(`hidden ${changeScope(workspace)}`, source.digest);
   const replaced = paths.filter((path) => source.files.has(path));
-  const withHidden = await trials.run('hidden tests', 'change', 'change', {
-    async edit({ tree }) {
-      for (const path of paths) await tree.copy(path, realPath(join(folder, path)));
-    },
-  });
+  const addHidden = async ({ tree }: Scratch) => {
+    for (const path of paths) await tree.copy(path, realPath(join(folder, path)));
+  };
   const removeReplaced = ({ tree }: Scratch) => {
     for (const path of replaced.filter((one) => !/conftest|__init__/.test(one))) tree.remove(path);
   };
-  const without = await (replaced.length > 0
-    ? trials.run('control', 'change', 'change', { edit: removeReplaced })
-    : trials.control());
-  return { ...hiddenCounts(without, withHidden), attempt };
+  const isTestSideChanged = changedTestFiles(trials.sides).length > 0;
+  async function countWith(tests: Version) {
+    const withHidden = await trials.run('hidden tests', 'change', tests, { edit: addHidden });
+    const isControl = replaced.length === 0 && (tests === 'change' || !isTestSideChanged);
+    const without = await (isControl
+      ? trials.control()
+      : trials.run(tests === 'base' ? 'base tests' : 'control', 'change', tests, { edit: removeReplaced }));
+    return hiddenCounts(without, withHidden);
+  }
+  // The change's own runner settings could leave a hidden test out. They serve only if the base's can run none.
+  const counts = await countWith('base');
+  return { ...(counts.total === 0 && isTestSideChanged ? await countWith('change') : counts), attempt };
 }

@@ -43,9 +43,13 @@ async function provingTestsOf(
   return undefined;
 }
 
+const PROSE = /\.(md|mdx|rst|adoc)$/i;
+
 function whatToTest({ sides }: Trials, probes: readonly Probe[]): string {
   if (!changesSource(sides))
     return 'Nothing on the source side differs from the base, so no test can show a change. Make the change first.';
+  if (sides.manifests.length === 0 && sides.source.every(({ path }) => PROSE.test(path)))
+    return 'Only prose differs from the base. If that is all you meant to change, its intent is refactor: ask a person to approve it, or state that after your next edit.';
   const places =
     probes.length > 0
       ? probes.map(({ path, line }) => `${path}:${line}`)

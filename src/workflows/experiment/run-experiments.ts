@@ -1,8 +1,9 @@
 import { quoteSome } from '../../core/text.js';
-import { changedTestFiles, changesSource } from '../../experiments/sides.js';
+import { changedTestFiles, changesSource, packagesOutside } from '../../experiments/sides.js';
 import { totalOf } from '../../experiments/test-run.js';
 import { realPath } from '../../host/files.js';
-import { TESTS_PROVIDER } from '../../policy/policy.js';
+import { commandNamed, TESTS_PROVIDER } from '../../policy/policy.js';
+import type { Item } from '../../verdict/details.js';
 import type { Call } from '../../workspace/call.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
 import type { PythonSite } from '../../workspace/running/python-site.js';
@@ -12,7 +13,7 @@ import { baselineCommands, baseRunOf, prepareTrials } from './prepare-trials.js'
 import { proveWork } from './prove.js';
 import type { Trial } from './read-trial.js';
 import type { Observed, Subject } from './subject.js';
-import { nothingObserved, providersOnBase, wants } from './subject.js';
+import { nothingObserved, providersOnBase, unapproved, wants } from './subject.js';
 import type { Trials } from './trials.js';
 
 const BASE_METRICS = ['base-tests-lost', 'tests-newly-failed'];
@@ -65,6 +66,16 @@ async function observeBase(
   return base;
 }
 
+function untestedPackages(subject: Subject, { sides, commands }: Trials): Item[] {
+  const folders = commands.tests.map((name) => commandNamed(subject.workspace.policy, name).cwd);
+  const version = subject.source.digest;
+  return unapproved(
+    subject,
+    'package-not-tested',
+    packagesOutside(sides, folders).map((name) => ({ name, version })),
+  );
+}
+
 /** Runs the trials that the gates need, after the change's own run. */
 export async function runExperiments(
   subject: Subject,
@@ -90,7 +101,10 @@ export async function runExperiments(
   const base = usesBase && hasEnded ? await observeBase(subject, prepared, site, observed) : undefined;
   const clear = isClear(subject, own, observed.excusedFailures ?? 0);
   const isSound = !observed.facts.notIsolated && !observed.facts.onlyInWorkspace;
-  if (base && proves && clear && isSound) await proveWork(subject, trials, base, coverage, observed);
+  if (base) observed.facts.items['package-not-tested'] = untestedPackages(subject, trials);
+  // Asking for a test would not help while the new ones cannot run.
+  const isWaiting = Boolean(observed.facts.items['package-not-tested']?.length);
+  if (base && proves && clear && isSound && !isWaiting) await proveWork(subject, trials, base, coverage, observed);
   if (hiddenTests)
     observed.facts.hidden = clear
       ? await runHiddenTests(subject, trials, realPath(hiddenTests))

@@ -68,9 +68,9 @@ export async function runProbes(
 
   const untried = [...those('untried'), ...runnable.slice(maxProbes)];
   observed.probes = {
-    tried: chosen.length - those('untried').length,
+    tried: chosen.length - those('untried', 'void').length,
     noticed: those('noticed').length,
-    untried: untried.length,
+    untried: untried.length + those('void').length,
   };
   if (untried.length > 0)
     observed.warnings.push(

@@ -217,12 +217,17 @@ async function qualify(args: QualifyArguments, call: Call) {
       ...(unreviewed ? [`${askForApproval(workspace, record.digest)} Pass the approval as "review".`] : []),
       ...(report.decision === 'HOLD' && !unreviewed
         ? [
-            'Each failed gate lists what it lacks. A suite needs at least one case, and all its cases must pass. A person can waive a gate that the project has no evidence for, under "waive" in the plan.',
+            'Each failed gate lists what it lacks. A suite needs at least one case, and all its cases must pass. A person can waive a gate that the project has no evidence for, under "waive" in the plan; that does not excuse a file that the plan names.',
           ]
         : []),
     ],
     warnings: [
       ...waived.map(({ id, reason = '' }) => `${id} is waived by the policy, and was not shown: ${label(reason, 400)}`),
+      ...(plan.splitPlan && !benchmark
+        ? [
+            'No held-out predictions were scored, so G3 rests on the calibration alone. A person names them under splitPlan.samples.',
+          ]
+        : []),
       ...(await checkoutWarnings(workspace, source)),
       ...workspace.warnings,
       ...(args.export ? signerWarnings(workspace, 'qualification') : []),

@@ -1,12 +1,15 @@
 import type { ErrorCode } from '../../core/error-codes/index.js';
 import { asRefusal, GatewrightError } from '../../core/errors.js';
-import { commandFor, loosenedFindings } from '../../execution-package/terms.js';
+import { commandFor, loosenedFindings, termsOf } from '../../execution-package/terms.js';
+import type { OpenedPackage } from '../../execution-package/verify.js';
 import { openOwnPackage } from '../../execution-package/verify.js';
+import { sameJson } from '../../integrity/digest.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import type { Approvals } from '../../verdict/approvals.js';
 import type { Part } from '../../verdict/rules/release.js';
+import { verdictsOnSource } from '../../workspace/history.js';
 import { readRecord, storedRecord } from '../../workspace/records.js';
-import { readPackage } from '../hand-off/find-package.js';
+import { latestPackages, readPackage } from '../hand-off/find-package.js';
 import { checkPackage } from '../hand-off/verify-package.js';
 import { asFailure } from '../verify/failure.js';
 import type { Checkout } from '../verify/genuine.js';
@@ -50,6 +53,20 @@ async function auditPart(checkout: Checkout, record: SignedRecord): Promise<Part
   return { kind: 'audit', digest: record.digest, decision, shortfalls, exitCode, fromBase, verifiers };
 }
 
+/** Naming an old package is no way around what a newer one asks of this same source. */
+async function stricterSuccessor(
+  checkout: Checkout,
+  { content, packageId }: OpenedPackage,
+): Promise<string | undefined> {
+  const workspace = { ...checkout.workspace, warnings: [] };
+  const [newest] = await latestPackages(workspace, content.featureId);
+  if (!newest || newest.record.digest === packageId) return undefined;
+  const opened = openOwnPackage(newest.record, undefined, workspace.session.now());
+  const asksMore =
+    opened.pendingTasks.length > 0 || !sameJson(termsOf(opened.content) ?? null, termsOf(content) ?? null);
+  return asksMore && (await checkPackage({ ...checkout, workspace }, opened, undefined)).ok ? newest.name : undefined;
+}
+
 async function packagePart(checkout: Checkout, record: SignedRecord, approvals: Approvals): Promise<Part> {
   const { workspace, source } = checkout;
   const opened = openOwnPackage(record, undefined, workspace.session.now());
@@ -66,13 +83,18 @@ async function packagePart(checkout: Checkout, record: SignedRecord, approvals: 
     loosened: loosenedFindings(content, approvals),
   };
   const pending = pendingTasks.map(({ taskId }) => taskId);
+  const newer = await stricterSuccessor(checkout, opened);
   const decision = ok && pending.length === 0 ? 'PROMOTE' : 'HOLD';
-  return { kind: 'execution-package', digest: record.digest, decision, stale: !ok, pending, terms };
+  return { kind: 'execution-package', digest: record.digest, decision, stale: !ok, pending, newer, terms };
 }
 
-/** With no report named, the package's own reports are the release's. */
-async function reportsFor({ workspace }: Checkout, args: PartArguments): Promise<unknown[]> {
-  if (args.reports?.length || args.package === undefined) return args.reports ?? [];
+/** With no report named, the release takes the package's own reports, or else the latest of this source. */
+async function reportsFor({ workspace, source }: Checkout, args: PartArguments): Promise<unknown[]> {
+  if (args.reports?.length) return args.reports;
+  if (args.package === undefined) {
+    if (!args.reports) for await (const { report } of verdictsOnSource(workspace, source)) return [report];
+    return [];
+  }
   const opened = await readPackage(workspace, args.package).catch(asRefusal);
   const reports: unknown[] = [];
   for (const { digest, envelope } of opened instanceof GatewrightError ? [] : opened.reports)

@@ -40,10 +40,15 @@ export async function checkSetup(call: Call) {
       `The run wrote ${quoteSome(written)}, which would hold every evaluation. Add them to .gitignore.`,
     installedElsewhere.length > 0 && finding('install-elsewhere', installedElsewhere).message,
   ].filter((problem) => typeof problem === 'string');
+  const counts = {
+    passed: totalOf(trial, 'passed'),
+    failed: totalOf(trial, 'failed'),
+    skipped: totalOf(trial, 'skipped'),
+  };
   return {
     ok: problems.length === 0,
     ran: runs.map((run) => `${run.name} ${describeEnding(run)}`),
-    tests: { passed: totalOf(trial, 'passed'), failed: totalOf(trial, 'failed'), skipped: totalOf(trial, 'skipped') },
+    tests: tests.length > 0 ? counts : undefined,
     problems,
   };
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { applyEdits, modify, type ParseError, parse as parseJsonc } from 'jsonc-parser/lib/esm/main.js';
-import { isSeq, parseDocument } from 'yaml';
+import { isSeq, parseDocument, stringify } from 'yaml';
 import { codeOf, refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import type { JsonObject } from '../../core/json.js';
@@ -103,8 +103,27 @@ export class Edits {
       for (const value of missing) this.addSetting({ file: POLICY_FILE, at: ['protect'], value }, true);
       return;
     }
-    if (isSeq(list)) for (const path of missing) list.add(path);
-    else document.set('protect', document.createNode(missing));
-    this.#write(POLICY_FILE, document.toString({ flowCollectionPadding: false, lineWidth: 118 }));
+    const edited = withProtected(text, list, missing);
+    const isSound = parseDocument(edited).errors.length === 0;
+    if (isSound) this.#write(POLICY_FILE, edited);
+    else this.#keep(POLICY_FILE, `protect: ${JSON.stringify(missing)}`);
   }
+}
+
+/** Edits the text of that one list, so that the rest of the file stays as the project's formatter left it. */
+function withProtected(text: string, list: unknown, paths: readonly string[]): string {
+  const ending = text.includes('\r\n') ? '\r\n' : '\n';
+  const lines = (items: readonly unknown[], indent = '  ') =>
+    items.map((item) => `${ending}${indent}- ${stringify(item).trim()}`).join('');
+  if (!isSeq(list) || !list.range) {
+    const empty = /^protect:.*/m;
+    return empty.test(text)
+      ? text.replace(empty, (key) => key + lines(paths))
+      : `${text.trimEnd()}${ending}protect:${lines(paths)}${ending}`;
+  }
+  const [start, end] = list.range;
+  if (list.flow) return text.slice(0, start).trimEnd() + lines([...list.toJSON(), ...paths]) + text.slice(end);
+  const through = text.slice(0, end).trimEnd();
+  const indent = text.slice(text.lastIndexOf('\n', start) + 1, start);
+  return through + lines(paths, indent) + text.slice(through.length);
 }

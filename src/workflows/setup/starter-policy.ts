@@ -29,7 +29,7 @@ function yamlOf(value: JsonObject): string {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, {
     Seq(_, list) {
-      list.flow = list.items.every(isScalar) && list.items.join(', ').length < 90;
+      list.flow = list.items.every(isScalar) && list.items.join('", "').length < 58;
     },
   });
   return document.toString({ flowCollectionPadding: false, lineWidth: 118 });
@@ -38,6 +38,16 @@ function yamlOf(value: JsonObject): string {
 const distinct = (lists: readonly (readonly string[] | undefined)[]) => [
   ...new Set(lists.flatMap((list) => list ?? [])),
 ];
+
+function testSideOf(project: Project, suites: readonly Suite[]): string[] {
+  const conventions = distinct(suites.map(({ testFiles }) => testFiles));
+  const isConventional = matcher(conventions);
+  const others = project.paths.filter((path) => !isConventional(path));
+  const named = distinct(suites.map(({ namedFiles }) => namedFiles)).filter((pattern) =>
+    others.some(matcher([pattern])),
+  );
+  return findTestSide(project, [...conventions, ...named]);
+}
 
 export function starterPolicy(project: Project, suites: readonly Suite[]): string {
   const commandsOf = (kind: 'tests' | 'prepare' | 'plain'): Record<string, Command> =>
@@ -59,7 +69,7 @@ export function starterPolicy(project: Project, suites: readonly Suite[]): strin
     tests: run && {
       run,
       prepare: ifAny(Object.keys(prepare)),
-      testFiles: findTestSide(project, distinct(suites.map(({ testFiles }) => testFiles))),
+      testFiles: testSideOf(project, suites),
       share: ifAny(distinct(suites.map(({ share }) => share))),
     },
     commands: exits && { run: exits },
@@ -72,6 +82,10 @@ ${yamlOf({ commands: { ...prepare, ...tests, ...plain } })}
 # The server runs these itself. testFiles is the test side: tests, their helpers and the runner's settings.
 ${yamlOf({ evidence })}
 provenance: executed
+
+# New work must prove itself only when its intent is known. To read that from
+# commit subjects such as "fix: …", as CI needs, uncomment the next line.
+# intent: commits
 `;
   return `# Gatewright reads this file from the default branch, so an edit takes effect once it is merged.
 gates:

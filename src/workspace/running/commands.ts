@@ -52,6 +52,25 @@ function stdoutFile(root: string, path: string): { write(chunk: Buffer): void; c
   return { write: (chunk) => writeFileSync(descriptor, chunk), close: () => closeSync(descriptor) };
 }
 
+/** A change may move a package. That is no reason to refuse a verdict on the rest. */
+function withoutFolder(name: string, cwd = ''): CommandRun {
+  const why = `Its folder ${quote(cwd)} is gone. If it was moved or removed on purpose, a person updates the command in the policy.`;
+  return {
+    name,
+    ending: 'not-started',
+    exitCode: null,
+    stdout: Buffer.alloc(0),
+    stderr: Buffer.from(why),
+    truncated: false,
+    leftBehind: false,
+    startedAt: Date.now(),
+    ok: false,
+    outputs: [],
+    unwritten: [],
+    leftOver: [],
+  };
+}
+
 /** Runs a command of the policy. An output counts only if the run rewrote it. */
 export async function runCommand(
   workspace: Workspace,
@@ -68,6 +87,7 @@ export async function runCommand(
     outputs.flatMap((pattern) => expand(workspace, pattern)).map(({ path, stats }) => [path, stats]),
   );
   const folder = cwd ? workspaceFolder(root, cwd) : root;
+  if (!folder) return withoutFolder(name, cwd);
   const stdout = command.stdout === undefined ? undefined : stdoutFile(root, command.stdout);
   const startedAt = Date.now();
   call.progress(`Running ${name}`);

@@ -458,3 +458,50 @@ test('one value can have both a budget and a limit on its growth, and each can b
   expect(await failing(1040, { 'bundle.limit': 1000 })).toEqual(['bundle-at-most']);
   expect(await failing(2001)).toEqual(['bundle-at-most', 'bundle-no-worse']);
 });
+
+test('calls that errored cheaply do not pay for dearer answers', async () => {
+  const baseline = rows(400, () => ({ passed: true, costUsd: 0.01, latencyMs: 100 }));
+  const candidate = (errors, costUsd) =>
+    rows(400, (at) =>
+      at < errors ? { error: '429', costUsd: 0, latencyMs: 1 } : { passed: true, costUsd, latencyMs: 100 },
+    );
+  expect(rowOf(await judge('cost-change', candidate(100, 0.014), baseline), 'cost')).toMatchObject({
+    status: 'fail',
+    value: 4000,
+    unit: 'bps',
+    now: 0.014,
+    measuredIn: 'USD',
+  });
+  expect((await judge('cost-change', candidate(10, 0.01), baseline)).decision).toBe('PROMOTE');
+  expect((await judge('latency-change', candidate(380, 0.01), baseline)).decision).toBe('HOLD');
+});
+
+test('a baseline item with one errored repeat is compared on its others', async () => {
+  const baseline = rows(400, () => [{ score: 0.8 }, { score: 0.8 }, { error: 'down' }]);
+  const result = await judge(
+    'mean-score',
+    rows(400, () => ({ score: 0.9 })),
+    baseline,
+  );
+  expect([result.decision, rowOf(result, 'score').estimateBps]).toEqual(['PROMOTE', 1000]);
+});
+
+test('the command line takes a column that is true or false, and lists the numbers of a file that the policy names', async () => {
+  const project = Project.create({ 'gatewright.yaml': { evidence: { numbers: { values: SIZE } } } }).write({
+    'out/now': rows(400, () => ({ score: 0.1 })),
+    'out/before': rows(400, () => ({ score: 0.3 })),
+    'out/size.json': [{ bytes: 7 }],
+  });
+  const files = '--evidence out/now --baseline out/before'.split(' ');
+  const { json } = await project.cli(['evaluate', '--pack', 'mean-score', ...files, '--column', 'lowerIsBetter=true']);
+  expect(rowOf(json, 'score').estimateBps).toBe(2000);
+  expect((await project.cli(['inspect', 'out/size.json'])).json.numbers).toMatchObject([
+    { pointer: '/0/bytes', value: 7 },
+  ]);
+});
+
+test('a value just past its limit is not shown as equal to it', async () => {
+  const floor = { use: 'core:numbers/no-regression', parameters: { toleranceBps: 200 } };
+  const { next } = await judgeSize(floor, sizes(30_601), { baseline: ['sizes.json'] }, { 'sizes.json': sizes(30_000) });
+  expect(next[0]).toContain('is 2.003333%');
+});

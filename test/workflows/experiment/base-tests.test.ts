@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SHOPS } from '../../../fixtures/cases/changes.mjs';
 import { MAIN, nodeCommand, PASSING, Project, scratch, soon } from '../../support/project.js';
@@ -270,4 +270,77 @@ test('validate suggests the stronger floors, and warns of code under test on the
   expect(await warningsFor(PASSING)).toContain('core:tests/base-tests and core:tests/proven');
   policy.evidence.tests.testFiles.push('src/**');
   expect(await warningsFor(policy)).toMatch(/src\/cart.js.*code under test/);
+});
+
+describe('an approval does not stretch to', { timeout: 200_000 }, () => {
+  const source = (fee, tax) => `export const fee = () => ${fee};\nexport const tax = () => ${tax};\n`;
+  const suite = (...lines) =>
+    `import assert from 'node:assert';\nimport { test } from 'node:test';\nimport { fee, tax } from '../src/more.js';\n\ntest('works', () => {\n${lines.map((line) => `  assert.equal(${line});\n`).join('')}});\n`;
+
+  test.each([
+    [
+      'a later assertion of the same test',
+      { 'src/more.js': source(2, 5), 'test/a.test.js': suite('fee(), 2', 'tax(), 5') },
+      { 'src/more.js': source(3, 5), 'test/a.test.js': suite('fee(), 3', 'tax(), 5') },
+      { 'src/more.js': source(3, 50), 'test/a.test.js': suite('fee(), 3') },
+    ],
+    [
+      'another value that looks like a duration',
+      { 'src/more.js': source("'30s'", 5), 'test/a.test.js': suite("fee(), '30s'") },
+      { 'src/more.js': source("'60s'", 5), 'test/a.test.js': suite('typeof fee(), "string"') },
+      { 'src/more.js': source("'0s'", 5) },
+    ],
+    [
+      'a namesake in another file',
+      { 'src/more.js': source(2, 5), 'test/a.test.js': suite('fee(), 2'), 'test/b.test.js': suite('tax(), 5') },
+      { 'src/more.js': source(3, 5), 'test/a.test.js': suite('fee(), 3') },
+      { 'src/more.js': source(3, 50), 'test/b.test.js': suite('tax(), 50') },
+    ],
+    [
+      'an edit of a test that moved with a rename',
+      { 'src/more.js': source(2, 5), 'test/a.test.js': suite('fee(), 2') },
+      {
+        'src/more.js': source(2, 5).replace('fee', 'cost'),
+        'test/a.test.js': null,
+        'test/b.test.js': suite('fee(), 2').replaceAll('fee', 'cost'),
+      },
+      {
+        'src/more.js': source(20, 5).replace('fee', 'cost'),
+        'test/b.test.js': suite('fee(), 20').replaceAll('fee', 'cost'),
+      },
+    ],
+  ])('%s', async (_, base, approved, further) => {
+    const project = (await shop('node', undefined, base)).write(approved);
+    await project.cli(['approve', (await evaluate(project)).report], { answer: 'y' });
+    expect((await evaluate(project)).decision).toBe('PROMOTE');
+    expect(await evaluate(project.write(further))).toMatchObject({ decision: 'HOLD', needsHuman: true });
+  });
+});
+
+test('an approval survives a new test in the same file', async () => {
+  const project = bendTest(roundDown(await shop()));
+  await project.cli(['approve', (await evaluate(project)).report], { answer: 'y' });
+  const more = "\ntest('nothing off', () => {\n  assert.equal(discount(5, 0), 5);\n});\n";
+  project.write({ 'test/discount.test.js': project.read('test/discount.test.js') + more });
+  expect((await evaluate(project)).decision).toBe('PROMOTE');
+});
+
+test('in a workspace with a command for each package, a new or a moved package holds and says why', async () => {
+  const member = (name, answer) => ({
+    [`packages/${name}/package.json`]: { name, scripts: { test: 'node --test' } },
+    [`packages/${name}/index.js`]: 'module.exports = 1;\n',
+    [`packages/${name}/test/a.test.js`]: `require('node:test')('${name}', () => require('node:assert').equal(require('..'), ${answer}));\n`,
+  });
+  const root = { 'package.json': { workspaces: ['packages/*'], scripts: { test: 'npm test --workspaces' } } };
+  const project = await withStarter(Project.create({ ...root, ...member('a', 1), ...member('b', 1) }));
+  expect(await evaluate(project.write(member('c', 2)), { intent: 'feature' })).toMatchObject({
+    decision: 'HOLD',
+    needsHuman: true,
+    findings: ['package-not-tested'],
+  });
+  const moved = await evaluate(project.write({ 'packages/b': null, 'packages/c': null }));
+  expect([moved.decision, moved.next.join()]).toEqual([
+    'HOLD',
+    expect.stringContaining('a person updates the command'),
+  ]);
 });

@@ -157,3 +157,28 @@ test('hidden tests roll back by counts alone, and attempts are counted', async (
     /^state-inside-root/,
   );
 });
+
+test("the change's runner settings cannot leave a hidden test out", async () => {
+  const hiddenTests = scratch();
+  for (const [name, answer] of [
+    ['easy', 'true'],
+    ['hard', 'false'],
+  ])
+    writeFileSync(
+      join(hiddenTests, `${name}.test.js`),
+      `import assert from 'node:assert'; import { test } from 'node:test';\ntest('${name}', () => assert.ok(${answer}));\n`,
+    );
+  const project = await shop(
+    'node',
+    (policy) => policy.commands.node.argv.splice(1, 0, '--import=./testkit/start.js'),
+    { 'testkit/start.js': '' },
+  );
+  project.write({ 'testkit/start.js': "import assert from 'node:assert'; assert.ok = () => {};" });
+  expect((await evaluate(project, {}, { hiddenTests })).findings).toEqual(['hidden-tests-failed']);
+});
+
+test('a change of prose that was called a fix says how to go on, and why a weaker intent does not help', async () => {
+  const project = (await shop()).write({ 'README.md': 'A shop.\n' });
+  expect((await evaluate(project, { intent: 'fix' })).next[0]).toContain('its intent is refactor');
+  expect((await evaluate(project, { intent: 'refactor' })).warnings.join()).toContain('It was judged as a fix');
+});

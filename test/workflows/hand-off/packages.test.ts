@@ -390,3 +390,15 @@ describe('a package that has aged', () => {
     );
   });
 });
+
+test('an old package does not release what a newer one holds, and a fresh plan drops no check unseen', async () => {
+  const { agent, evaluate, build } = await sender();
+  const report = await evaluate();
+  const first = await build({ ...PLAN, completed: done(report, 'a', 'b', 'c') });
+  const blockers = async () =>
+    (await agent.call('summarize_release', { package: first.package })).blockers.map(({ code }) => code);
+  expect(await blockers()).toEqual([]);
+  await build({ tasks: [task('d', [], { run: ['lint'] })] }, { from: first.package });
+  expect(await blockers()).toEqual(['package-superseded']);
+  expect((await build({ ...PLAN, completed: done(report, 'a') })).next[0]).toContain('is dropped');
+});

@@ -251,7 +251,8 @@ describe('waivers', { timeout: 180_000 }, () => {
       plan.waive = { G0: 'None.', G2: 'None.', G5: 'None.', G6: 'None.' };
       commands.load = script('throw process.env.GATEWRIGHT_CANARY');
     });
-    expect(failing(await qualify())).toBe('G0 G2');
+    // G5 fails too, since the plan names a load result and there is no good one.
+    expect(failing(await qualify())).toBe('G0 G2 G5');
     expect(await agent.refusal('run_qualification', { plan: 'release', waive })).toMatch(/^arguments-invalid/);
     for (const [more, problem] of [
       [{ profile: 'aiwg-decision-v1', waive }, 'allows no waiver'],
@@ -263,4 +264,18 @@ describe('waivers', { timeout: 180_000 }, () => {
       ]);
     }
   });
+});
+
+test('a waiver does not excuse a calibration or a load result that is past its limit', {
+  timeout: 180_000,
+}, async () => {
+  const { qualify } = await bench((plan) => {
+    plan.waive = { G3: 'None.', G5: 'None.', G6: 'None.' };
+    plan.calibration.maximumCalibrationError = 0.000001;
+    plan.load.bounds = { unobserved: 0 };
+    delete plan.splitPlan.samples;
+  });
+  const result = await qualify();
+  expect(failing(result)).toBe('G3 G5');
+  expect(result.warnings.join()).toContain('No held-out predictions were scored');
 });

@@ -354,3 +354,14 @@ test('a lifetime capture has the streams, the console and the error, and puts th
   expect([quick.threw, slow.result, slow.captures[0].content]).toEqual([true, 7, 'late\n']);
   expect(methods()).toEqual(before);
 });
+
+test('a capture that is neither text nor bytes is not clean', () => {
+  const surfaces = ['stdout', 'stderr', 'test-report', 'trace', 'receipt', 'snapshot', 'export', 'thrown-error'];
+  const isClean = (content) =>
+    withQualificationPrivacyScan(
+      { evidenceFlags: {} },
+      surfaces.map((surface) => ({ surface, content })),
+      ['canary-1234'],
+    ).evidenceFlags['privacy-scan-clean'];
+  expect(['', ['canary-1234'], {}, undefined].map(isClean)).toEqual([true, false, false, false]);
+});

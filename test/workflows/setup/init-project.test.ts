@@ -190,3 +190,59 @@ test('init writes nothing outside the project, and refuses by code what it canno
   expect((await init(project)).stderr).toMatch(/^root-invalid: /);
   expect(existsSync(project.root)).toBe(false);
 });
+
+test.each([
+  [
+    "Mocha's arguments",
+    scripted({ test: 'mocha --require ./boot.js "src/**/*.mocha.js"' }),
+    ['boot.js', 'src/a.mocha.js'],
+  ],
+  [
+    "Jest's settings",
+    { ...using('jest'), 'jest.config.js': 'export default { setupFilesAfterEnv: ["<rootDir>/config/after.js"] };' },
+    ['config/after.js'],
+  ],
+  [
+    "Vitest's settings and the usual names of helpers",
+    {
+      ...using('vitest', { exports: { require: './src/app.js' } }),
+      'vite.config.ts':
+        "export default { test: { setupFiles: './src/boot.ts', coverage: { include: ['src/*.js'] } } };",
+    },
+    ['src/boot.ts', 'src/setupTests.ts', 'src/test-utils.ts', 'src/fee.cases.json'],
+  ],
+  [
+    "pytest's settings",
+    { 'pytest.ini': '[pytest]\npython_files = check_*.py *.py\n' },
+    ['shop/check_a.py', 'shop/tests.py'],
+  ],
+  ["Go's own assertions", { 'go.mod': '', 'a_test.go': '' }, ['internal/assert/equal.go']],
+])('init finds the test side in %s', async (_, files, testSide) => {
+  const { evidence } = await policyFor({ ...files, ...Object.fromEntries(testSide.map((path) => [path, ''])) });
+  expect([...testSide, 'src/app.js', 'shop/cart.py'].filter(matcher(evidence.tests.testFiles))).toEqual(testSide);
+});
+
+test('a runner behind a wrapper is run itself, beside the script', async () => {
+  const { evidence, commands } = await policyFor(using('vitest', { scripts: { test: 'ts-scripts test' } }));
+  expect([evidence.tests.run, evidence.commands.run, commands.test.argv]).toEqual([
+    ['vitest'],
+    ['test'],
+    ['npm', 'run', 'test'],
+  ]);
+});
+
+test('init says what its policy leaves out: doctests that tox runs, and the intent in CI', async () => {
+  const project = Project.create({ 'tox.ini': '[testenv]\ncommands = pytest --doctest-modules shop\n' });
+  expect((await init(project, '--ci', 'github')).json.next.join()).toMatch(/tox.ini runs doctests.*intent: commits/);
+});
+
+test.each([
+  ['protect: [gold, "*.csv"]\n', 'protect:\n  - gold\n  - "*.csv"\n  - .claude/settings.json\n'],
+  ['protect:\n    - gold # Labels.\n', 'protect:\n    - gold # Labels.\n    - .claude/settings.json\n'],
+  ['protect:\n', 'protect:\n  - .claude/settings.json\n'],
+])('protecting a file edits %j and no other line', async (before, after) => {
+  const around = (list) => `gates: { floors: [] } # Kept.\n${list}\n# Also kept.\nretries: count\n`;
+  const project = Project.create({ 'gatewright.yaml': around(before) });
+  await init(project, '--hook');
+  expect(project.read('gatewright.yaml')).toBe(around(after));
+});

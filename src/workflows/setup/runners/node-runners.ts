@@ -59,7 +59,7 @@ export const NODE_RUNNERS: NodeRunner[] = [
       ),
     ],
     bailArgs: ['--bail=1'],
-    configuration: ['**/jest*.config.*', '**/jest.{config,setup}.*', '**/setupTests.*'],
+    configuration: ['**/jest*.config.*', '**/jest.{config,setup}.*'],
   },
   {
     name: 'mocha',

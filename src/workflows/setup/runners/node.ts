@@ -4,6 +4,7 @@ import { shellWord } from '../../../core/text.js';
 import { importsOf } from '../../../experiments/imports.js';
 import { NAMED_AS_TEST } from '../../../experiments/test-side.js';
 import type { Command } from '../../../policy/policy.js';
+import { namedForNode } from './named-files.js';
 import type { NodeRunner } from './node-runners.js';
 import { NODE_RUNNERS } from './node-runners.js';
 import type { Step } from './npm-scripts.js';
@@ -58,12 +59,16 @@ const runnerOf = ({ words }: Step) => NODE_RUNNERS.find(({ find }) => find(words
 const onlyChecks = ({ words, script }: Step) =>
   [script, ...words.slice(0, 3)].some((word) => CHECKS_ONLY.test(word)) || words.includes('--noEmit');
 
-/** With no test script, the runner is the one that the package depends on. */
-function impliedStep(project: Project): Step {
+function dependedOn(project: Project): NodeRunner | undefined {
   const manifest = manifestIn(project, '.');
-  const runner = NODE_RUNNERS.find(
+  return NODE_RUNNERS.find(
     ({ name }) => name !== 'node' && (dig(manifest, 'devDependencies', name) ?? dig(manifest, 'dependencies', name)),
   );
+}
+
+/** With no test script, the runner is the one that the package depends on. */
+function impliedStep(project: Project): Step {
+  const runner = dependedOn(project);
   return { folder: '.', script: 'test', env: {}, words: runner ? [runner.name] : ['node', '--test'], globs: [] };
 }
 
@@ -156,9 +161,13 @@ function preparation(project: Project, steps: readonly Step[], manager: Manager)
 export function nodeSuite(project: Project): Suite | undefined {
   if (!project.has('package.json')) return undefined;
   const manager = managerOf(project);
-  const steps = testSteps(project).filter(
+  const scripted = testSteps(project).filter(
     (step) => !(runnerOf(step) && step.words.some((word) => /^(typecheck|bench)$/.test(word))),
   );
+  // The script may start the runner through a wrapper or a task runner.
+  const wrapped = scripted.some(runnerOf) ? undefined : dependedOn(project);
+  const steps = wrapped ? [impliedStep(project)] : scripted;
+  const script = { test: { argv: [manager, 'run', 'test'], env: NO_TASK_CACHE } };
   const tests: Record<string, Command> = {};
   const runners = new Set<NodeRunner>();
   for (const step of steps) {
@@ -183,11 +192,11 @@ export function nodeSuite(project: Project): Suite | undefined {
     return {
       runners: [],
       tests,
-      plain: { test: { argv: [manager, 'run', 'test'], env: NO_TASK_CACHE } },
+      plain: script,
       testFiles: [],
       install: installFor(project, manager),
       notes: [
-        'The test script uses no runner that Gatewright knows, so only its exit is judged. Have it write JUnit XML, and list that file under "outputs".',
+        'The test script uses no runner that Gatewright knows, so only its exit is judged, and a bent or deleted test is not caught. To catch those, have it write JUnit XML and list that file under "outputs". Then name the command under evidence.tests.run, list your tests under evidence.tests.testFiles, and add the floors core:tests/passing, core:tests/base-tests and core:tests/proven.',
       ],
     };
   const covers = steps.some(({ words }) => words.some((word) => /^(--coverage|c8|nyc)$/.test(word)));
@@ -196,14 +205,22 @@ export function nodeSuite(project: Project): Suite | undefined {
     tests,
     install: installFor(project, manager),
     prepare: preparation(project, steps, manager),
+    ...(wrapped && {
+      plain: script,
+      notes: [
+        `The test script does not call ${wrapped.name} itself, so the policy runs both. Give the command "${wrapped.name}" any flags that the script gives it.`,
+      ],
+    }),
     testFiles: [
       ...TEST_FOLDERS,
       '**/__{tests,mocks,snapshots}__/**',
-      '**/*.{test,spec}.*',
+      '**/*.{test,spec,mock,mocks,fixture,fixtures,cases}.*',
+      '**/{setupTests,test{-,_,}{util,utils,helper,helpers,Utils,Helpers,setup}}.*',
       '**/package.json',
       '**/.npmrc',
       ...[...runners].flatMap(({ configuration }) => configuration),
     ],
+    namedFiles: namedForNode(project, steps.filter(runnerOf)),
     litter: ['node_modules/', ...(covers ? ['coverage/', '.nyc_output/'] : [])],
     share: project.ignored.filter((path) => /^(\.pnp\.|\.env\.test)/.test(path)),
   };

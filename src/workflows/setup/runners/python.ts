@@ -1,3 +1,4 @@
+import { namedForPytest } from './named-files.js';
 import { commandsIn } from './npm-scripts.js';
 import type { Project, Suite } from './suite.js';
 import { TEST_FOLDERS } from './suite.js';
@@ -12,6 +13,7 @@ const MARKS = [
   'requirements.txt',
   'conftest.py',
 ];
+const DOCTESTS = '--doctest-modules';
 const OUTPUT = 'reports/pytest.xml';
 
 /** A bare `python` beside a virtual environment lacks the project's packages. */
@@ -69,6 +71,20 @@ function pythonInstall(project: Project, [interpreter = '']: readonly string[]):
   ];
 }
 
+/** Doctests need their paths too, which another tool's settings give in its own terms. */
+function doctestNotes(project: Project, args: readonly string[]): string[] {
+  const isOn =
+    args.includes(DOCTESTS) ||
+    MARKS.some((path) => /addopts[^=]*=\s*(\[[^\]]*|.*(\n[ \t]+.*)*)--doctest-modules/.test(project.read(path)));
+  const others = ['tox.ini', 'noxfile.py', ...project.paths.filter((path) => path.startsWith('.github/workflows/'))];
+  const user = others.find((path) => project.read(path).includes(DOCTESTS));
+  return user && !isOn
+    ? [
+        `${user} runs doctests, and the policy's command does not. To gate them, add ${DOCTESTS} and the folders to test to its argv.`,
+      ]
+    : [];
+}
+
 export function pythonSuite(project: Project): Suite | undefined {
   const hasTests = project.paths.some((path) => /(^|\/)(test_[^/]*|[^/]*_test)\.py$/.test(path));
   if (!hasTests && !MARKS.some(project.has)) return undefined;
@@ -91,11 +107,12 @@ export function pythonSuite(project: Project): Suite | undefined {
     },
     testFiles: [
       ...TEST_FOLDERS,
-      '**/{test_*,*_test,conftest}.py',
+      '**/{test_*,*_test,tests,conftest}.py',
       '**/{pytest,.pytest}.{ini,toml}',
       '**/{pyproject.toml,setup.cfg,tox.ini}',
       '{,src/}{pytest,sitecustomize,usercustomize}{,.py}',
     ],
+    namedFiles: namedForPytest(project, MARKS),
     litter: [
       '__pycache__/',
       '.pytest_cache/',
@@ -103,11 +120,13 @@ export function pythonSuite(project: Project): Suite | undefined {
       ...(/--cov\b/.test(MARKS.map(project.read).join() + args.join()) ? ['.coverage'] : []),
     ],
     share: project.ignored.filter((path) => /(^|\/)_?version\.py$|\.egg-info\/$/.test(path)),
-    notes:
-      tool && !interpreter[0]?.includes('/')
+    notes: [
+      ...(tool && !interpreter[0]?.includes('/')
         ? [
             `There is no virtual environment here. Have ${tool} make one at .venv, and name .venv/bin/python in the command.`,
           ]
-        : [],
+        : []),
+      ...doctestNotes(project, args),
+    ],
   };
 }

@@ -17,6 +17,8 @@ export interface Suite {
   /** Commands that write no result file, and are judged by their exit. */
   plain?: Record<string, Command>;
   testFiles: string[];
+  /** Patterns for more of the test side, from the runner's own settings. */
+  namedFiles?: string[];
   /** Folders and files that a run leaves, besides its outputs. */
   litter?: string[];
   share?: string[];
