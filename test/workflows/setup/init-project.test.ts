@@ -170,7 +170,7 @@ test('a hook joins the settings and the policy that are there, with their commen
     hooks: { Stop: [{ hooks: [] }, { hooks: [command('claude')] }] },
   });
   expect(project.read('.claude/settings.json')).toContain('// Ours.');
-  expect(project.read('gatewright.yaml')).toBe('# Ours.\nprotect: [gold, .claude/settings.json]\n');
+  expect(project.read('gatewright.yaml')).toBe('# Ours.\nprotect:\n  - gold\n  - .claude/settings.json\n');
 });
 
 test('init adds the ignore lines that are missing, and no others, and makes the folder for reports', async () => {
