@@ -97,7 +97,7 @@ export async function packages() {
       }));
       const built = await call('build_execution_package', {
         plan: {
-          featureId: `f${round}`,
+          featureId: `${shape}-${count}-${round}`,
           requirements: [{ requirementId: 'R', acceptanceCriteria: 'Exports a CSV file' }],
           tasks,
         },

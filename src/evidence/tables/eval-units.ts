@@ -65,6 +65,8 @@ export interface ItemValue {
 
 /** Collects values, by unit. With clusters, a unit's value is the mean of its items'. */
 export class Units {
+  /** Nearly every value is 0 or 1, and a million lookups in a map would show. */
+  readonly #whole = new Uint32Array(2);
   readonly #counts = new Map<number, number>();
   readonly #clusters = new Map<number, { sum: number; size: number }>();
 
@@ -74,7 +76,8 @@ export class Units {
   add(index: number, value: number | undefined): void {
     if (value === undefined) return;
     if (!this.clusterOf) {
-      this.#counts.set(value, (this.#counts.get(value) ?? 0) + 1);
+      if (value === 0 || value === 1) this.#whole[value] = (this.#whole[value] ?? 0) + 1;
+      else this.#counts.set(value, (this.#counts.get(value) ?? 0) + 1);
       return;
     }
     const { sum, size } = this.#clusters.get(this.clusterOf(index)) ?? { sum: 0, size: 0 };
@@ -85,6 +88,7 @@ export class Units {
   histogram(): [number, number][] {
     const counts = new Map<number, number>();
     for (const [exact, count] of [
+      ...[...this.#whole.entries()].filter(([, count]) => count > 0),
       ...this.#counts,
       ...[...this.#clusters.values()].map(({ sum, size }) => [sum / size, 1] as const),
     ]) {

@@ -44,10 +44,13 @@ export interface KnownPackage {
   name: string;
 }
 
-/** The stored packages, and the exported ones that a trusted key signed. One that cannot be read hides no other. */
-async function knownPackages(workspace: Workspace): Promise<KnownPackage[]> {
+/** Enough of a feature's builds to find its newest package, and any fork beside it. */
+const RECENT_BUILDS = 8;
+
+/** Some stored packages, and the exported ones that a trusted key signed. One that cannot be read hides no other. */
+async function knownPackages(workspace: Workspace, keys: readonly string[]): Promise<KnownPackage[]> {
   const known = new Map<string, KnownPackage>();
-  for (const key of await workspace.store.backend.keys(KIND)) {
+  for (const key of keys) {
     const record = await storedRecord(workspace, `sha256:${key}`, [KIND]).catch(asRefusal);
     if (record instanceof GatewrightError) workspace.warnings.push(`A package is passed over. ${record.message}`);
     else if (record) known.set(key, { record, name: record.digest });
@@ -62,12 +65,21 @@ async function knownPackages(workspace: Workspace): Promise<KnownPackage[]> {
   return [...known.values()];
 }
 
-/** A feature's packages that no other continues, the newest first. */
-export async function latestPackages(workspace: Workspace, featureId: string): Promise<KnownPackage[]> {
-  const known = await knownPackages(workspace);
+/** A feature's packages that no other continues, the newest first. `unlogged` also reads those of the first release. */
+export async function latestPackages(
+  workspace: Workspace,
+  featureId: string,
+  unlogged = false,
+): Promise<KnownPackage[]> {
+  const { store } = workspace;
+  const order = await store.holders(buildsOf(featureId));
+  const keys =
+    unlogged && order.length === 0
+      ? await store.backend.keys(KIND)
+      : order.filter(digestIn).slice(-RECENT_BUILDS).map(hexOf);
+  const known = await knownPackages(workspace, keys);
   const all = known.filter(({ record: { body } }) => body.featureId === featureId && body.workspaceId === workspace.id);
   const continued = new Set(all.map(({ record }) => record.body.previous));
-  const order = await workspace.store.holders(buildsOf(featureId));
   const versionOf = ({ record }: KnownPackage) => Number(record.body.packageVersion ?? 1);
   return all
     .filter(({ record }) => !continued.has(record.digest))
@@ -75,9 +87,10 @@ export async function latestPackages(workspace: Workspace, featureId: string): P
 }
 
 export async function newestPackage(workspace: Workspace, featureId: string): Promise<string> {
-  const [newest, ...others] = await latestPackages(workspace, featureId);
+  const [newest, ...others] = await latestPackages(workspace, featureId, true);
   if (!newest) {
-    const features = sortedSet((await knownPackages(workspace)).map(({ record }) => String(record.body.featureId)));
+    const all = await knownPackages(workspace, await workspace.store.backend.keys(KIND));
+    const features = sortedSet(all.map(({ record }) => String(record.body.featureId)));
     return refuse(
       'record-not-found',
       `There is no package of the feature ${quote(featureId)}. ${features.length > 0 ? `There are ${quoteSome(features, 12)}.` : "Check that --state is the sender's, or pass an exported package."}`,
