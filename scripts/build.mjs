@@ -5,7 +5,7 @@ import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { parse } from 'yaml';
 import { buildPlugin } from './plugin.mjs';
-import { compiledCommand } from './rehearse.mjs';
+import { compiledCommand, USES } from './rehearse.mjs';
 
 const COMMON = {
   bundle: true,
@@ -54,9 +54,10 @@ const builds = await Promise.all([
 const outputs = new Map(
   builds.flatMap(({ outputFiles }) => outputFiles.map(({ path, contents }) => [basename(path), contents])),
 );
-const compiledName = `command-${createHash('sha256').update(outputs.get('command.cjs')).digest('hex').slice(0, 16)}.bin`;
+const stem = `command-${createHash('sha256').update(outputs.get('command.cjs')).digest('hex').slice(0, 16)}`;
+const compiled = new Map(USES.map((use) => [`${stem}-${use}.bin`, use]));
 // V8 checks only the length of the source that compiled code is for, so the script names its own.
-outputs.set('command.cjs', Buffer.concat([Buffer.from(`// ${compiledName}\n`), outputs.get('command.cjs')]));
+outputs.set('command.cjs', Buffer.concat([Buffer.from(`// ${stem}\n`), outputs.get('command.cjs')]));
 // The shipped packs are parsed here once, rather than at every start. A test holds them to their schema and their lock.
 const packs = readdirSync('gate-packs', { recursive: true })
   .filter((path) => path.includes('.gatepack.'))
@@ -73,10 +74,10 @@ function publish(name, contents) {
 }
 mkdirSync('dist', { recursive: true });
 for (const [name, contents] of [...outputs].sort(([a], [b]) => b.length - a.length)) publish(name, contents);
-if (!existsSync(`dist/${compiledName}`)) publish(compiledName, compiledCommand());
+for (const [name, use] of compiled) if (!existsSync(`dist/${name}`)) publish(name, compiledCommand(use));
 
 if (process.argv.includes('--types')) {
-  for (const name of readdirSync('dist').filter((file) => !outputs.has(file) && file !== compiledName))
+  for (const name of readdirSync('dist').filter((file) => !outputs.has(file) && !compiled.has(file)))
     rmSync(`dist/${name}`, { recursive: true });
   execFileSync(
     process.execPath,
@@ -103,4 +104,6 @@ if (process.argv.includes('--types')) {
   );
 }
 
-buildPlugin([...outputs.keys(), compiledName, 'THIRD-PARTY-NOTICES.txt'].filter((name) => existsSync(`dist/${name}`)));
+buildPlugin(
+  [...outputs.keys(), ...compiled.keys(), 'THIRD-PARTY-NOTICES.txt'].filter((name) => existsSync(`dist/${name}`)),
+);

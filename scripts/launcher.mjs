@@ -7,7 +7,8 @@ const { Script } = process.getBuiltinModule('node:vm');
 
 const filename = `${import.meta.dirname}/command.cjs`;
 const source = readFileSync(filename, 'utf8');
-const compiled = `${import.meta.dirname}/${source.slice('// '.length, source.indexOf('\n'))}`;
+const use = ['serve', 'hook'].includes(process.argv[2]) ? process.argv[2] : 'evaluate';
+const compiled = `${import.meta.dirname}/${source.slice('// '.length, source.indexOf('\n'))}-${use}.bin`;
 export const script = new Script(source, {
   filename,
   cachedData: existsSync(compiled) ? readFileSync(compiled) : undefined,
