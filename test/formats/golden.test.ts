@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import {
@@ -87,4 +87,9 @@ test('the golden records cover the first release', () => {
       evaluations.filter((evaluation) => evaluation[list].length > 0),
       list,
     ).not.toEqual([]);
+});
+
+test('the records of version 0.2.0 verify as they did when they were made', async () => {
+  const golden = JSON.parse(readFileSync('fixtures/formats/v1-experiments/shop.json', 'utf8'));
+  await expectVerifiedAsReleased(await goldenProject(golden).connect({ allowCommands: false }), golden);
 });

@@ -1,11 +1,13 @@
 import { expect, test } from 'vitest';
 import { runProcess } from '../../src/host/processes/process.js';
-import { isRunning } from '../support/processes.js';
+import { isRunning, lacks } from '../support/processes.js';
 
 const run = (script) =>
   runProcess({ argv: ['bash', '-c', script], cwd: '.', env: process.env, timeoutMs: 60_000, findEscapees: true });
 
-test.runIf(process.platform === 'linux').each(['sleep 30', 'env -i sleep 30', 'setsid env env env sleep 30'])(
+test
+  .skipIf(process.platform !== 'linux' || lacks('setsid'))
+  .each(['sleep 30', 'env -i sleep 30', 'setsid env env env sleep 30'])(
   '`%s` left in the background is found and ended',
   { timeout: 60_000 },
   async (command) => {
