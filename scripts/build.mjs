@@ -44,7 +44,7 @@ const builds = await Promise.all([
       'qa-gate': 'src/qa-gate.ts',
       worker: 'src/host/worker.ts',
       'stat-worker': 'src/host/stat-worker.ts',
-      sandbox: 'src/host/sandbox.ts',
+      quickjs: 'src/host/quickjs.ts',
     },
     format: 'esm',
     splitting: true,

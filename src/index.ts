@@ -40,7 +40,7 @@ export {
   qualificationReleaseSummary,
 } from './qualification/release-record.js';
 export { applyAcceptance } from './sensitivity/acceptance.js';
-export { ProbeState } from './sensitivity/probe-state.js';
+export { QueryBudget as ProbeState } from './sensitivity/query-budget.js';
 export type { SensitivityReport } from './sensitivity/report-schema.js';
 export { composeRuleset } from './sensitivity/ruleset.js';
 export { pairedMeanDifferenceBetting } from './stats/betting.js';

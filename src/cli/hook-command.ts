@@ -1,10 +1,10 @@
 import { text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
+import { parseJsonText } from '../core/decode.js';
 import { describeError, GatewrightError, refuse } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import { sortBy } from '../core/order.js';
 import { label } from '../core/text.js';
-import { parseText } from '../host/documents.js';
 import { realPath } from '../host/files.js';
 import { within } from '../host/paths.js';
 import type { HookClient, HookOutcome } from '../workflows/hook/clients.js';
@@ -84,7 +84,10 @@ export function addHookCommand(program: Command, terminal: Terminal): void {
   ).action(async (flags: HookFlags) => {
     let input: unknown = {};
     const outcome = await (async () => {
-      input = parseText((terminal.stdin.isTTY ? '' : await text(terminal.stdin)).trim() || '{}', "The hook's input");
+      input = parseJsonText(
+        (terminal.stdin.isTTY ? '' : await text(terminal.stdin)).trim() || '{}',
+        "The hook's input",
+      );
       if (!isObject(input)) refuse('arguments-invalid', "The hook's input is not a JSON object.");
       return outcomeFor(input, flags);
     })().catch(noVerdict);

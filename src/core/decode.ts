@@ -1,4 +1,5 @@
 import { refuse } from './errors.js';
+import { checkShape } from './json.js';
 
 export function refuseEncoding(where: string): never {
   return refuse(
@@ -25,3 +26,17 @@ export function jsonErrorPlace(text: string, error: unknown, firstLine = 1): str
   const before = text.slice(0, position);
   return `at line ${firstLine + before.split('\n').length - 1}, column ${position - before.lastIndexOf('\n')}`;
 }
+
+/** For what programs write. A document that a person may write as YAML goes through `parseText`. */
+export function parseJsonText(text: string, where: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    refuse('document-invalid', `${where} is not valid JSON ${jsonErrorPlace(text, error)}.`);
+  }
+  checkShape(value, where);
+  return value;
+}
+
+export const decodeJson = (bytes: Uint8Array, where: string): unknown => parseJsonText(decodeText(bytes, where), where);

@@ -8,7 +8,7 @@ import type { Gathered, Role, Table, Tables } from './provider.js';
 import { numbersProvider } from './providers/numbers.js';
 import { readResultFile } from './read-file.js';
 import type { Reading } from './reading.js';
-import { Source } from './source.js';
+import { ResultFile } from './result-file.js';
 import type { PathMapper } from './tables/report-paths.js';
 import { normalisePath } from './tables/report-paths.js';
 import { lostShards } from './tables/shards.js';
@@ -96,9 +96,9 @@ export class Collection implements Gathered {
 
   async read(input: EvidenceInput): Promise<EvidenceFile> {
     const { path, role, origin, bytes } = input;
-    const source = await Source.open(path, bytes);
-    const summary = await readResultFile(source, this.#readingOf(source.name, input)).finally(() => source.close());
-    const file = { path, role, ...summary, digest: source.digest(), origin };
+    const opened = await ResultFile.open(path, bytes);
+    const summary = await readResultFile(opened, this.#readingOf(opened.name, input)).finally(() => opened.close());
+    const file = { path, role, ...summary, digest: opened.digest(), origin };
     this.files.push(file);
     return file;
   }

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../core/json.js';
 import type { Counts } from './counts.js';
 import type { Reading } from './reading.js';
-import type { Source } from './source.js';
+import type { ResultFile } from './result-file.js';
 
 /** A format that is known by the start of its file, and is read as a stream. */
 export interface StreamFormat {
@@ -9,7 +9,7 @@ export interface StreamFormat {
   name: string;
   provider: string;
   recognises(head: string): boolean;
-  read(source: Source, reading: Reading): Promise<Counts>;
+  read(input: ResultFile, reading: Reading): Promise<Counts>;
 }
 
 /** A format that is one JSON value. */

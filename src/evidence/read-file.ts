@@ -11,7 +11,7 @@ import { findTable, readCsv } from './readers/csv.js';
 import { refuseForeign } from './readers/foreign.js';
 import { inspectArchive } from './readers/inspect-archive.js';
 import type { Reading } from './reading.js';
-import { malformed, parseJson, type Source } from './source.js';
+import { malformed, parseJson, type ResultFile } from './result-file.js';
 
 export interface FileSummary {
   format: string;
@@ -71,37 +71,37 @@ async function readRows(
 }
 
 /** JSON Lines has a whole object on its first line, and more after it. */
-async function isJsonLines(source: Source): Promise<boolean> {
+async function isJsonLines(input: ResultFile): Promise<boolean> {
   const twoLines = /^\s*(\{[^\n]*)\n\s*\S/;
-  if (!/^\s*\{/.test(source.head)) return false;
+  if (!/^\s*\{/.test(input.head)) return false;
   let checked = 0;
-  await source.extendHead(() => {
-    if (source.head.length < checked * 2) return false;
-    checked = source.head.length;
-    return checked > LIMITS.lineBytes || twoLines.test(source.head);
+  await input.extendHead(() => {
+    if (input.head.length < checked * 2) return false;
+    checked = input.head.length;
+    return checked > LIMITS.lineBytes || twoLines.test(input.head);
   });
-  const first = twoLines.exec(source.head)?.[1];
+  const first = twoLines.exec(input.head)?.[1];
   return (
     first !== undefined &&
-    (/\n\s*\{.*\}\s*(\n|$)/y.test(source.head.slice(source.head.indexOf(first) + first.length)) ||
+    (/\n\s*\{.*\}\s*(\n|$)/y.test(input.head.slice(input.head.indexOf(first) + first.length)) ||
       !(attempt(() => parseJson(first, '', 1)) instanceof GatewrightError))
   );
 }
 
-async function readJson(source: Source, reading: Reading): Promise<FileSummary> {
-  if (await isJsonLines(source)) {
-    if (source.head.includes('"event"')) refuseForeign(source, reading);
+async function readJson(input: ResultFile, reading: Reading): Promise<FileSummary> {
+  if (await isJsonLines(input)) {
+    if (input.head.includes('"event"')) refuseForeign(input, reading);
     return readRows(reading, 'jsonl', (visit) =>
-      source.lines((line, number) => {
-        if (line.charCodeAt(0) === 0x7b || line.trim() !== '') visit(parseJson(line, source.name, number), number);
+      input.lines((line, number) => {
+        if (line.charCodeAt(0) === 0x7b || line.trim() !== '') visit(parseJson(line, input.name, number), number);
       }),
     );
   }
-  const document = await source.json();
+  const document = await input.json();
   const known = formatsOf('document', reading).find(({ recognises }) => recognises(document));
   if (known)
     return { format: known.name, provider: known.provider, counts: admitted(known, reading).read(document, reading) };
-  refuseForeign(source, reading);
+  refuseForeign(input, reading);
   const wrapped =
     isObject(document) && !isOwnRecord(document)
       ? ['results', 'rows', 'items', 'samples', 'records', 'data'].map((key) => dig(document, key))
@@ -114,39 +114,39 @@ async function readJson(source: Source, reading: Reading): Promise<FileSummary> 
     PROVIDERS.some(({ id, pooledOnly }) => id === intendedFor && pooledOnly) &&
     !wanted?.includes(evalsProvider.id)
   )
-    refuse('format-unknown', `${source.name} is JSON, but of no format that ${intendedFor} reads.`);
+    refuse('format-unknown', `${input.name} is JSON, but of no format that ${intendedFor} reads.`);
   return readRows(reading, 'json', (visit) => {
     for (const [at, row] of rows.entries()) visit(row, at + 1);
   });
 }
 
 /** Recognises a file's format from its content, and reads it to the end. */
-export async function readResultFile(source: Source, reading: Reading): Promise<FileSummary> {
-  const { head, name } = source;
-  if (source.archive)
+export async function readResultFile(input: ResultFile, reading: Reading): Promise<FileSummary> {
+  const { head, name } = input;
+  if (input.archive)
     return {
       format: inspectArchive.name,
       provider: inspectArchive.provider,
-      counts: await admitted(inspectArchive, reading).read(source.archive, reading),
+      counts: await admitted(inspectArchive, reading).read(input.archive, reading),
     };
   if (reading.values.length > 0)
     return {
       format: 'json',
       provider: admitted({ provider: numbersProvider.id }, reading).provider,
-      counts: readNumbers(await source.json(), reading),
+      counts: readNumbers(await input.json(), reading),
     };
   const streamed = formatsOf('stream', reading).find(({ recognises }) => recognises(head));
   if (streamed)
     return {
       format: streamed.name,
       provider: streamed.provider,
-      counts: await admitted(streamed, reading).read(source, reading),
+      counts: await admitted(streamed, reading).read(input, reading),
     };
-  if (/^\s*(\{|\[\s*[[{\]])/.test(head)) return readJson(source, reading);
+  if (/^\s*(\{|\[\s*[[{\]])/.test(head)) return readJson(input, reading);
   if (head.trim() === '') {
     reading.partial('it is empty');
     return readRows(reading, 'jsonl', (visit) =>
-      source.lines((line, number) => line.trim() && visit(parseJson(line, name, number), number)),
+      input.lines((line, number) => line.trim() && visit(parseJson(line, name, number), number)),
     );
   }
   const table = /^\s*</.test(head)
@@ -159,7 +159,7 @@ export async function readResultFile(source: Source, reading: Reading): Promise<
       reading,
     );
   if (/^\s*</.test(head)) malformed(name, 'this XML is not JUnit, TRX, Cobertura, JaCoCo, Checkstyle or PIT.');
-  if (table) return readRows(reading, 'csv', (visit) => readCsv(source, table, visit), table);
+  if (table) return readRows(reading, 'csv', (visit) => readCsv(input, table, visit), table);
   return refuse(
     'format-unknown',
     `${name} is in no known format of tests, coverage, findings or eval results. For CSV, no header in its first lines has a verdict or score column; name one in columns.passed or columns.score.`,

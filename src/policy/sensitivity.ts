@@ -28,7 +28,7 @@ export const privacySchema = z.strictObject({
   differencing: z.enum(['deny', 'coarsen']),
 });
 
-export const probeLimitsSchema = z.strictObject({
+export const queryLimitsSchema = z.strictObject({
   maxPerPrincipalSubjectPath: z.int().min(1).max(128),
   maxReportsPerWindow: z.int().min(1).max(128),
   prohibitMembershipQueries: z.boolean(),
@@ -55,7 +55,7 @@ export const sensitivityPolicySchema = z.strictObject({
     .optional(),
   budgets: budgetsSchema.partial().optional(),
   privacy: privacySchema.pick({ summaryPrecisionBps: true, differencing: true }).partial().optional(),
-  probeControl: probeLimitsSchema
+  probeControl: queryLimitsSchema
     .extend({ windowSeconds: z.int().min(1) })
     .partial()
     .optional(),

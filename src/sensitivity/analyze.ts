@@ -5,10 +5,10 @@ import { quote } from '../core/text.js';
 import { sameJson } from '../integrity/digest.js';
 import type { SensitivityPolicy } from '../policy/sensitivity.js';
 import { rulesetResultSchema } from './decision.js';
-import { type InputEdit, type ProbeIdentity, type SensitivityPlan, sensitivityPlanSchema, widenings } from './plan.js';
+import { type InputEdit, type QueryIdentity, type SensitivityPlan, sensitivityPlanSchema, widenings } from './plan.js';
 import { planProblems } from './plan-rules.js';
 import { type Decided, replayPolicy, reproduces } from './policy-replay.js';
-import { changesSomething, chargeFor, type ProbeCharge, probeRefusal } from './probes.js';
+import { changesSomething, chargeFor, type QueryCharge, queryRefusal } from './query-charges.js';
 import type { Spend } from './reevaluation.js';
 import { addSpend, type Evaluator, NO_SPEND, reevaluate, reservationFor } from './reevaluation.js';
 import { type Reporting, type RowFacts, type Run, reportOf, rowOf } from './report.js';
@@ -17,11 +17,11 @@ import { fitsSchema, parseDecisionBinding, parseRuleset, pinOf } from './ruleset
 
 export interface SensitivityInput extends Record<'plan' | keyof Decided, unknown> {
   /** From the host's own authentication, never from the plan. */
-  probeIdentity: ProbeIdentity;
+  probeIdentity: QueryIdentity;
   /** Records the charge unless `refusal` finds fault with it, atomically, for this identity's current window. Returns that fault. */
   chargeProbes(
-    charge: ProbeCharge,
-    refusal: (earlier: readonly ProbeCharge[]) => string | undefined,
+    charge: QueryCharge,
+    refusal: (earlier: readonly QueryCharge[]) => string | undefined,
   ): Promise<string | undefined>;
   digestKey: Uint8Array;
   now(): Date;
@@ -168,7 +168,7 @@ export async function analyze(input: SensitivityInput): Promise<SensitivityRepor
   if (problems.size > 0) return rejected([...problems]);
   const steps = stepsOf(plan, source);
   const charge = chargeFor(plan, source);
-  const refusal = await input.chargeProbes(charge, (earlier) => probeRefusal(charge, earlier, plan.probeControl));
+  const refusal = await input.chargeProbes(charge, (earlier) => queryRefusal(charge, earlier, plan.probeControl));
   return refusal
     ? rejected([refusal])
     : reportOf(reporting, await runSteps(steps, source, reporting, input), input.now());

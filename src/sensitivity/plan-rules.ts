@@ -2,7 +2,7 @@ import { dig, isObject, PROTOTYPE_KEYS, pointerKeys, walkJson } from '../core/js
 import { firstRepeat, groupBy } from '../core/order.js';
 import { quote } from '../core/text.js';
 import { sameJson } from '../integrity/digest.js';
-import type { InputEdit, ProbeIdentity, SensitivityPlan } from './plan.js';
+import type { InputEdit, QueryIdentity, SensitivityPlan } from './plan.js';
 import type { Decided } from './policy-replay.js';
 
 const REPLAY_PATH =
@@ -19,8 +19,8 @@ const AUTHORITY_KEYS = [
 ];
 const UNSAFE_TEXT = /\$\{|=>|\b(function|require)\s*\(|process\.env|https?:\/\/|bearer\s|-----BEGIN|vault:|secret:/i;
 
-/** The numbers that a change probes with: a bare one, or thresholds inside a replaced object. */
-function probedNumbers({ path, value }: InputEdit): { place: string; number: number }[] {
+/** The numbers that a change queries with: a bare one, or thresholds inside a replaced object. */
+function queriedNumbers({ path, value }: InputEdit): { place: string; number: number }[] {
   const found: { place: string; number: number }[] = [];
   walkJson(value, (inner, keys) => {
     if (typeof inner === 'number' && (keys.length === 0 || /Bps$|^(priority|right)$/.test(keys.at(-1) ?? '')))
@@ -31,10 +31,10 @@ function probedNumbers({ path, value }: InputEdit): { place: string; number: num
 
 export function numbersByPlace(plan: SensitivityPlan): number[][] {
   const places = groupBy(
-    plan.variants.flatMap(({ changes }) => changes.flatMap(probedNumbers)),
+    plan.variants.flatMap(({ changes }) => changes.flatMap(queriedNumbers)),
     ({ place }) => place,
   );
-  return [...places.values()].map((probes) => [...new Set(probes.map(({ number }) => number))].sort((a, b) => a - b));
+  return [...places.values()].map((queries) => [...new Set(queries.map(({ number }) => number))].sort((a, b) => a - b));
 }
 
 function* pathProblems(path: string, plan: SensitivityPlan): Generator<string> {
@@ -86,7 +86,7 @@ function* changeProblems(change: InputEdit, plan: SensitivityPlan, source: Decid
     if (named !== undefined && !allowed.some((one) => one === named))
       yield `a value for ${name} names an unauthorised ${key}`;
   }
-  if (probedNumbers(change).some(({ number }) => number % plan.privacy.summaryPrecisionBps !== 0))
+  if (queriedNumbers(change).some(({ number }) => number % plan.privacy.summaryPrecisionBps !== 0))
     yield `a number for ${name} is not a multiple of summaryPrecisionBps`;
   const parent = dig(source, ...keys.slice(0, -1));
   if (!(isObject(parent) || (Array.isArray(parent) && /^(0|[1-9]\d*)$/.test(last) && Number(last) <= parent.length)))
@@ -97,7 +97,7 @@ function* changeProblems(change: InputEdit, plan: SensitivityPlan, source: Decid
 export function* planProblems(
   plan: SensitivityPlan,
   source: Decided,
-  identity: ProbeIdentity | undefined,
+  identity: QueryIdentity | undefined,
   now: Date,
 ): Generator<string> {
   const { variants, budgets, baselineStability, authorization } = plan;

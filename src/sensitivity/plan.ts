@@ -9,7 +9,7 @@ import {
   nameSchema,
   pathDomainSchema,
   privacySchema,
-  probeLimitsSchema,
+  queryLimitsSchema,
   type SensitivityPolicy,
 } from '../policy/sensitivity.js';
 import { anyValue } from './decision.js';
@@ -55,7 +55,7 @@ export const sensitivityPlanSchema = z.strictObject({
     approvedAt: instantSchema,
     expiresAt: instantSchema,
   }),
-  probeControl: probeLimitsSchema.extend({ windowId: nameSchema }),
+  probeControl: queryLimitsSchema.extend({ windowId: nameSchema }),
   requestedMetrics: z
     .array(
       z.enum([
@@ -73,7 +73,7 @@ export const sensitivityPlanSchema = z.strictObject({
 
 export type SensitivityPlan = z.infer<typeof sensitivityPlanSchema>;
 export type InputEdit = z.infer<typeof changeSchema>;
-export type ProbeIdentity = Record<'tenantId' | 'workspaceId' | 'projectId' | 'principalId', string>;
+export type QueryIdentity = Record<'tenantId' | 'workspaceId' | 'projectId' | 'principalId', string>;
 
 const HOUR_MS = 3_600_000;
 
@@ -107,7 +107,7 @@ export function limitsOf(policy: SensitivityPolicy) {
 export function completePlan(
   draft: JsonObject,
   policy: SensitivityPolicy,
-  context: { identity: ProbeIdentity; now: Date; pins: Record<'ruleset' | 'binding' | 'result', Pin> },
+  context: { identity: QueryIdentity; now: Date; pins: Record<'ruleset' | 'binding' | 'result', Pin> },
 ): JsonObject {
   const {
     identity: { principalId, ...ids },

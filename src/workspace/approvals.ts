@@ -1,7 +1,7 @@
+import { decodeJson } from '../core/decode.js';
 import { asRefusal, attempt, GatewrightError } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 import { label, shellWord } from '../core/text.js';
-import { parseBytes } from '../host/documents.js';
 import { readBounded } from '../host/files.js';
 import { expand } from '../host/find-files.js';
 import { OWN_FOLDER } from '../host/paths.js';
@@ -41,7 +41,7 @@ function approvalFiles(workspace: Workspace, reviewers: TrustRoot): Found[] {
   return expand(workspace, `${OWN_FOLDER}/approvals/*.json`).flatMap(({ path, absolute }) => {
     const record = attempt(() =>
       authenticateRecord(
-        parseBytes(readBounded(absolute, path, LIMITS.recordBytes), path),
+        decodeJson(readBounded(absolute, path, LIMITS.recordBytes), path),
         reviewers,
         workspace.session.now(),
       ),

@@ -1,9 +1,10 @@
+import { decodeJson } from '../core/decode.js';
+import { parseBytes, parseText } from '../core/documents.js';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { checkShape, dig, type JsonObject } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import { DIGEST_PATTERN } from '../core/schema.js';
 import { label } from '../core/text.js';
-import { parseBytes, parseText } from '../host/documents.js';
 import { publishOnce, readBounded, writeAtomically } from '../host/files.js';
 import { fromCaller } from '../host/find-files.js';
 import { ownFile, workspaceFile } from '../host/paths.js';
@@ -59,7 +60,7 @@ export interface Exported {
 
 /** Whether some bytes are this very record, under whatever signature. */
 function holdsRecord(bytes: Buffer, { digest }: SignedRecord<unknown>): boolean {
-  const other = attempt(() => recordIn(openEnvelope(parseBytes(bytes, 'The export'))));
+  const other = attempt(() => recordIn(openEnvelope(decodeJson(bytes, 'The export'))));
   return !(other instanceof GatewrightError) && other.digest === digest;
 }
 

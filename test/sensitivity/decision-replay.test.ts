@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { analyzeDecisionSensitivity } from '../../src/index.js';
 import { completePlan } from '../../src/sensitivity/plan.js';
-import { ProbeState } from '../../src/sensitivity/probe-state.js';
+import { QueryBudget } from '../../src/sensitivity/query-budget.js';
 import { pinOf } from '../../src/sensitivity/ruleset.js';
 import { digest, readJson, routing } from '../support/decisions.js';
 import { Project } from '../support/project.js';
@@ -315,7 +315,7 @@ describe("the library's defaults", () => {
   });
 
   test('refuse new probes when full, until the next window', async () => {
-    const probeState = new ProbeState({ maxEntries: 2, windowMs: 1_000 });
+    const probeState = new QueryBudget({ maxEntries: 2, windowMs: 1_000 });
     const at = async (principal, ms) =>
       (await analyse(principal, {}, { probeState, now: () => new Date(ms) })).warnings.at(-1);
     const fine = 'not-action-authority';
@@ -327,7 +327,7 @@ describe("the library's defaults", () => {
       await at('a', 1_500),
       await at('c', 2_000),
     ]).toEqual([fine, fine, 'probe state capacity exhausted', 'probe state capacity exhausted', fine, fine]);
-    expect((await analyse('a', {}, { probeState: new ProbeState({ maxEntriesPerPrincipal: 1 }) })).warnings).toContain(
+    expect((await analyse('a', {}, { probeState: new QueryBudget({ maxEntriesPerPrincipal: 1 }) })).warnings).toContain(
       'probe principal quota exhausted',
     );
   });

@@ -3,7 +3,7 @@ import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { testsProvider, testTables } from '../providers/tests.js';
 import type { Reading } from '../reading.js';
-import type { Source } from '../source.js';
+import type { ResultFile } from '../result-file.js';
 import type { TestStatus } from '../tables/tests.js';
 import { FAILURE_TEXT_LENGTH, failureText } from './failure-text.js';
 
@@ -11,7 +11,7 @@ const RESULT = /^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b/;
 const STATUSES: Record<string, TestStatus> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
 
 /** The text that `cargo test` prints, since stable Rust has no other report. Each test binary prints one block. */
-async function readCargoTest(source: Source, reading: Reading): Promise<Counts> {
+async function readCargoTest(input: ResultFile, reading: Reading): Promise<Counts> {
   const tests = reading.table(testTables);
   let block:
     | { expected: number; results: Map<string, TestStatus>; output: Map<string, string>; printing?: string | undefined }
@@ -34,7 +34,7 @@ async function readCargoTest(source: Source, reading: Reading): Promise<Counts> 
     block = undefined;
   }
 
-  await source.lines((raw) => {
+  await input.lines((raw) => {
     const line = raw.trimEnd();
     const heading = /^---- (.+) stdout ----$/.exec(line)?.[1];
     const started = /^running (\d+) tests?$/.exec(line)?.[1];

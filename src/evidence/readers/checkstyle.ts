@@ -6,7 +6,7 @@ import { addCounts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { findingsProvider, findingTables } from '../providers/findings.js';
 import type { Reading } from '../reading.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 import { normalisePath } from '../tables/report-paths.js';
 import { readXml, xmlRoot } from './xml.js';
 
@@ -20,11 +20,11 @@ const SEVERITIES: Record<string, 'error' | 'warning' | 'note' | 'none'> = {
 };
 
 /** The element is named "error" whatever its severity. */
-async function readCheckstyle(source: Source, reading: Reading): Promise<Counts> {
+async function readCheckstyle(input: ResultFile, reading: Reading): Promise<Counts> {
   const table = reading.table(findingTables);
   const counts = { total: 0, suppressed: 0, error: 0, warning: 0, note: 0, none: 0, runs: 1 };
   let file = '';
-  await readXml(source, {
+  await readXml(input, {
     open(name, { name: path = '', severity = 'error', source: rule = '(no rule)', line, message = '' }, parents) {
       if (name === 'file')
         file = reading
@@ -34,7 +34,7 @@ async function readCheckstyle(source: Source, reading: Reading): Promise<Counts>
       else if (name === 'error' && parents.at(-1) === 'file') {
         const level =
           own(SEVERITIES, severity.toLowerCase()) ??
-          malformed(source.name, `the severity ${quote(severity)} is not one of error, warning, info and ignore.`);
+          malformed(input.name, `the severity ${quote(severity)} is not one of error, warning, info and ignore.`);
         counts.total++;
         counts[level]++;
         table.show(level, { rule, message, place: Number(line) > 0 ? `${file}:${line}` : file });

@@ -5,7 +5,7 @@ import type { JsonObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { firstRepeat } from '../../core/order.js';
 import { quote } from '../../core/text.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 
 const OPTIONS = { relax_column_count: true, relax_quotes: true, trim: true, record_delimiter: ['\r\n', '\n', '\r'] };
 const HEADER_WITHIN_LINES = 30;
@@ -41,7 +41,7 @@ export function findTable(head: string, isHeader: (names: string[]) => boolean):
 }
 
 export async function readCsv(
-  source: Source,
+  input: ResultFile,
   table: CsvLayout,
   visit: (row: JsonObject, line: number) => void,
 ): Promise<void> {
@@ -55,11 +55,11 @@ export async function readCsv(
       if (!header) {
         header = cells;
         const repeated = firstRepeat(cells.filter(Boolean).map((name) => name.toLowerCase()));
-        if (repeated) malformed(`${source.name} line ${lines}`, `two columns are named ${quote(repeated)}.`);
+        if (repeated) malformed(`${input.name} line ${lines}`, `two columns are named ${quote(repeated)}.`);
       } else if (cells.some(Boolean) && !header.every((name, at) => name === cells[at])) {
         if (cells.slice(header.length).some(Boolean)) {
           malformed(
-            `${source.name} line ${lines}`,
+            `${input.name} line ${lines}`,
             `${cells.length} cells under ${header.length} column names. Quote any cell that holds the separator, decimal commas too.`,
           );
         }
@@ -69,15 +69,15 @@ export async function readCsv(
           (cells.length === 1 || /^(total|sum|average|mean)\b|\s/i.test(cells[0] ?? ''))
         ) {
           malformed(
-            `${source.name} line ${lines}`,
+            `${input.name} line ${lines}`,
             'this line has one cell, so it is a note or was cut off. Remove it.',
           );
         }
         if (/^(grand )?(totals?|sum|average)$/i.test(cells[0] ?? ''))
-          malformed(`${source.name} line ${lines}`, 'this is a totals row, not an item. Remove it.');
+          malformed(`${input.name} line ${lines}`, 'this is a totals row, not an item. Remove it.');
         if (cells.every((cell) => UNIT.test(cell)))
           malformed(
-            `${source.name} line ${lines}`,
+            `${input.name} line ${lines}`,
             'this row has only units or dashes, so it is not an item. Remove it.',
           );
         visit(Object.fromEntries(header.map((name, at) => [name, cells[at] ?? ''])), lines);
@@ -85,9 +85,9 @@ export async function readCsv(
       return null;
     },
   });
-  await pipeline(source.text(), parser.resume()).catch((error: unknown) => {
+  await pipeline(input.text(), parser.resume()).catch((error: unknown) => {
     if (error instanceof CsvError)
-      malformed(`${source.name} line ${String(error.lines)}`, `not valid CSV (${error.code}). Check its quotes.`);
+      malformed(`${input.name} line ${String(error.lines)}`, `not valid CSV (${error.code}). Check its quotes.`);
     throw error;
   });
 }

@@ -3,7 +3,7 @@ import type { Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { testsProvider, testTables } from '../providers/tests.js';
 import { asList, asNumber, asText, compareWithHeader, type Reading } from '../reading.js';
-import { malformed } from '../source.js';
+import { malformed } from '../result-file.js';
 import { type TestStatus, testName } from '../tables/tests.js';
 import { failureText } from './failure-text.js';
 

@@ -2,7 +2,7 @@ import { refuse } from '../../core/errors.js';
 import { findingsProvider } from '../providers/findings.js';
 import { testsProvider } from '../providers/tests.js';
 import type { Reading } from '../reading.js';
-import type { Source } from '../source.js';
+import type { ResultFile } from '../result-file.js';
 
 // Formats that are not read. Each is refused by name, so that none is taken for CSV or for eval rows.
 
@@ -97,7 +97,7 @@ export const foreignKindOf = (head: string): (typeof FOREIGN)[number] | undefine
   FOREIGN.find(({ mark }) => mark.test(head) && !(mark.multiline && /^\s*[{[<]/.test(head)));
 
 /** Refuses a file that starts as one of them does. */
-export function refuseForeign({ name, head }: Pick<Source, 'name' | 'head'>, { wanted }: Reading): void {
+export function refuseForeign({ name, head }: Pick<ResultFile, 'name' | 'head'>, { wanted }: Reading): void {
   const found = foreignKindOf(head);
   if (!found) return;
   const mayHideFailures = found.of !== undefined && (wanted?.includes(found.of.id) ?? false);

@@ -5,21 +5,21 @@ import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { addCoverage, coverageProvider } from '../providers/coverage.js';
 import type { Reading } from '../reading.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 import { CoverageTable } from '../tables/coverage.js';
 
 const MODE = /^\s*mode: (set|count|atomic)\s*$/;
 const BLOCK = /^(.+):(\d+)\.\d+,(\d+)\.\d+ (\d+) (\d+)$/;
 
-async function readGoCover(source: Source, reading: Reading): Promise<Counts> {
+async function readGoCover(input: ResultFile, reading: Reading): Promise<Counts> {
   const blocks = new Map<string, { path: string; first: number; last: number; statements: number; hit: boolean }>();
   let lines = 0;
-  await source.lines((raw, number) => {
+  await input.lines((raw, number) => {
     const line = raw.trim();
     if (line === '' || MODE.test(line)) return;
     const [, path = '', first, last, statements, count] =
       BLOCK.exec(line) ??
-      malformed(`${source.name} line ${number}`, 'this is not a block of a Go cover profile. Was the file cut off?');
+      malformed(`${input.name} line ${number}`, 'this is not a block of a Go cover profile. Was the file cut off?');
     // Under -coverpkg each package repeats every block.
     const key = line.slice(0, line.lastIndexOf(' '));
     const known = blocks.get(key);
@@ -33,7 +33,7 @@ async function readGoCover(source: Source, reading: Reading): Promise<Counts> {
         hit: count !== '0',
       });
       lines += Math.max(0, Number(last) - Number(first));
-      if (lines > LIMITS.items) refuse('too-large', `${source.name} covers more than ${LIMITS.items} lines.`);
+      if (lines > LIMITS.items) refuse('too-large', `${input.name} covers more than ${LIMITS.items} lines.`);
     }
   });
   const table = new CoverageTable();
@@ -48,7 +48,7 @@ async function readGoCover(source: Source, reading: Reading): Promise<Counts> {
   }
   if (counts.statementsHit < counts.statements)
     reading.warn(
-      `${source.name}: Go's own figure, ${percent((counts.statementsHit * 10_000) / counts.statements)}, is of statements. Gates count lines, so they differ from it.`,
+      `${input.name}: Go's own figure, ${percent((counts.statementsHit * 10_000) / counts.statements)}, is of statements. Gates count lines, so they differ from it.`,
     );
   return { ...addCoverage(reading, table, { style: 'go' }), ...counts };
 }

@@ -5,7 +5,7 @@ import type { StreamFormat } from '../format.js';
 import { testsProvider, testTables } from '../providers/tests.js';
 import type { Reading } from '../reading.js';
 import { asText } from '../reading.js';
-import { parseJson, type Source } from '../source.js';
+import { parseJson, type ResultFile } from '../result-file.js';
 import type { TestStatus } from '../tables/tests.js';
 import { FAILURE_TEXT_LENGTH, failureText } from './failure-text.js';
 
@@ -20,7 +20,7 @@ interface Package {
 }
 
 /** `go test -json`. Subtests and their parents each count, and so does each run under `-count`. */
-async function readGoTest(source: Source, reading: Reading): Promise<Counts> {
+async function readGoTest(input: ResultFile, reading: Reading): Promise<Counts> {
   const tests = reading.table(testTables);
   const packages = new Map<string, Package>();
   let buildOutput = '';
@@ -43,7 +43,7 @@ async function readGoTest(source: Source, reading: Reading): Promise<Counts> {
     packages.set(name, { running: new Map(), failed: false, ended: true });
   }
 
-  await source.lines((line, number) => {
+  await input.lines((line, number) => {
     if (!line.startsWith('{')) {
       // Before Go 1.24, build errors are plain text among the events.
       const unbuilt = /^FAIL\s+(\S+) \[(build|setup) failed\]/.exec(line)?.[1];
@@ -51,7 +51,7 @@ async function readGoTest(source: Source, reading: Reading): Promise<Counts> {
       else if (buildOutput.length < FAILURE_TEXT_LENGTH) buildOutput += `${line}\n`;
       return;
     }
-    const event = parseJson(line, source.name, number);
+    const event = parseJson(line, input.name, number);
     const field = (key: string) => asText(dig(event, key)) ?? '';
     const action = field('Action');
     if (action === 'build-output' && buildOutput.length < FAILURE_TEXT_LENGTH) buildOutput += field('Output');

@@ -6,7 +6,7 @@ import { label } from '../../core/text.js';
 import type { Counts } from '../counts.js';
 import { evalsProvider } from '../providers/evals.js';
 import type { Reading } from '../reading.js';
-import { parseJson } from '../source.js';
+import { parseJson } from '../result-file.js';
 import { inspect } from './inspect.js';
 
 /** A sample holds its whole transcript, of which no more than this is needed. */

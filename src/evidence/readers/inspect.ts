@@ -8,7 +8,7 @@ import type { Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, asText, type Reading } from '../reading.js';
-import { malformed } from '../source.js';
+import { malformed } from '../result-file.js';
 import { ERRORED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { groupsIn, numberOf, stateIn, textOf } from './cells.js';
 

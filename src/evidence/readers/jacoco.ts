@@ -4,7 +4,7 @@ import type { StreamFormat } from '../format.js';
 import { addCoverage, coverageProvider } from '../providers/coverage.js';
 import type { Reading } from '../reading.js';
 import { compareWithHeader } from '../reading.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 import type { FileCoverage } from '../tables/coverage.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
 import { readXml, wholeNumber, xmlRoot } from './xml.js';
@@ -12,19 +12,19 @@ import { readXml, wholeNumber, xmlRoot } from './xml.js';
 const MOST_BRANCHES_IN_A_LINE = 10_000;
 
 /** Counters repeat at every level, so only the lines of source files count. */
-async function readJacoco(source: Source, reading: Reading): Promise<Counts> {
+async function readJacoco(input: ResultFile, reading: Reading): Promise<Counts> {
   const table = new CoverageTable();
   const stated: Record<string, number> = {};
   let folder = '';
   let file: FileCoverage | undefined;
-  await readXml(source, {
+  await readXml(input, {
     open(name, attributes, parents) {
-      const count = (key: string) => wholeNumber(attributes[key] ?? '0', source.name, `the ${key} of a ${name}`);
+      const count = (key: string) => wholeNumber(attributes[key] ?? '0', input.name, `the ${key} of a ${name}`);
       if (name === 'package') folder = attributes.name ?? '';
       else if (name === 'sourcefile')
-        file = table.file(posix.join(folder, attributes.name ?? malformed(source.name, 'a sourcefile has no name.')));
+        file = table.file(posix.join(folder, attributes.name ?? malformed(input.name, 'a sourcefile has no name.')));
       else if (name === 'line' && file) {
-        const line = wholeNumber(attributes.nr, source.name, "a line's number");
+        const line = wholeNumber(attributes.nr, input.name, "a line's number");
         mark(file.lines, line, count('ci') > 0);
         // Branches have no identity, so of two reports the one that took more of them stands.
         for (let branch = 0; branch < Math.min(count('mb') + count('cb'), MOST_BRANCHES_IN_A_LINE); branch++)

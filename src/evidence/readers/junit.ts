@@ -3,7 +3,7 @@ import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { testsProvider, testTables } from '../providers/tests.js';
 import { compareWithHeader, type Reading } from '../reading.js';
-import type { Source } from '../source.js';
+import type { ResultFile } from '../result-file.js';
 import { type TestStatus, testName } from '../tables/tests.js';
 import { FAILURE_TEXT_LENGTH, failureText } from './failure-text.js';
 import { type Attributes, readXml, xmlRoot } from './xml.js';
@@ -53,7 +53,7 @@ const isNodeFile = ({ attributes: { classname, name = '' } }: Case, inSuite: boo
 const isLoadFailure = ({ attributes: { classname, name }, summary }: Case) =>
   summary === 'collection failure' || (name !== undefined && name === classname && /\.\w+$/.test(name));
 
-async function readJunit(source: Source, reading: Reading): Promise<Counts> {
+async function readJunit(input: ResultFile, reading: Reading): Promise<Counts> {
   const tests = reading.table(testTables);
   const suites: Suite[] = [];
   const cases: Case[] = [];
@@ -89,7 +89,7 @@ async function readJunit(source: Source, reading: Reading): Promise<Counts> {
     }
   }
 
-  await readXml(source, {
+  await readXml(input, {
     textOf: ['failure', 'error'],
     text(text) {
       const owner = cases.at(-1) ?? suites.at(-1);

@@ -2,13 +2,13 @@ import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { addCoverage, coverageProvider } from '../providers/coverage.js';
 import { compareWithHeader, type Reading } from '../reading.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
 import { wholeNumber } from './xml.js';
 
 const isLcov = (head: string): boolean => /^\s*(#.*\s+)*(TN|SF):/.test(head);
 
-async function readLcov(source: Source, reading: Reading): Promise<Counts> {
+async function readLcov(input: ResultFile, reading: Reading): Promise<Counts> {
   const table = new CoverageTable();
   const stated: Record<string, number> = {};
   const totals = new Map([
@@ -18,12 +18,12 @@ async function readLcov(source: Source, reading: Reading): Promise<Counts> {
     ['BRH', 'branchesHit'],
   ]);
   let file: ReturnType<CoverageTable['file']> | undefined;
-  await source.lines((raw, number) => {
+  await input.lines((raw, number) => {
     const line = raw.trim();
     const colon = line.indexOf(':');
     const tag = colon < 0 ? line : line.slice(0, colon);
     const value = line.slice(tag.length + 1);
-    const where = `${source.name} line ${number}`;
+    const where = `${input.name} line ${number}`;
     if (line.includes('\r')) malformed(where, 'its lines end in CR alone. Save it with LF or CRLF.');
     const total = totals.get(tag);
     if (tag === 'SF') file = table.file(value);
@@ -43,7 +43,7 @@ async function readLcov(source: Source, reading: Reading): Promise<Counts> {
         );
     }
   });
-  if (file) malformed(source.name, 'the last record has no end_of_record. Was the run cut off?');
+  if (file) malformed(input.name, 'the last record has no end_of_record. Was the run cut off?');
   compareWithHeader(reading, table.counts(), stated);
   return addCoverage(reading, table);
 }

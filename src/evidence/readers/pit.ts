@@ -6,7 +6,7 @@ import type { StreamFormat } from '../format.js';
 import type { Mutant, MutatedFile } from '../providers/mutation.js';
 import { addMutants, mutationProvider } from '../providers/mutation.js';
 import type { Reading } from '../reading.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 import { readXml, wholeNumber, xmlRoot } from './xml.js';
 
 /** The attribute "detected" is also true of mutants that never ran, so only the status counts. */
@@ -23,10 +23,10 @@ const PIT_FATES: Record<string, Mutant['fate']> = {
   STARTED: 'pending',
 };
 
-async function readPit(source: Source, reading: Reading): Promise<Counts> {
+async function readPit(input: ResultFile, reading: Reading): Promise<Counts> {
   const files = new Map<string, MutatedFile>();
   let fields: Record<string, string | undefined> = {};
-  await readXml(source, {
+  await readXml(input, {
     textOf: ['sourceFile', 'mutatedClass', 'mutatedMethod', 'lineNumber', 'mutator', 'index', 'description'],
     text(text, parents) {
       const name = parents.at(-1) ?? '';
@@ -47,8 +47,8 @@ async function readPit(source: Source, reading: Reading): Promise<Counts> {
         index,
         description,
       } = fields;
-      const fate = own(PIT_FATES, status) ?? malformed(source.name, `the status ${quote(status)} is not one of PIT's.`);
-      const line = wholeNumber(lineNumber, source.name, "a mutation's line");
+      const fate = own(PIT_FATES, status) ?? malformed(input.name, `the status ${quote(status)} is not one of PIT's.`);
+      const line = wholeNumber(lineNumber, input.name, "a mutation's line");
       // The file is named without its folder, which is the class's package.
       const path = posix.join(...mutatedClass.split('.').slice(0, -1), sourceFile);
       const file = files.get(path) ?? { mutants: new Map() };

@@ -8,7 +8,7 @@ import type { Counts } from '../counts.js';
 import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, asText, compareWithHeader, type Reading } from '../reading.js';
-import { malformed } from '../source.js';
+import { malformed } from '../result-file.js';
 import { ERRORED, type EvalItem, FAILED, gradeScore, type ItemSide, PASSED } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, textOf } from './cells.js';

@@ -6,7 +6,7 @@ import { addCounts, type Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { findingsProvider, findingTables } from '../providers/findings.js';
 import { asList, asNumber, asText, type Reading } from '../reading.js';
-import { malformed } from '../source.js';
+import { malformed } from '../result-file.js';
 
 const LEVELS = ['error', 'warning', 'note', 'none'] as const;
 

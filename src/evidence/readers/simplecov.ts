@@ -5,7 +5,7 @@ import type { DocumentFormat } from '../format.js';
 import { addCoverage, coverageProvider } from '../providers/coverage.js';
 import type { Reading } from '../reading.js';
 import { asList, asNumber } from '../reading.js';
-import { malformed } from '../source.js';
+import { malformed } from '../result-file.js';
 import { CoverageTable, mark } from '../tables/coverage.js';
 
 /** SimpleCov's own `merge_timeout`: a run that is this much older than the last is left from before. */

@@ -6,7 +6,7 @@ import type { Mutant, MutatedFile } from '../providers/mutation.js';
 import { addMutants, mutationProvider } from '../providers/mutation.js';
 import type { Reading } from '../reading.js';
 import { asList, asNumber, asText } from '../reading.js';
-import { malformed } from '../source.js';
+import { malformed } from '../result-file.js';
 
 const STRYKER_FATES: Record<string, Mutant['fate']> = {
   Killed: 'detected',

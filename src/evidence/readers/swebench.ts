@@ -3,7 +3,7 @@ import type { Counts } from '../counts.js';
 import type { DocumentFormat, StreamFormat } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, compareWithHeader, type Reading } from '../reading.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 import { ERRORED, FAILED, PASSED } from '../tables/items.js';
 
 const INSTANCE_ID = /^[\w.-]+?__([\w.-]+)-\d+$/;
@@ -46,18 +46,18 @@ function readSwebench(document: unknown, reading: Reading): Counts {
 }
 
 /** A list of instance ids has no outcomes. As a baseline it says which instances a run must cover. */
-async function readInstanceList(source: Source, reading: Reading): Promise<Counts> {
+async function readInstanceList(input: ResultFile, reading: Reading): Promise<Counts> {
   const items = reading.table(itemTables);
-  await source.lines((line, number) => {
+  await input.lines((line, number) => {
     const id = line.trim();
     if (id)
       items.add({
         id,
-        slice: repositoryOf(id) ?? malformed(`${source.name} line ${number}`, 'not a SWE-bench instance id.'),
+        slice: repositoryOf(id) ?? malformed(`${input.name} line ${number}`, 'not a SWE-bench instance id.'),
         state: ERRORED,
       });
   });
-  reading.warn(`${source.name} lists instances without outcomes, so each counts as errored.`);
+  reading.warn(`${input.name} lists instances without outcomes, so each counts as errored.`);
   return items.fileCounts();
 }
 

@@ -4,7 +4,7 @@ import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
 import { testsProvider, testTables } from '../providers/tests.js';
 import type { Reading } from '../reading.js';
-import type { Source } from '../source.js';
+import type { ResultFile } from '../result-file.js';
 import type { TestStatus } from '../tables/tests.js';
 import { testName } from '../tables/tests.js';
 import { failureText } from './failure-text.js';
@@ -29,14 +29,14 @@ interface Result {
 
 const isBad = ({ status }: Result) => status === 'failed' || status === 'errored';
 
-async function readTrx(source: Source, reading: Reading): Promise<Counts> {
+async function readTrx(input: ResultFile, reading: Reading): Promise<Counts> {
   const results: Result[] = [];
   const open: Result[] = [];
   const classes = new Map<string | undefined, string | undefined>();
   const run: { testId?: string | undefined; outcome?: string | undefined } = {};
   const isResult = (name: string, parents: readonly string[]) =>
     name.endsWith('Result') && /^(Inner)?Results$/.test(parents.at(-1) ?? '');
-  await readXml(source, {
+  await readXml(input, {
     textOf: ['Message', 'StackTrace'],
     text(text, parents) {
       const result = open.at(-1);

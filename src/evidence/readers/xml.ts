@@ -1,7 +1,7 @@
 import { SaxesParser } from 'saxes';
 import { GatewrightError, refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
-import { malformed, type Source } from '../source.js';
+import { malformed, type ResultFile } from '../result-file.js';
 import { trimmedXml } from './xml-trim.js';
 
 export type Attributes = Record<string, string | undefined>;
@@ -16,7 +16,7 @@ export interface XmlHandlers {
 }
 
 /** Streams a document. The parser expands no custom entity and fetches no DTD. */
-export async function readXml(source: Source, handlers: XmlHandlers): Promise<void> {
+export async function readXml(input: ResultFile, handlers: XmlHandlers): Promise<void> {
   const parser = new SaxesParser();
   const parents: string[] = [];
   const take = (text: string) => handlers.text?.(text, parents);
@@ -34,7 +34,7 @@ export async function readXml(source: Source, handlers: XmlHandlers): Promise<vo
     handlers.open(name, attributes, parents);
     listen(name);
     if (parents.push(name) > LIMITS.xmlDepth)
-      refuse('too-deep', `${source.name} line ${parser.line}: nested more than ${LIMITS.xmlDepth} levels.`);
+      refuse('too-deep', `${input.name} line ${parser.line}: nested more than ${LIMITS.xmlDepth} levels.`);
   });
   parser.on('closetag', ({ name }) => {
     parents.pop();
@@ -46,11 +46,11 @@ export async function readXml(source: Source, handlers: XmlHandlers): Promise<vo
     if (error.message.includes('disallowed character.') || error.message.includes('malformed character entity')) return;
     throw new GatewrightError(
       'evidence-invalid',
-      `${source.name}: not well-formed XML at line ${parser.line}, column ${parser.column} (${error.message.replace(/^\d+:\d+: |:.*|\.$/g, '')}). Was the run cut off?`,
+      `${input.name}: not well-formed XML at line ${parser.line}, column ${parser.column} (${error.message.replace(/^\d+:\d+: |:.*|\.$/g, '')}). Was the run cut off?`,
     );
   });
   let started = false;
-  for await (const piece of trimmedXml(source.text())) {
+  for await (const piece of trimmedXml(input.text())) {
     parser.write(started ? piece : piece.trimStart());
     started ||= piece.trim() !== '';
   }

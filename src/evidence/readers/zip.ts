@@ -4,7 +4,7 @@ import { fromBufferPromise, type Entry as ZipEntry } from 'yauzl';
 import { GatewrightError, refuse } from '../../core/errors.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { quote } from '../../core/text.js';
-import { malformed } from '../source.js';
+import { malformed } from '../result-file.js';
 
 /** Throws past `most` bytes. A member may have several frames. */
 function unzstd(packed: Buffer, most: number): Buffer {

@@ -4,9 +4,9 @@ import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { decodeJson } from '../../core/decode.js';
 import { attempt, refuse } from '../../core/errors.js';
 import { digestOfBytes, hexOf } from '../../integrity/digest.js';
-import { parseBytes } from '../documents.js';
 import { ifPresent, isWritable, namesIn, readBounded, statOf, writeAtomically } from '../files.js';
 import { endDescendants, processExists, statusOf } from './descendants.js';
 
@@ -26,7 +26,7 @@ type Ticket = z.infer<typeof ticketSchema>;
 export const machine = () => `${hostname()} ${ifPresent(() => readlinkSync('/proc/self/ns/pid')) ?? ''}`;
 
 function ticketIn(path: string): Ticket | undefined {
-  const parsed = attempt(() => parseBytes(readBounded(path, 'for the lock', 1024), 'The lock'));
+  const parsed = attempt(() => decodeJson(readBounded(path, 'for the lock', 1024), 'The lock'));
   return ticketSchema.safeParse(parsed).data;
 }
 

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import * as z from 'zod';
+import { decodeJson } from '../../core/decode.js';
 import { refuse } from '../../core/errors.js';
 import { parseAs } from '../../core/schema.js';
 import { shellWord } from '../../core/text.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf, writeAtomically } from '../../host/files.js';
 import { commitScratchFolder } from '../../host/git/scratch-repository.js';
 import { installedPath } from '../../host/installation.js';
@@ -65,7 +65,7 @@ function loadKit(folder: string | undefined): Kit {
   const digest = hexOf(digestOfBytes(bytes));
   if (folder === undefined && digest !== MANIFEST_SHA256)
     refuse('kit-invalid', 'The shipped manifest does not have its pinned digest.');
-  const manifest = parseAs(manifestSchema, parseBytes(bytes, 'manifest.json'), 'kit-invalid', 'manifest.json');
+  const manifest = parseAs(manifestSchema, decodeJson(bytes, 'manifest.json'), 'kit-invalid', 'manifest.json');
   if (manifest.fixtures.length !== manifest.limits.fixture_count)
     refuse('kit-invalid', 'The manifest does not have as many fixtures as it says.');
   const contents = new Map<string, Buffer>();

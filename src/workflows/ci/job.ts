@@ -1,8 +1,8 @@
+import { decodeJson } from '../../core/decode.js';
 import { refuse } from '../../core/errors.js';
 import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { asNumber, asText } from '../../evidence/reading.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded } from '../../host/files.js';
 import type { GitHubApi } from '../../host/github.js';
 
@@ -22,7 +22,7 @@ export function githubJob(env: Variables): CiJob {
   const file =
     env.GITHUB_EVENT_PATH ??
     refuse('ci-event-unknown', 'GITHUB_EVENT_PATH is not set, so this is no GitHub Actions job.');
-  const event = parseBytes(readBounded(file, 'at GITHUB_EVENT_PATH', LIMITS.documentBytes), 'The event');
+  const event = decodeJson(readBounded(file, 'at GITHUB_EVENT_PATH', LIMITS.documentBytes), 'The event');
   const queued = /\/pr-(\d+)-[\da-f]+$/.exec(String(dig(event, 'merge_group', 'head_ref')))?.[1];
   const number = asNumber(dig(event, 'pull_request', 'number')) ?? (queued ? Number(queued) : undefined);
   const api = {

@@ -1,10 +1,10 @@
 import { decodeText } from '../../core/decode.js';
+import { parseText } from '../../core/documents.js';
 import { attempt, GatewrightError } from '../../core/errors.js';
 import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { sortedSet } from '../../core/order.js';
 import { label } from '../../core/text.js';
-import { parseText } from '../../host/documents.js';
 import { readBounded } from '../../host/files.js';
 import { namedFiles } from '../../host/find-files.js';
 import { digestOfBytes } from '../../integrity/digest.js';

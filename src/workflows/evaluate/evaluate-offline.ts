@@ -1,9 +1,9 @@
+import { parseBytes } from '../../core/documents.js';
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { GateRegistry } from '../../evidence/gate-registry.js';
 import { evaluateGates } from '../../gates/evaluate.js';
 import type { GateReport } from '../../gates/report.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded } from '../../host/files.js';
 import { parseGateBinding } from '../../packs/binding.js';
 import { findPack } from '../../packs/compose.js';

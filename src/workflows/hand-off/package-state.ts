@@ -1,11 +1,11 @@
 import { join } from 'node:path';
+import { parseBytes } from '../../core/documents.js';
 import { attempt, GatewrightError } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import type { Bindings } from '../../execution-package/bindings.js';
 import { bindingDigests } from '../../execution-package/bindings.js';
 import { SOURCE_KEY } from '../../execution-package/package.js';
 import type { OpenedPackage } from '../../execution-package/verify.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded } from '../../host/files.js';
 import { findPaths } from '../../host/find-files.js';
 import type { Git } from '../../host/git/git.js';

@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SensitivityInput } from '../../sensitivity/analyze.js';
 import { analyze } from '../../sensitivity/analyze.js';
-import { ProbeState } from '../../sensitivity/probe-state.js';
+import { QueryBudget } from '../../sensitivity/query-budget.js';
 import type { Evaluator, EvaluatorRequest } from '../../sensitivity/reevaluation.js';
 import { TIMED_OUT } from '../../sensitivity/reevaluation.js';
 import type { SensitivityReport } from '../../sensitivity/report-schema.js';
@@ -15,10 +15,10 @@ export interface SensitivityOptions
   /** The signal fires when the plan's deadline has passed. */
   evaluator?: ((request: EvaluatorRequest, remainingMs: number, signal: AbortSignal) => unknown) | undefined;
   /** Used unless `chargeProbes` is given. By default one is shared by the whole process. */
-  probeState?: ProbeState;
+  probeState?: QueryBudget;
 }
 
-const PROCESS_PROBES = new ProbeState();
+const PROCESS_BUDGET = new QueryBudget();
 /** Digests can be compared between the reports of one process, and guessed by nobody. */
 const PROCESS_KEY = randomBytes(32);
 
@@ -34,9 +34,9 @@ function withDeadline(evaluator: NonNullable<SensitivityOptions['evaluator']>): 
   };
 }
 
-/** Runs a sensitivity plan, with this process's probe counters, key and clock unless the host gives its own. */
+/** Runs a sensitivity plan, with this process's query counters, key and clock unless the host gives its own. */
 export async function analyzeDecisionSensitivity(options: SensitivityOptions): Promise<SensitivityReport> {
-  const { probeState = PROCESS_PROBES, digestKey = PROCESS_KEY, now = () => new Date(), runId, evaluator } = options;
+  const { probeState = PROCESS_BUDGET, digestKey = PROCESS_KEY, now = () => new Date(), runId, evaluator } = options;
   const inMemory: SensitivityInput['chargeProbes'] = async (charge, refusal) =>
     probeState.charge(options.probeIdentity, now(), charge, refusal);
   return analyze({

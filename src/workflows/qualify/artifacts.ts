@@ -1,8 +1,8 @@
 import { isAbsolute, join } from 'node:path';
+import { decodeJson } from '../../core/decode.js';
 import { attempt, GatewrightError } from '../../core/errors.js';
 import { dig, isObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
 import { digestOfBytes, sameJson } from '../../integrity/digest.js';
 import { type ArtifactLimits, checkGateArtifacts } from '../../qualification/gate-artifacts.js';
@@ -22,7 +22,7 @@ function reread(root: string, path: string, digest: string, most: number): objec
   if (stats.size > most) return 'too-large';
   const bytes = readBounded(absolute, path, most);
   if (digestOfBytes(bytes) !== digest) return 'digest-mismatch';
-  const content = attempt(() => parseBytes(bytes, path));
+  const content = attempt(() => decodeJson(bytes, path));
   return isObject(content) && !(content instanceof GatewrightError) ? content : 'invalid-artifact';
 }
 

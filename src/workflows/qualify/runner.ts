@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import * as z from 'zod';
+import { parseBytes } from '../../core/documents.js';
 import { attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { firstRepeat } from '../../core/order.js';
 import { parseAs } from '../../core/schema.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, writeAtomically } from '../../host/files.js';
 import { digestOfBytes } from '../../integrity/digest.js';
 import { BLOCKING_FINDINGS } from '../../policy/qualification.js';

@@ -7,8 +7,8 @@ import { commandNamed } from '../../policy/policy.js';
 import { nameSchema } from '../../policy/sensitivity.js';
 import { analyze, parseDecided, type SensitivityInput } from '../../sensitivity/analyze.js';
 import type { Variant } from '../../sensitivity/gate-replay.js';
-import { completePlan, limitsOf, type ProbeIdentity } from '../../sensitivity/plan.js';
-import type { ProbeCharge } from '../../sensitivity/probes.js';
+import { completePlan, limitsOf, type QueryIdentity } from '../../sensitivity/plan.js';
+import type { QueryCharge } from '../../sensitivity/query-charges.js';
 import type { Evaluator } from '../../sensitivity/reevaluation.js';
 import { TIMED_OUT } from '../../sensitivity/reevaluation.js';
 import { NO_AUTHORITY } from '../../sensitivity/report.js';
@@ -28,9 +28,9 @@ type ReplayArguments = Partial<Record<(typeof DOCUMENTS)[number] | 'report', unk
 };
 
 /** One log for each identity and window. The store admits a charge only against all the earlier ones. */
-function probeLedger(
+function queryLedger(
   { store, session }: Workspace,
-  identity: ProbeIdentity,
+  identity: QueryIdentity,
   windowMs: number,
 ): SensitivityInput['chargeProbes'] {
   return (charge, refusal) => {
@@ -39,7 +39,7 @@ function probeLedger(
       // What a lost entry had spent is unknown, so nothing more is spent in its window.
       if (earlier.some((holder) => holder.startsWith(LOST)))
         refuse('probe-budget', 'probe budget exhausted: an entry of this window was lost from the store');
-      const reason = refusal(earlier.map((holder): ProbeCharge => JSON.parse(holder)));
+      const reason = refusal(earlier.map((holder): QueryCharge => JSON.parse(holder)));
       if (reason) refuse('probe-budget', reason);
     };
     return store.reserve(counter, JSON.stringify({ ...charge, run: randomUUID() }), admit).then(
@@ -97,7 +97,7 @@ async function replayDecision(args: ReplayArguments, call: Call) {
       policy,
       plan: completePlan(plan, policy, { identity, pins, now: session.now() }),
       probeIdentity: identity,
-      chargeProbes: probeLedger(workspace, identity, limitsOf(policy).windowMs),
+      chargeProbes: queryLedger(workspace, identity, limitsOf(policy).windowMs),
       digestKey: session.key().secret,
       now: () => session.now(),
       runId: randomUUID(),

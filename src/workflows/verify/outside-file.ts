@@ -1,9 +1,9 @@
 import { basename, resolve } from 'node:path';
+import { decodeJson } from '../../core/decode.js';
 import { refuse } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { label } from '../../core/text.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 
@@ -14,6 +14,6 @@ export function readOutsideFile(root: string, path: string): unknown {
     within(root, realPath(resolve(root, path))) !== undefined && statOf(resolve(root, path)) !== undefined;
   if (inWorkspace || within(root, absolute) !== undefined || !statOf(absolute)?.isFile()) return undefined;
   const name = label(basename(path));
-  const document = parseBytes(readBounded(absolute, name, LIMITS.recordBytes), name);
+  const document = decodeJson(readBounded(absolute, name, LIMITS.recordBytes), name);
   return isObject(document) ? document : refuse('envelope-invalid', `${name} is not a signed record.`);
 }

@@ -1,17 +1,17 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { decodeText } from '../../core/decode.js';
+import { decodeJson, decodeText } from '../../core/decode.js';
+import { parseBytes } from '../../core/documents.js';
 import { refuse } from '../../core/errors.js';
 import { mapValues } from '../../core/json.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { parseAs } from '../../core/schema.js';
 import { label, quoteSome } from '../../core/text.js';
 import { type Section, sectionMetricsSchema } from '../../gates/metrics.js';
-import { parseBytes } from '../../host/documents.js';
 import type { FileTree } from '../../host/git/file-tree.js';
 import { installedPath } from '../../host/installation.js';
 import { runProcess } from '../../host/processes/process.js';
-import type { SandboxReply, SandboxRequest } from '../../host/sandbox.js';
+import type { QuickJsReply, QuickJsRequest } from '../../host/quickjs.js';
 import { digestOf, digestOfBytes, hexOf } from '../../integrity/digest.js';
 import { type ProjectFloors, providerReviewSchema } from '../../packs/floors.js';
 import { metricKindSchema } from '../../packs/pack.js';
@@ -56,17 +56,17 @@ async function pinnedCodeOf(tree: FileTree, bundle: string, { id, module }: Entr
   };
 }
 
-async function runSandboxed(
+async function runInQuickJs(
   id: string,
-  request: Omit<SandboxRequest, 'memoryBytes' | 'deadlineMs'>,
+  request: Omit<QuickJsRequest, 'memoryBytes' | 'deadlineMs'>,
   signal?: AbortSignal,
 ): Promise<unknown> {
   const deadlineMs = LIMITS.bundleSeconds * 1000;
   const result = await runProcess({
-    argv: [process.execPath, installedPath('dist', 'sandbox.js')],
+    argv: [process.execPath, installedPath('dist', 'quickjs.js')],
     cwd: installedPath('dist'),
     env: { TZ: 'UTC' },
-    input: JSON.stringify({ ...request, memoryBytes: LIMITS.bundleMemoryBytes, deadlineMs } satisfies SandboxRequest),
+    input: JSON.stringify({ ...request, memoryBytes: LIMITS.bundleMemoryBytes, deadlineMs } satisfies QuickJsRequest),
     timeoutMs: deadlineMs + 3_000,
     outputBytes: LIMITS.bundleOutputBytes,
     stopOnFlood: true,
@@ -75,7 +75,7 @@ async function runSandboxed(
   if (result.ending === 'timeout') refuse('provider-timeout', `${id} ran for more than ${LIMITS.bundleSeconds} s.`);
   if (result.ending === 'cancelled') refuse('cancelled', 'The call was cancelled.');
   if (result.exitCode !== 0) refuse('provider-budget-exceeded', `${id} went past its limits of memory or output.`);
-  const reply = parseBytes(result.stdout, `The output of ${id}`) as SandboxReply;
+  const reply = decodeJson(result.stdout, `The output of ${id}`) as QuickJsReply;
   return 'code' in reply ? refuse(reply.code, `${id}: ${label(reply.message, 200)}`) : reply.value;
 }
 
@@ -132,7 +132,7 @@ export async function loadBundleProvider(
   if (assumed) return { ...code, descriptor: { ...identity, metrics: assumed } };
   const described = parseAs(
     descriptionSchema,
-    await runSandboxed(entry.id, { ...code, nowMs: 0, seed: 0 }),
+    await runInQuickJs(entry.id, { ...code, nowMs: 0, seed: 0 }),
     'provider-invalid-module',
     entry.id,
   );
@@ -155,7 +155,7 @@ export async function runBundleProvider(
   } = provider;
   const recordsDigest = digestOf(records);
   const seed = Number.parseInt(hexOf(digestOfBytes(codeDigest + recordsDigest)).slice(0, 8), 16);
-  const output = await runSandboxed(
+  const output = await runInQuickJs(
     id,
     { entry, modules, records: JSON.stringify(records), nowMs: now.getTime(), seed },
     signal,

@@ -1,10 +1,10 @@
 import { basename, dirname, posix, resolve } from 'node:path';
+import { parseBytes } from '../../core/documents.js';
 import { asRefusal, attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { quote } from '../../core/text.js';
 import type { EvidenceProvider } from '../../evidence/provider.js';
 import { PROVIDERS } from '../../evidence/providers/index.js';
-import { parseBytes } from '../../host/documents.js';
 import { realPath } from '../../host/files.js';
 import { diskTree, type FileTree, withFilesAdded } from '../../host/git/file-tree.js';
 import { within } from '../../host/paths.js';

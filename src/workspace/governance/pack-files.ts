@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { parseBytes } from '../../core/documents.js';
 import { asRefusal, attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { parseAs, versionSchema } from '../../core/schema.js';
 import { label } from '../../core/text.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded } from '../../host/files.js';
 import type { FileTree, TreeFile } from '../../host/git/file-tree.js';
 import { installedPath } from '../../host/installation.js';

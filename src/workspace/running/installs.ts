@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join, posix, sep } from 'node:path';
+import { decodeJson } from '../../core/decode.js';
 import { attempt } from '../../core/errors.js';
 import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { sortedSet } from '../../core/order.js';
-import { parseBytes } from '../../host/documents.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 import { inScratchFolder } from '../../host/scratch/folder.js';
@@ -54,7 +54,7 @@ function foreignNodePackages({ root }: Workspace, paths: readonly string[]): str
     .filter((path) => path.endsWith('/package.json'))
     .flatMap((path) => {
       const name = dig(
-        attempt(() => parseBytes(readBounded(join(root, path), path, LIMITS.documentBytes), path)),
+        attempt(() => decodeJson(readBounded(join(root, path), path, LIMITS.documentBytes), path)),
         'name',
       );
       const link = typeof name === 'string' && lookup.map((folder) => join(folder, name)).find(statOf);

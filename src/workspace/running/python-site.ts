@@ -1,9 +1,9 @@
 import { delimiter, join } from 'node:path';
 import * as z from 'zod';
+import { decodeJson } from '../../core/decode.js';
 import { attempt } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { sortedSet } from '../../core/order.js';
-import { parseBytes } from '../../host/documents.js';
 import { createFile, namesIn, readBounded } from '../../host/files.js';
 
 // Python imports `sitecustomize` at start, whatever wraps it, so a folder on PYTHONPATH can see where tests load code from.
@@ -97,7 +97,7 @@ export function pythonSiteIn(
   const reports = (kind: string) =>
     namesIn(folder)
       .filter((name) => name.startsWith(kind))
-      .map((name) => attempt(() => parseBytes(readBounded(join(folder, name), name, LIMITS.documentBytes), name)))
+      .map((name) => attempt(() => decodeJson(readBounded(join(folder, name), name, LIMITS.documentBytes), name)))
       .flatMap((report) => Object.entries(z.record(z.string(), z.string()).safeParse(report).data ?? {}));
   return {
     adapt: (env) => ({ ...env, PYTHONPATH: [folder, env.PYTHONPATH].filter(Boolean).join(delimiter) }),

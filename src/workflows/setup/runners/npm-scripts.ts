@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { parse as parseShell } from 'shell-quote';
+import { parseText } from '../../../core/documents.js';
 import { exactMatcher, isExclusion, matcher, tidyPattern } from '../../../core/globs.js';
 import { dig } from '../../../core/json.js';
 import { asList } from '../../../evidence/reading.js';
-import { parseText } from '../../../host/documents.js';
 import type { Project } from './suite.js';
 
 // What `npm test` would do, as a list of plain commands.

@@ -6,7 +6,7 @@ import type { ErrorCode } from '../core/error-codes/index.js';
 
 // The child process that runs a bundle provider. QuickJS in WebAssembly has no file, network or process access to take away.
 
-export interface SandboxRequest {
+export interface QuickJsRequest {
   entry: string;
   modules: Record<string, string>;
   /** JSON. Without it, the provider is only asked to describe itself. */
@@ -17,13 +17,13 @@ export interface SandboxRequest {
   deadlineMs: number;
 }
 
-export type SandboxReply = { value: unknown } | { code: ErrorCode; message: string };
+export type QuickJsReply = { value: unknown } | { code: ErrorCode; message: string };
 
 declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: number }) => never };
 const WASM_PAGE = 65_536;
 
 /** Fixes the clock, and replaces the one other source of variation with a seeded stream. */
-const prelude = ({ nowMs, seed }: SandboxRequest) => `(() => {
+const prelude = ({ nowMs, seed }: QuickJsRequest) => `(() => {
   const Real = Date;
   function Fixed(...args) {
     const date = args.length > 0 && new.target ? new Real(...args) : new Real(${nowMs});
@@ -43,7 +43,7 @@ const prelude = ({ nowMs, seed }: SandboxRequest) => `(() => {
   for (const name of ['eval', 'Proxy', 'Reflect', 'performance']) delete globalThis[name];
 })()`;
 
-const driver = ({ entry, records }: SandboxRequest) => `
+const driver = ({ entry, records }: QuickJsRequest) => `
   import * as module from ${JSON.stringify(`./${entry}`)};
   const provider = module.provider ?? module.default;
   const freeze = (_, value) => Object.freeze(value);
@@ -51,7 +51,7 @@ const driver = ({ entry, records }: SandboxRequest) => `
   delete globalThis.input;
   export const output = JSON.stringify(records ? await provider.compute(records) : provider) ?? 'null';`;
 
-async function run(request: SandboxRequest): Promise<SandboxReply> {
+async function run(request: QuickJsRequest): Promise<QuickJsReply> {
   // QuickJS's own memory limit misses many mid-sized allocations; a capped WebAssembly memory does not.
   const wasmMemory = new WebAssembly.Memory({ initial: 256, maximum: request.memoryBytes / WASM_PAGE });
   const runtime = (await newQuickJSWASMModuleFromVariant(newVariant(variant, { wasmMemory }))).newRuntime();
@@ -68,7 +68,7 @@ async function run(request: SandboxRequest): Promise<SandboxReply> {
     (importer, name) => (/^\.\.?\//.test(name) ? posix.join(posix.dirname(importer), name) : `external:${name}`),
   );
   const context = runtime.newContext();
-  let reply: SandboxReply;
+  let reply: QuickJsReply;
   try {
     context.unwrapResult(context.evalCode(prelude(request)));
     context.setProp(context.global, 'input', context.newString(request.records ?? ''));

@@ -1,9 +1,9 @@
 import { isMap, isScalar, LineCounter, parseDocument, visit } from 'yaml';
-import { decodeText, jsonErrorPlace } from '../core/decode.js';
-import { refuse } from '../core/errors.js';
-import { checkShape } from '../core/json.js';
-import { formatBytes, LIMITS } from '../core/limits.js';
-import { label } from '../core/text.js';
+import { decodeText, parseJsonText } from './decode.js';
+import { refuse } from './errors.js';
+import { checkShape } from './json.js';
+import { formatBytes, LIMITS } from './limits.js';
+import { label } from './text.js';
 
 /** Only what JSON can hold. The library's own check for repeated keys takes quadratic time, so it is done here. */
 const YAML_OPTIONS = {
@@ -58,16 +58,13 @@ function parseYaml(text: string, where: string): unknown {
   }
 }
 
-/** Parses JSON or YAML, within the limits on size and nesting. */
+/** JSON is YAML too, but is read far faster as what it is, and may be larger. */
+const STARTS_AS_JSON = /^\s*[[{]\s*["{[]/;
+
+/** Parses a document that a person wrote as YAML or JSON, within the limits on size and nesting. */
 export function parseText(text: string, where: string): unknown {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch (error) {
-    if (/^\s*[[{]\s*["{[]/.test(text))
-      refuse('document-invalid', `${where} is not valid JSON ${jsonErrorPlace(text, error)}.`);
-    value = parseYaml(text, where);
-  }
+  if (STARTS_AS_JSON.test(text)) return parseJsonText(text, where);
+  const value = parseYaml(text, where);
   checkShape(value, where);
   return value;
 }

@@ -3,8 +3,8 @@ import { canonicalJson, digestOf, sameJson } from '../integrity/digest.js';
 import type { InputEdit, SensitivityPlan } from './plan.js';
 import type { Decided } from './policy-replay.js';
 
-/** What one run takes from a principal's budget: one report, and probes by path. */
-export interface ProbeCharge {
+/** What one run takes from a principal's budget: one report, and queries by path. */
+export interface QueryCharge {
   subject: string;
   paths: Record<string, number>;
 }
@@ -37,10 +37,10 @@ function subjectOf({ ruleset: { spec }, binding, input }: Decided): string {
   ]);
 }
 
-/** Replacing a whole acceptance object probes the same thing as changing a number inside it. */
+/** Replacing a whole acceptance object asks the same thing as changing a number inside it. */
 const counterOf = (path: string) => path.replace(/(\/targets\/\d+\/acceptance|\/fallbackOn)\/.*$/, '$1');
 
-export function chargeFor(plan: SensitivityPlan, source: Decided): ProbeCharge {
+export function chargeFor(plan: SensitivityPlan, source: Decided): QueryCharge {
   const paths: Record<string, number> = {};
   for (const { changes } of plan.variants) {
     for (const counter of new Set(
@@ -52,9 +52,9 @@ export function chargeFor(plan: SensitivityPlan, source: Decided): ProbeCharge {
 }
 
 /** Why a charge does not fit beside the earlier ones of its window, if it does not. */
-export function probeRefusal(
-  charge: ProbeCharge,
-  earlier: readonly ProbeCharge[],
+export function queryRefusal(
+  charge: QueryCharge,
+  earlier: readonly QueryCharge[],
   limits: SensitivityPlan['probeControl'],
 ): string | undefined {
   const all = [...earlier, charge];

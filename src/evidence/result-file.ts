@@ -15,8 +15,14 @@ const HEAD_LENGTH = 64 * 1024;
 /** Long enough for an XML declaration, and too short to reach a page that a result quotes. */
 const DECLARATION_BYTES = 100;
 
-/** A result file as text, in the encoding that it declares, digested as it is read. It can be read once. */
-export class Source {
+/** XML may declare its encoding, after any byte order mark. All else is UTF-8. */
+const encodingOf = (start: Uint8Array = new Uint8Array()) =>
+  /^[\0\xbb\xbf\xef\xfe\xff\s]*</.test(Buffer.from(start.subarray(0, DECLARATION_BYTES)).toString('latin1'))
+    ? getEncoding(start, { defaultEncoding: 'utf-8', maxBytes: DECLARATION_BYTES })
+    : 'utf-8';
+
+/** A result file as text, digested as it is read. It can be read once. */
+export class ResultFile {
   readonly name: string;
   readonly #hash = createHash('sha256');
   readonly #pieces: AsyncGenerator<string>;
@@ -33,10 +39,10 @@ export class Source {
     this.#pieces = this.#decode(bytes);
   }
 
-  static async open(path: string, bytes: AsyncIterable<Uint8Array>): Promise<Source> {
-    const source = new Source(path, bytes);
-    await source.extendHead(() => source.head.length >= HEAD_LENGTH);
-    return source;
+  static async open(path: string, bytes: AsyncIterable<Uint8Array>): Promise<ResultFile> {
+    const input = new ResultFile(path, bytes);
+    await input.extendHead(() => input.head.length >= HEAD_LENGTH);
+    return input;
   }
 
   async extendHead(enough: () => boolean): Promise<void> {
@@ -53,10 +59,7 @@ export class Source {
     let zippedBytes = 0;
     const decode = (chunk?: Uint8Array) => {
       try {
-        decoder ??= new TextDecoder(
-          getEncoding(chunk ?? new Uint8Array(), { defaultEncoding: 'utf-8', maxBytes: DECLARATION_BYTES }),
-          { fatal: true },
-        );
+        decoder ??= new TextDecoder(encodingOf(chunk), { fatal: true });
         return decoder.decode(chunk, { stream: chunk !== undefined });
       } catch {
         return refuseEncoding(this.name);

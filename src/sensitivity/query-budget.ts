@@ -1,34 +1,34 @@
 import { refuse } from '../core/errors.js';
-import type { ProbeIdentity } from './plan.js';
-import type { ProbeCharge } from './probes.js';
-import { MAX_ENTRIES_PER_PRINCIPAL } from './probes.js';
+import type { QueryIdentity } from './plan.js';
+import type { QueryCharge } from './query-charges.js';
+import { MAX_ENTRIES_PER_PRINCIPAL } from './query-charges.js';
 
-export interface ProbeStateOptions {
+export interface QueryBudgetOptions {
   windowMs?: number;
   /** The most counters of reports, and of paths, that are kept. */
   maxEntries?: number;
   maxEntriesPerPrincipal?: number;
 }
 
-function countersIn(charges: readonly ProbeCharge[]): { reports: number; paths: number } {
+function countersIn(charges: readonly QueryCharge[]): { reports: number; paths: number } {
   return {
     reports: new Set(charges.map(({ subject }) => subject)).size,
     paths: new Set(charges.flatMap(({ subject, paths }) => Object.keys(paths).map((path) => subject + path))).size,
   };
 }
 
-/** Probe counters in memory. They end with the process, so a host that must enforce limits passes `chargeProbes` instead. */
-export class ProbeState {
-  readonly #options: Required<ProbeStateOptions>;
+/** Query counters in memory. They end with the process, so a host that must enforce limits passes `chargeProbes` instead. */
+export class QueryBudget {
+  readonly #options: Required<QueryBudgetOptions>;
   /** The charges of the latest window, by identity. */
-  #charges = new Map<string, ProbeCharge[]>();
+  #charges = new Map<string, QueryCharge[]>();
   #window = -Infinity;
 
   constructor({
     windowMs = 3_600_000,
     maxEntries = 512,
     maxEntriesPerPrincipal = MAX_ENTRIES_PER_PRINCIPAL,
-  }: ProbeStateOptions = {}) {
+  }: QueryBudgetOptions = {}) {
     this.#options = { windowMs, maxEntries, maxEntriesPerPrincipal };
     for (const [name, value] of Object.entries(this.#options))
       if (!(Number.isInteger(value) && value > 0))
@@ -37,10 +37,10 @@ export class ProbeState {
 
   /** Records a charge, or says why not. Only a later window clears counters, so neither a full state nor a clock set back does. */
   charge(
-    identity: ProbeIdentity,
+    identity: QueryIdentity,
     now: Date,
-    charge: ProbeCharge,
-    refusal: (earlier: readonly ProbeCharge[]) => string | undefined,
+    charge: QueryCharge,
+    refusal: (earlier: readonly QueryCharge[]) => string | undefined,
   ): string | undefined {
     const { windowMs, maxEntries, maxEntriesPerPrincipal } = this.#options;
     const window = Math.floor(now.getTime() / windowMs);
