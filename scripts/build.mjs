@@ -1,13 +1,26 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { parse } from 'yaml';
 import { buildPlugin } from './plugin.mjs';
 import { compiledCommand, USES } from './rehearse.mjs';
 
+/** `import text from './file?raw'`, as Vite has it for the tests. */
+const rawImports = {
+  name: 'raw',
+  setup(bundler) {
+    bundler.onResolve({ filter: /\?raw$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path.replace('?raw', '')),
+      suffix: '?raw',
+    }));
+    bundler.onLoad({ filter: /injected/ }, ({ path }) => ({ contents: readFileSync(path), loader: 'text' }));
+  },
+};
+
 const COMMON = {
+  plugins: [rawImports],
   bundle: true,
   platform: 'node',
   target: 'node20.19',
@@ -63,6 +76,11 @@ const packs = readdirSync('gate-packs', { recursive: true })
   .filter((path) => path.includes('.gatepack.'))
   .sort();
 outputs.set('packs.json', JSON.stringify(packs.map((path) => parse(readFileSync(`gate-packs/${path}`, 'utf8')))));
+const GRAMMARS = readdirSync('src/languages')
+  .filter((name) => name.endsWith('.ts'))
+  .flatMap((name) => readFileSync(`src/languages/${name}`, 'utf8').match(/(?<=grammar: ')[^']+/g) ?? []);
+const parserFiles = ['web-tree-sitter/web-tree-sitter.wasm', ...GRAMMARS].map((path) => `node_modules/${path}`);
+for (const path of parserFiles) outputs.set(basename(path), readFileSync(path));
 outputs.set('main.js', readFileSync('scripts/launcher.mjs'));
 
 // Each file is replaced whole, so that a server running from this folder never reads half of one.
@@ -85,9 +103,9 @@ if (process.argv.includes('--types')) {
     { stdio: 'inherit' },
   );
   const bundled = new Set(
-    builds
-      .flatMap(({ metafile }) => Object.keys(metafile.inputs))
-      .flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+    [...builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)), ...parserFiles].flatMap(
+      (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+    ),
   );
   const notices = new Map();
   for (const folder of [...bundled].sort()) {

@@ -9,11 +9,16 @@ const LAYERS = [
   ['mcp', 'tools'],
   ['render'],
   ['workflows'],
+  ['lab'],
   ['workspace'],
   ['store'],
   ['host'],
-  ['evidence'],
   ['experiments'],
+  ['runners'],
+  ['evidence'],
+  ['change'],
+  ['toolchains'],
+  ['languages'],
   ['sensitivity', 'execution-package', 'change-audit', 'qualification'],
   ['verdict'],
   ['policy'],
@@ -25,11 +30,11 @@ const LAYERS = [
 
 const partOf = (path) => /^(?:src\/)?([\w-]+)/.exec(path)[1];
 const layerOf = (part) => LAYERS.findIndex((layer) => layer.includes(part));
-const isPure = (part) => layerOf(part) >= layerOf('evidence');
+const isPure = (part) => layerOf(part) >= layerOf('experiments');
 
 const files = ['src', 'tools']
   .flatMap((top) => readdirSync(top, { recursive: true }).map((name) => posix.join(top, ...name.split(sep))))
-  .filter((path) => path.endsWith('.ts'))
+  .filter((path) => /(?<!\.d)\.ts$/.test(path))
   .map((path) => ({ path, part: partOf(path), text: readFileSync(path, 'utf8') }));
 
 /** Static, dynamic and type imports alike. */
@@ -94,6 +99,7 @@ test.each([
   ['the MCP SDK', /^@modelcontextprotocol\//, 'part', ['mcp']],
   ['the tools', /\/tools\//, 'path', ['src/main.ts']],
   ['child processes', /^(node:)?child_process$/, 'path', ['src/host/processes/process.ts']],
+  ['the parser', /^web-tree-sitter$/, 'path', ['src/languages/parser.ts']],
   ['the database driver', /^pg$/, 'path', ['src/store/postgres-store.ts']],
 ])('%s are imported in one place', (_, pattern, key, places) => {
   expect(distinct(importersOf(pattern), key)).toEqual(places);

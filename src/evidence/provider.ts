@@ -1,6 +1,6 @@
+import type { ChangedCode } from '../change/code-lines.js';
 import type { JsonObject } from '../core/json.js';
 import { mapValues } from '../core/json.js';
-import type { ChangedCode } from '../experiments/code-lines.js';
 import type { Observation, Series } from '../gates/metrics.js';
 import { pooledSeries } from '../gates/metrics.js';
 import type { Columns } from '../packs/columns.js';

@@ -1,127 +1,53 @@
 import { posix } from 'node:path';
+import { isCode } from '../change/code-files.js';
+import type { Sides } from '../change/sides.js';
+import { changedTestFiles, changesSource } from '../change/sides.js';
+import { editedBodies } from '../change/test-bodies.js';
+import { quoteSome } from '../core/text.js';
+import type { TestRun } from '../evidence/test-run.js';
+import { namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
-import type { Item } from '../verdict/details.js';
-import type { QuestionCode } from '../verdict/rules/experiments.js';
-import type { FileDiff } from './file-diff.js';
-import { editedBody } from './test-bodies.js';
-import type { TestRun } from './test-run.js';
-import { loadFailureIn, namesWhere, ranOf, tallyIn, totalOf } from './test-run.js';
+import { CHANGED_TEST_FILES, named, RENAMED } from '../verdict/details.js';
+import { QUESTION_CODES } from '../verdict/rules/experiments.js';
+import { questionsIn } from './base-questions.js';
+import type { Base } from './controls.js';
+import { baseOf, controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from './controls.js';
+import type { Experiment, Question } from './experiment.js';
+import { measured, unapproved } from './experiment.js';
+import type { Lab } from './trial.js';
+import { CONTROL, runOne } from './trial.js';
 
-export interface BaseTrials {
-  base: TestRun;
-  /** The base's tests on the change's source. */
-  baseTests: TestRun;
-  own: TestRun;
-  /** The base has a file of tests. Without one, a runner's complaint that it found none is no failure. */
-  baseHasTests: boolean;
-  /** Names that are left out: flaky tests, and those that cannot run in a scratch tree. */
-  leftOut: ReadonlySet<string>;
-  /** The changed files of the test side. */
-  testDiffs: readonly FileDiff[];
-  /** Digests that bind an approval: of the base's test side, and of what the change did to it. */
-  versions: { baseTests: string; edits: string };
+const CANNOT_RUN =
+  'A person can list the step that makes what they need under evidence.tests.prepare, or the ignored file under evidence.tests.share.';
+
+/** With one side unchanged, this trial is one that has run already. */
+async function onNewCode({ sides, own }: Question, lab: Lab, base: TestRun): Promise<TestRun> {
+  if (changedTestFiles(sides).length === 0) return own;
+  return changesSource(sides) ? runOne(lab, { name: 'base tests', source: 'change', tests: 'base' }) : base;
 }
 
-export type Questions = Record<QuestionCode, Item[]>;
-
-const WHOLE_SUITE = '(the whole suite)';
-
-/** What differs between two runs of the same code: a place in a file, a runner's timing, an address and a temporary path. */
-const NOISE = /(?<=\.[A-Za-z]{1,6}):\d+(:\d+)?|\(\d+(\.\d+)? ?m?s\)|\b0x[0-9a-f]{8,}|\/tmp\/\S+/g;
-
-const versionOf = (message: string, ...more: (string | number)[]) => digestOf([message.replace(NOISE, ''), ...more]);
-
-/**
- * A test's own failure, with what the change made of that test, names the behaviour that changed, so an approval of it
- * survives other edits. A test that never ran names none, so that approval is also bound to the edits of the base's tests.
- */
-function failureItem(name: string, { baseTests, versions, testDiffs }: BaseTrials): Item {
-  const { failure, failed, skipped } = tallyIn(baseTests, name);
-  if (failure && !failure.isSuite)
-    return {
-      name,
-      place: failure.place,
-      version: versionOf(failure.message, failed, editedBody(testDiffs, failure.place)),
-      text: `It now fails: ${failure.message || '(no message)'}`,
-    };
-  const cause = skipped > 0 ? undefined : (failure ?? loadFailureIn(baseTests));
-  const text = cause
-    ? `Its suite does not load on the new code: ${cause.message}`
-    : `On the new code it ${skipped > 0 ? 'is skipped' : 'does not run'}.`;
-  return { name, place: cause?.place, version: versionOf('', versions.edits), text };
-}
-
-function codeFor(name: string, { base, baseTests, own }: BaseTrials): QuestionCode | undefined {
-  const before = tallyIn(base, name);
-  const unedited = tallyIn(baseTests, name);
-  const now = tallyIn(own, name);
-  // What fails in the change's own run is a plain failure, and no question.
-  if (before.passed - unedited.passed > Math.max(0, now.failed - before.failed)) return 'expectation-changed';
-  if (unedited.failed > now.failed) return before.failed > 0 ? 'test-rewritten' : 'expectation-changed';
-  if (before.passed <= ranOf(now) - Math.min(before.failed, now.failed)) return undefined;
-  return now.skipped > before.skipped ? 'base-test-skipped' : 'base-test-missing';
-}
-
-/** Compares what the base's tests did on the base, what they do on the new code, and what the change's own tests do. */
-export function questionsIn(trials: BaseTrials): { questions: Questions; renamed: string[] } {
-  const { base, baseTests, own, leftOut, versions } = trials;
-  const questions: Questions = {
-    'expectation-changed': [],
-    'test-rewritten': [],
-    'base-test-skipped': [],
-    'base-test-missing': [],
-  };
-  // A suite that newly fails to load is asked about through the tests that it stands for, if any are known.
-  const anyUnrun = namesWhere(base, ({ passed }, name) => passed > 0 && !baseTests.tests.has(name)).length > 0;
-  const newlyFailing = namesWhere(
-    baseTests,
-    ({ failure }, name) => failure && !base.tests.has(name) && !(failure.isSuite && anyUnrun),
-  );
-  for (const name of [...base.tests.keys(), ...newlyFailing].filter((one) => !leftOut.has(one))) {
-    const code = codeFor(name, trials);
-    if (code === 'expectation-changed' || code === 'test-rewritten') questions[code].push(failureItem(name, trials));
-    else if (code) questions[code].push({ name, version: versions.baseTests });
-  }
-  if (
-    trials.baseHasTests &&
-    base.tests.size === 0 &&
-    base.fault !== undefined &&
-    baseTests.fault !== undefined &&
-    baseTests.tests.size === 0
-  )
-    questions['test-rewritten'].push(failureItem(WHOLE_SUITE, trials));
-
-  const passedIn = (run: TestRun) =>
-    [...run.tests].reduce((sum, [name, { passed }]) => sum + (leftOut.has(name) ? 0 : passed), 0);
-  if (passedIn(own) < passedIn(base)) return { questions, renamed: [] };
-  return {
-    questions: { ...questions, 'base-test-missing': [] },
-    renamed: questions['base-test-missing'].map(({ name }) => name),
-  };
-}
-
-/** The tests that pass in the workspace and not in a scratch tree of the very same files. */
-export function passingOnlyInWorkspace(own: TestRun, control: TestRun): string[] {
-  return namesWhere(own, ({ passed }, name) => tallyIn(control, name).passed < passed);
+/** A new file is an edit of the base's tests only if one of theirs is gone, and so may have moved there. */
+function digestOfEdits({ tests }: Sides): string {
+  const mayHaveMoved = tests.some(({ after }) => after === undefined);
+  const edited = tests.filter(({ before }) => mayHaveMoved || before !== undefined);
+  return digestOf(edited.map(({ path, after }) => [path, after ?? null]));
 }
 
 /**
  * Which tests can be left out as unable to run in a scratch tree, and why the comparison is in doubt if it is: most
  * tests are like that, or one of them is in a file that changed, or one that the base passes there is among them.
  */
-export function scratchLimits(
-  trials: Pick<BaseTrials, 'base' | 'own'>,
-  control: TestRun,
+function scratchLimits(
+  { base, own, control }: Record<'base' | 'own' | 'control', TestRun>,
   changedFiles: readonly string[],
   asked: readonly string[],
 ): { unable: string[]; doubt?: string } {
-  const { base, own } = trials;
   const only = passingOnlyInWorkspace(own, control);
   const unable = namesWhere(
     control,
     ({ failed }, name) => failed > tallyIn(own, name).failed && tallyIn(base, name).failed > 0,
   );
-  if (only.length * 2 > totalOf(own, 'passed')) return { unable, doubt: 'Most tests pass' };
+  if (mostPassOnlyInWorkspace(own, control)) return { unable, doubt: 'Most tests pass' };
   const isEdited = (name: string) => {
     const file = tallyIn(control, name).failure?.place?.replace(/:\d+$/, '');
     const stem = (path: string) => posix.basename(path).replace(/\.\w+$/, '');
@@ -131,13 +57,48 @@ export function scratchLimits(
   return { unable, ...(doubtful && { doubt: 'A test that this change touches passes' }) };
 }
 
-/** How many of each test's failures in the change's own run the base has too. */
-export function sharedFailures(own: TestRun, base: TestRun, flaky: ReadonlySet<string>): Map<string, number> {
-  const failing = namesWhere(
+/** Runs the base's tests on the new code, and finds those that the change bent, skipped or dropped. */
+export const baseTests: Experiment = async (question, lab) => {
+  const { own, sides, baseFiles, approvals } = question;
+  const changed = changedTestFiles(sides);
+  const once = await baseOf(question, lab);
+  const unedited = await onNewCode(question, lab, once.run);
+  const places = [...unedited.tests.values()].flatMap(({ failure }) => failure?.place ?? []);
+  const compared = {
     own,
-    ({ failed }, name) => failed > 0 && (flaky.has(name) || tallyIn(base, name).failed > 0),
+    baseTests: unedited,
+    baseHasTests: baseFiles.tests.some((path) => isCode(path) && !/config|conftest|__init__/.test(path)),
+    editedBody: await editedBodies(question.diffs.tests, places),
+    versions: { baseTests: baseFiles.version, edits: digestOfEdits(sides) },
+  };
+  const ask = ({ run, flaky }: Base, unable: readonly string[] = []) => {
+    const { questions, renamed } = questionsIn({ ...compared, base: run, leftOut: new Set([...flaky, ...unable]) });
+    const open = QUESTION_CODES.flatMap((code) => unapproved(approvals, code, questions[code]));
+    return { questions, renamed, open: open.map(({ name }) => name) };
+  };
+
+  // Nobody is asked about a test that a second run of the base shows to be flaky.
+  const base = ask(once).open.length > 0 ? await baseOf(question, lab, true) : once;
+  const { run, flaky } = base;
+  const asked = ask(base).open;
+  const passesOnlyNow = namesWhere(
+    run,
+    ({ failed }, name) => failed > tallyIn(own, name).failed && !flaky.includes(name),
   );
-  return new Map(
-    failing.map((name) => [name, Math.min(tallyIn(own, name).failed, Math.max(1, tallyIn(base, name).failed))]),
-  );
-}
+  // A test that fails in the base's tree may only be unable to run in any scratch tree.
+  const control = asked.length + passesOnlyNow.length > 0 || run.fault !== undefined ? await runOne(lab, CONTROL) : own;
+  const { unable, doubt } = scratchLimits({ base: run, own, control }, changed, asked);
+  if (doubt) return controlFailed(doubt, own, control, { flaky });
+
+  const { questions, renamed, open } = ask(base, unable);
+  return measured({
+    items: questions,
+    n: totalOf(run, 'passed') + totalOf(run, 'failed'),
+    flaky,
+    details: { [RENAMED]: named(renamed), [CHANGED_TEST_FILES]: open.length > 0 ? named(changed) : [] },
+    warnings:
+      unable.length > 0
+        ? [`${quoteSome(unable)} cannot run in a scratch tree, so the base does not guard it. ${CANNOT_RUN}`]
+        : [],
+  });
+};

@@ -1,37 +1,60 @@
-import { isDependencyFile } from './sides.js';
-import type { TestRun } from './test-run.js';
-import { isRed, tallyIn, totalOf } from './test-run.js';
+import type { TestRun } from '../evidence/test-run.js';
+import { isRed, tallyIn, totalOf } from '../evidence/test-run.js';
+import { SYNTAX_ERROR } from '../languages/language.js';
+import { languageOf } from '../languages/languages.js';
+import { isDependencyFile } from '../toolchains/toolchains.js';
+import { finding } from '../verdict/finding.js';
+import { baseOf, ownRunIsBase } from './controls.js';
+import type { Experiment } from './experiment.js';
+import { inconclusive, measured, notApplicable } from './experiment.js';
+import type { Edit } from './trial.js';
+import { patienceFor, runOne } from './trial.js';
 
-// The isolation proof: spoil a scratch tree's source, and see the tests fail.
-
-/** What to append so that a file fails when it is used. Where a build comes first, it must still get through that. */
-const SPOILERS: [RegExp, string][] = [
-  [/(?<!\.d)\.[cm]?[jt]sx?$/, "\n;if (String(1)) throw new Error('spoiled');\n"],
-  [/\.py$/, "\nraise RuntimeError('spoiled')\n"],
-  [/\.rb$/, "\nraise 'spoiled'\n"],
-  [/\.(go|rs|java|kt|scala|cs|fs|swift|c|cc|cpp|h|hpp|php|dart|exs?)$/, '\n) spoiled (\n'],
-];
+/** Languages that we have no parser for, and whose files are compiled whole before they run. */
+const COMPILED = /\.(kt|scala|cs|fs|swift|c|cc|cpp|h|hpp|php|dart|exs?)$/;
 
 /** Files that only set tools up. Spoiling one would stop the run without showing which code it reads. */
 const isTooling = (path: string) => isDependencyFile(path) || /(^|\/)\.|\.config\.\w+$|(^|\/)tsconfig[^/]*$/.test(path);
 
-/** Text to append to each source file of a known language. */
-export function spoilersFor(sourceFiles: readonly string[]): [path: string, text: string][] {
-  return sourceFiles.flatMap((path) => {
-    const text = SPOILERS.find(([pattern]) => pattern.test(path))?.[1];
-    return text && !isTooling(path) ? [[path, text] as [string, string]] : [];
-  });
+function spoiling(path: string): Edit[] {
+  const text = languageOf(path)?.spoiler ?? (COMPILED.test(path) && SYNTAX_ERROR);
+  return text ? [{ kind: 'append', path, text }] : [];
 }
 
-/** For a project in another language: the files to empty. */
-export const filesToEmpty = (sourceFiles: readonly string[]): string[] =>
-  sourceFiles.filter((path) => !isTooling(path) && !/\.md$|(^|\/)LICEN[CS]E/i.test(path));
-
 /** Where the base passes nothing, its tests must at least fail in another way. */
-export function noticedSpoiling(base: TestRun, spoiled: TestRun): boolean {
+function noticedSpoiling(base: TestRun, spoiled: TestRun): boolean {
   if (totalOf(base, 'passed') > 0) return totalOf(spoiled, 'passed') < totalOf(base, 'passed');
   return (
     [...base.tests].some(([name, { failure }]) => tallyIn(spoiled, name).failure?.message !== failure?.message) ||
     !isRed(base)
   );
 }
+
+/** Spoils a scratch tree's source. Tests that still pass there are reading other code, and show nothing. */
+export const isolation: Experiment = async (question, lab) => {
+  if (ownRunIsBase(question)) return notApplicable('Nothing changed.');
+  const { run: base } = await baseOf(question, lab);
+  const source = question.baseFiles.source.filter((path) => !isTooling(path) && !/\.md$|(^|\/)LICEN[CS]E/i.test(path));
+  if (base.tests.size === 0 || source.length === 0) return notApplicable('The base has no tests, or no source.');
+
+  async function notices(edits: Edit[]): Promise<boolean> {
+    const spec = {
+      name: 'isolation',
+      source: 'base',
+      tests: 'base',
+      edits,
+      bail: !isRed(base),
+      timeoutMs: patienceFor(base),
+    } as const;
+    const spoiled = await runOne(lab, spec);
+    if (noticedSpoiling(base, spoiled)) return true;
+    // Its cause may have been mended since.
+    return spoiled.cached === true && noticedSpoiling(base, await runOne(lab, { ...spec, repeat: 1 }));
+  }
+  const spoilers = source.flatMap(spoiling);
+  // In any other language, an empty file is spoiled enough.
+  const isIsolated =
+    (spoilers.length > 0 && (await notices(spoilers))) ||
+    (await notices(source.map((path) => ({ kind: 'write', path, text: '' }))));
+  return isIsolated ? measured({}) : inconclusive(finding('tests-not-isolated', undefined));
+};

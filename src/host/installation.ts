@@ -1,13 +1,8 @@
-import { createRequire } from 'node:module';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { refuse } from '../core/errors.js';
+import { installedPath } from '../core/installed.js';
 import { statOf } from './files.js';
 import { childEnvironment, runProcess } from './processes/process.js';
-
-/** A path inside the installed package. Shipped files are found from here, never from the working directory. */
-export function installedPath(...parts: string[]): string {
-  return join(dirname(createRequire(import.meta.url).resolve('gatewright/package.json')), ...parts);
-}
 
 /** This build as a tar file, with all that it needs to run in a CI job. */
 export async function packedBuild(): Promise<Buffer> {

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { GatewrightError } from '../core/errors.js';
+import { installedPath } from '../core/installed.js';
 import { HEAVY_TASKS, type HeavyTasks } from './heavy-tasks.js';
-import { installedPath } from './installation.js';
 
 type Input<Name extends keyof HeavyTasks> = Parameters<HeavyTasks[Name]>[0];
 type Output<Name extends keyof HeavyTasks> = ReturnType<HeavyTasks[Name]>;

@@ -1,4 +1,4 @@
-import type { Change } from '../core/change.js';
+import type { Change } from '../core/files/change.js';
 import type { MatchOptions } from '../core/globs.js';
 import { matcher } from '../core/globs.js';
 import { digestOf } from '../integrity/digest.js';

@@ -54,7 +54,9 @@ const commandSchema = z.strictObject({
   outputs: paths.optional(),
   /** A file to keep the command's standard output in, which is then one of its outputs. */
   stdout: path.optional(),
-  /** Arguments that make a test runner stop at its first failure. Probes add them. */
+  /** The test runner that it starts, where `argv` does not show that. */
+  runner: z.string().optional(),
+  /** Arguments that make a test runner stop at its first failure, in place of those that we know for it. */
   bailArgs: z.array(word).optional(),
   timeoutSeconds: z.number().positive().max(86_400).optional(),
   okExitCodes: z.array(z.int()).min(1).optional(),

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type { Stats } from 'node:fs';
 import { Worker } from 'node:worker_threads';
-import { PathMap } from '../core/path-map.js';
+import { PathMap } from '../core/files/path-map.js';
+import { installedPath } from '../core/installed.js';
 import { isDenied, isSettled, refuseUnreadable, statOf } from '../host/files.js';
-import { installedPath } from '../host/installation.js';
 import type { StatRequest } from '../host/stat-worker.js';
 import { readCache, writeCache } from './cache-file.js';
 

@@ -1,4 +1,4 @@
-import type { Change } from '../core/change.js';
+import type { Change } from '../core/files/change.js';
 import { label } from '../core/text.js';
 import { rulesDigestOf } from '../policy/policy.js';
 import { isPostgres } from '../store/open-store.js';

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
-import type { Change } from '../core/change.js';
 import { asRefusal, GatewrightError } from '../core/errors.js';
+import type { Change } from '../core/files/change.js';
 import type { Call } from './call.js';
 import { sourceChanges, sourceStateOf } from './scan/source-state.js';
 import type { Workspace } from './workspace.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { PathMap } from '../../src/core/path-map.js';
+import { PathMap } from '../../src/core/files/path-map.js';
 
 test('a PathMap answers as a Map does, whatever the order of its paths and of the questions', () => {
   const paths = fc.array(fc.string({ unit: fc.constantFrom('a', 'b', '/', '.', '\uf7e9', '😀'), maxLength: 3 }));

@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { diffOf } from '../../src/experiments/file-diff.js';
-import { probesOf } from '../../src/experiments/probes/choose.js';
-import { addedSilencers } from '../../src/experiments/silencers.js';
+import { diffOf } from '../../src/change/file-diff.js';
+import { probesOf } from '../../src/change/probes.js';
+import { addedSilencers } from '../../src/change/silencers.js';
 import { lacks } from '../support/processes.js';
 import { scratch } from '../support/project.js';
 

@@ -76,7 +76,7 @@ export function factsOf(
     sample: { slices: [], withoutIds: [] },
     study: { freeze: undefined, accesses: [], changedHoldout: [] },
     tries: [],
-    experiments: { intent: undefined, items: {}, trials: [] },
+    experiments: { intent: undefined, items: {}, doubts: [], trials: [] },
     awaitingIntent: [],
   };
   edit(facts);

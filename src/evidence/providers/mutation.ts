@@ -1,6 +1,6 @@
+import type { ChangedCode } from '../../change/code-lines.js';
+import { linesOf } from '../../change/file-diff.js';
 import { label, plural, quoteSome } from '../../core/text.js';
-import type { ChangedCode } from '../../experiments/code-lines.js';
-import { linesOf } from '../../experiments/file-diff.js';
 import type { Observation } from '../../gates/metrics.js';
 import type { Counts } from '../counts.js';
 import type { EvidenceProvider, Tables } from '../provider.js';

@@ -32,6 +32,8 @@ function readCtrf(document: unknown, reading: Reading): Counts {
     tests.add({
       name: reading.localise(testName([...[dig(test, 'suite')].flat().map(asText), name])),
       status,
+      file: file && reading.localise(file),
+      durationMs: asNumber(dig(test, 'duration')),
       flaky: dig(test, 'flaky') === true,
       failure: () =>
         failureText(

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
+import { isAmongTests } from '../../change/code-files.js';
 import { label } from '../../core/text.js';
-import type { FailureText } from '../../experiments/test-run.js';
+import type { FailureText } from '../test-run.js';
 
 const MESSAGE_LENGTH = 2_000;
 /** More than this of one failure's text is not looked at. */
@@ -10,7 +11,6 @@ const FRAME =
   /^\s*(at |❯ |File ".*", line \d|\.\.\. \d+ more|note: run with `RUST_BACKTRACE|goroutine \d+ \[)|^\s*\d+\s*\|/;
 const PLACE = /(?<![\w./\\@-])((?:[A-Za-z]:)?[\w./\\@()[\]+-]{1,300}\.[A-Za-z]\w{0,5})(?::|", line |:line )(\d+)/g;
 const NOT_OURS = /^(\/|[A-Za-z]:|\.\.\/)|node_modules|site-packages|^(Assert\w*|Method|Thread|\w*Accessor\w*)\.java/;
-const TEST_FILE = /(^|[/_.-])(tests?|specs?|__tests__)([/_.-])|Tests?\.\w+$/;
 
 /** The first place in a test file, else the first in the project at all. */
 function placeIn(text: string): string | undefined {
@@ -20,7 +20,7 @@ function placeIn(text: string): string | undefined {
       line,
     }))
     .filter(({ file }) => !NOT_OURS.test(file));
-  const place = places.find(({ file }) => TEST_FILE.test(file)) ?? places[0];
+  const place = places.find(({ file }) => isAmongTests(file)) ?? places[0];
   return place && `${place.file}:${place.line}`;
 }
 

@@ -73,7 +73,8 @@ async function readGoTest(input: ResultFile, reading: Reading): Promise<Counts> 
       reading.ranAt(field('Time') || undefined);
       endPackage(name, state, status === 'failed');
     } else if (status) {
-      tests.add({ name: `${name} > ${test}`, status, failure: failure(printed) });
+      const durationMs = Number(dig(event, 'Elapsed')) * 1000;
+      tests.add({ name: `${name} > ${test}`, status, durationMs, failure: failure(printed) });
       state.running.delete(test);
       state.failed ||= status === 'failed';
     }

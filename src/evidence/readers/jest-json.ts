@@ -40,6 +40,8 @@ function readJestJson(document: unknown, reading: Reading): Counts {
           .filter(Boolean)
           .join(' > '),
         status,
+        file,
+        durationMs: asNumber(dig(test, 'duration')),
         flaky: status === 'passed' && (asNumber(dig(test, 'invocations')) ?? 1) > 1,
         failure: () => failureText('', asList(dig(test, 'failureMessages')).join('\n'), reading.localise),
       });

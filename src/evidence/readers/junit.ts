@@ -1,3 +1,4 @@
+import { isCode, isNamedAsTest } from '../../change/code-files.js';
 import { quote } from '../../core/text.js';
 import type { Counts } from '../counts.js';
 import type { StreamFormat } from '../format.js';
@@ -19,7 +20,6 @@ interface Suite {
 }
 
 const ABSOLUTE = /^(\/|[A-Za-z]:\\)/;
-const NODE_TEST_FILE = /(^|[\\/])test-[^\\/]*$|[._-](test|spec)\.\w+$/;
 const RERUN_ELEMENTS = ['flakyFailure', 'flakyError', 'rerunFailure', 'rerunError', 'rerun'];
 
 function statusOf(attributes: Attributes, children: ReadonlySet<string>): TestStatus {
@@ -72,15 +72,18 @@ async function readJunit(input: ResultFile, reading: Reading): Promise<Counts> {
       reading.partial('a case has no name, as when the runner is stopped in the middle of a test');
     else if (status === 'passed' && nodeFile) {
       // A helper in the tests' folder is run as a file too, and shows nothing either way.
-      if (NODE_TEST_FILE.test(name ?? ''))
+      if (isNamedAsTest(name?.replaceAll('\\', '/') ?? ''))
         reading.partial(`${quote(portable(name) ?? '')} ended without running a test`);
     } else {
       const place = attributes.file && attributes.line && reading.localise(`${attributes.file}:${attributes.line}`);
+      const file = attributes.file ?? [attributes.classname, nodeFile ? name : ''].find((one) => isCode(one ?? ''));
       tests.add({
         name: nodeFile ? (name ?? '') : nameOf(portable(attributes.classname), name),
         status,
         flaky: status === 'passed' && RERUN_ELEMENTS.some((element) => children.has(element)),
         isSuite: nodeFile || isLoadFailure(test),
+        file: file && reading.localise(file),
+        durationMs: Number(attributes.time) * 1000,
         failure() {
           const found = failureText(summary, text, reading.localise);
           return nodeFile ? { message: '' } : { ...found, place: found.place ?? (place || undefined) };

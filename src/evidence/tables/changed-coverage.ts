@@ -1,14 +1,15 @@
 import { posix } from 'node:path';
+import { isAmongTests, isCode, isTypesOnly } from '../../change/code-files.js';
+import type { ChangedCode, CodeStatement } from '../../change/code-lines.js';
+import { BLANK_OR_COMMENT } from '../../change/code-lines.js';
+import { addedSilencers } from '../../change/silencers.js';
 import { groupBy } from '../../core/order.js';
-import type { ChangedCode, CodeStatement } from '../../experiments/code-lines.js';
-import { BLANK_OR_COMMENT } from '../../experiments/code-lines.js';
-import { addedSilencers, CODE_FILE } from '../../experiments/silencers.js';
 import type { CoverageTable, FileCoverage } from './coverage.js';
 import { excludedLines } from './exclusions.js';
 
 /** Tests, type declarations and tool configuration, which coverage tools leave out by default. */
-const NOT_MEASURED =
-  /(^|\/)(tests?|__tests__|spec|testdata|fixtures)\/|(^|\/)(test_[^/]*|conftest|setup)\.py$|[._](test|spec)\.[^/.]+$|\.d\.[cm]?ts$|\.pyi$|\.config\.[^/.]+$/;
+const isLeftOut = (path: string) =>
+  isAmongTests(path) || isTypesOnly(path) || /(^|\/)setup\.py$|\.config\.[^/.]+$/.test(path);
 /** Most projects have a few helper scripts, which nobody measures. */
 const SCRIPT = /\.(sh|pl)$/;
 const HEADER = /\.(h|hh|hpp)$/;
@@ -16,7 +17,7 @@ const HEADER = /\.(h|hh|hpp)$/;
 /** Whether a changed file is one that a tool which reported on these files should have measured. */
 export function isMeasurable(path: string, reported: ReadonlyMap<string, unknown>): boolean {
   if (reported.has(path)) return true;
-  if (!CODE_FILE.test(path) || NOT_MEASURED.test(path)) return false;
+  if (!isCode(path) || isLeftOut(path)) return false;
   return !SCRIPT.test(path) || [...reported.keys()].some((other) => other.endsWith(posix.extname(path)));
 }
 

@@ -1,4 +1,4 @@
-import { linesOf } from '../../experiments/file-diff.js';
+import { linesOf } from '../../change/file-diff.js';
 
 const EXCLUDES =
   /pragma:? *no *cover|(?:istanbul|c8|v8) ignore|node:coverage (?:disable|ignore)|(?:LCOV|GCOVR)_EXCL_(?:LINE|START)|:nocov:|ExcludeFromCodeCoverage|coverage\(off\)/i;

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
+import type { ProjectFiles } from '../../core/files/project.js';
 import { groupBy, sortedSet } from '../../core/order.js';
-import type { ProjectFiles } from '../../experiments/test-side.js';
 
 // A report's paths may come from another machine, start in a source folder, or have a compiler's prefix.
 

@@ -1,10 +1,11 @@
 import { fnmatcher } from '../../change-audit/fnmatch.js';
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
-import type { FailureText, Tally } from '../../experiments/test-run.js';
-import { ranOf } from '../../experiments/test-run.js';
 import type { Counts } from '../counts.js';
 import { addCounts } from '../counts.js';
+import { steadyName } from '../noise.js';
+import type { FailureText, Tally } from '../test-run.js';
+import { ranOf } from '../test-run.js';
 
 export type TestStatus = 'passed' | 'failed' | 'errored' | 'skipped';
 
@@ -14,14 +15,11 @@ export interface TestCase {
   flaky?: boolean;
   /** It stands for a file or package whose tests did not run. */
   isSuite?: boolean;
+  /** As far as the report says. */
+  file?: string | undefined;
+  durationMs?: number | undefined;
   failure?: (() => FailureText) | undefined;
 }
-
-/** Parts of a name that differ between two runs of the same test: times, addresses, hashes and temporary folders. */
-const VOLATILE =
-  /\d{4}-\d\d-\d\d[T _]\d\d[:.-]\d\d[:.-]\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|0x[0-9a-f]{6,}|(?<=@)[0-9a-f]{6,8}\b|(?<![0-9a-z])(?:\d{10,}|(?=[a-f]*\d)[0-9a-f]{12,})(?![0-9a-z])|\/(?:tmp|var\/folders)\/[\w./-]+/gi;
-
-export const steadyText = (text: string): string => (/\d|\/tmp\//.test(text) ? text.replace(VOLATILE, '…') : text);
 
 /** Messages are kept for this many failures. The rest are counted and named. */
 const MESSAGES_KEPT = 2_000;
@@ -29,10 +27,10 @@ const MESSAGES_KEPT = 2_000;
 const noTests = () => ({ total: 0, passed: 0, failed: 0, errored: 0, skipped: 0, flaky: 0 });
 
 interface Counted extends Tally {
-  /** The file that last had the name, and how many cases of it that file has had. */
-  file: number;
-  inFile: number;
-  /** The most cases of the name in one file. */
+  /** The report that last had the name, and how many cases of it that report has had. */
+  report: number;
+  inReport: number;
+  /** The most cases of the name in one report. */
   most: number;
 }
 
@@ -40,12 +38,14 @@ interface Counted extends Tally {
 export class TestTable {
   readonly named = new Map<string, Counted>();
   readonly totals: Counts = noTests();
-  #file = 0;
+  #report = 0;
   #messages = 0;
+  /** The tests of one file share one copy of its name. */
+  #lastFile = '';
   #lastFailed: Counted | undefined;
   #counts = noTests();
 
-  add({ name, status, flaky, isSuite, failure }: TestCase): void {
+  add({ name, status, flaky, isSuite, file, durationMs, failure }: TestCase): void {
     this.#counts.total++;
     this.#counts[status]++;
     if (flaky) this.#counts.flaky++;
@@ -54,11 +54,14 @@ export class TestTable {
     const isTeardown = status === 'errored' && this.#lastFailed === test;
     this.#lastFailed = status === 'failed' ? test : undefined;
     if (isTeardown) return;
-    test.inFile = test.file === this.#file ? test.inFile + 1 : 1;
-    test.file = this.#file;
-    test.most = Math.max(test.most, test.inFile);
+    test.inReport = test.report === this.#report ? test.inReport + 1 : 1;
+    test.report = this.#report;
+    test.most = Math.max(test.most, test.inReport);
     test[status === 'errored' ? 'failed' : status]++;
     if (flaky) test.flaky = true;
+    if (file && file !== this.#lastFile) this.#lastFile = copyOf(file);
+    if (file) test.file ??= this.#lastFile;
+    if (durationMs) test.durationMs = (test.durationMs ?? 0) + durationMs;
     if (status === 'passed' || status === 'skipped' || test.failure) return;
     const text = this.#messages++ < MESSAGES_KEPT ? failure?.() : undefined;
     test.failure = {
@@ -70,11 +73,11 @@ export class TestTable {
   }
 
   #tallyOf(name: string): Counted {
-    const key = steadyText(name);
+    const key = steadyName(name);
     const known = this.named.get(key);
     if (known) return known;
     if (this.named.size >= LIMITS.items) refuse('too-large', `The evidence has more than ${LIMITS.items} tests.`);
-    const test = { passed: 0, failed: 0, skipped: 0, file: -1, inFile: 0, most: 0 };
+    const test = { passed: 0, failed: 0, skipped: 0, report: -1, inReport: 0, most: 0 };
     this.named.set(copyOf(key), test);
     return test;
   }
@@ -83,7 +86,7 @@ export class TestTable {
     const counts = this.#counts;
     addCounts(this.totals, counts);
     this.#counts = noTests();
-    this.#file++;
+    this.#report++;
     return counts;
   }
 
@@ -113,7 +116,7 @@ export function testName(parts: readonly (string | undefined)[]): string {
 
 /** A glob selects a test by its full name, or by what follows any of its suites. */
 export const testSelector = (glob: string): ((name: string) => boolean) =>
-  fnmatcher([steadyText(glob), `* > ${steadyText(glob)}`]);
+  fnmatcher([steadyName(glob), `* > ${steadyName(glob)}`]);
 
 /** A run's tests by whether every case of the name ran and passed. */
 export interface TestNames {

@@ -2,7 +2,7 @@ import { createHash, type Hash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { asRefusal, refuse } from '../../core/errors.js';
-import { PathMap } from '../../core/path-map.js';
+import { PathMap } from '../../core/files/path-map.js';
 import { quote } from '../../core/text.js';
 import { namesFrom, osPath } from '../file-names.js';
 import { isSettled, realPath, stampOf, statOf } from '../files.js';

@@ -41,6 +41,14 @@ export const EXPERIMENT_FINDINGS = {
     remedy: 'Run its tests yourself. Then ask a person to approve it, and to add a command for it to the policy.',
     message: (count) => `No command of the policy runs the tests of ${plural(count, 'new package')}.`,
   }),
+  'manifest-unparsed': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: "A changed manifest does not parse, here or at the base, so the runner's settings in it count as source.",
+    remedy: 'Mend its syntax. If only the version at the base is broken, a person approves the change.',
+    message: (count) => `${plural(count, 'changed manifest')} did not parse, here or at the base.`,
+  }),
   'tests-not-isolated': entry({
     outcome: 'HOLD',
     cause: 'The tests passed in a scratch tree whose source had been spoiled, so they read other code.',

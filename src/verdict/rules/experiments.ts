@@ -14,16 +14,21 @@ export const QUESTION_CODES = [
 ] as const;
 export type QuestionCode = (typeof QUESTION_CODES)[number];
 
-const COUNTED_CODES = [...QUESTION_CODES, 'package-not-tested', 'probe-survived', 'silencer-added'] as const;
+const COUNTED_CODES = [
+  ...QUESTION_CODES,
+  'package-not-tested',
+  'manifest-unparsed',
+  'probe-survived',
+  'silencer-added',
+] as const;
 
 /** What the trials showed. Whatever a person has approved is already left out. */
 export interface ExperimentFacts {
   intent: Intent | undefined;
   /** By the finding that they raise. */
   items: Partial<Record<(typeof COUNTED_CODES)[number] | 'work-unproven', Item[]>>;
-  notIsolated?: boolean;
-  /** Which tests pass only in the workspace, as the subject of a sentence. */
-  onlyInWorkspace?: string | undefined;
+  /** Why experiments were inconclusive. */
+  doubts: Finding[];
   /** Undefined unless the server has hidden tests. */
   hidden?: { failed: number; total: number; attempt: number } | undefined;
   trials: NonNullable<RecordedInputs['trials']>;
@@ -36,8 +41,7 @@ export function experimentFindings(facts: ExperimentFacts, mustStateIntent: bool
   if (hidden?.failed) findings.push(finding('hidden-tests-failed', hidden));
   else if (hidden?.total === 0) findings.push(finding('hidden-tests-not-run', undefined));
   if (mustStateIntent && !intent) findings.push(finding('intent-missing', undefined));
-  if (facts.notIsolated) findings.push(finding('tests-not-isolated', undefined));
-  if (facts.onlyInWorkspace) findings.push(finding('scratch-run-failed', facts.onlyInWorkspace));
+  findings.push(...facts.doubts);
   if (intent && items['work-unproven']?.length) findings.push(finding('work-unproven', intent, scope('work-unproven')));
   for (const code of COUNTED_CODES) {
     const count = items[code]?.length ?? 0;

@@ -1,4 +1,4 @@
-import type { Change } from '../../core/change.js';
+import type { Change } from '../../core/files/change.js';
 import type { Approvals } from '../approvals.js';
 import type { Finding, Grant } from '../finding.js';
 import { finding, grantKey } from '../finding.js';

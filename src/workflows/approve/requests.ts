@@ -1,8 +1,8 @@
+import { diffOf } from '../../change/file-diff.js';
 import { asRefusal, attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { own } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { label } from '../../core/text.js';
-import { diffOf } from '../../experiments/file-diff.js';
 import { readBounded } from '../../host/files.js';
 import { blobId } from '../../host/git/content-id.js';
 import { workspaceFile } from '../../host/paths.js';

@@ -2,11 +2,11 @@ import type { AuditFinding } from '../../change-audit/findings.js';
 import { AUDIT_FINDINGS } from '../../change-audit/findings.js';
 import { sortedSet } from '../../core/order.js';
 import { label, quoteSome } from '../../core/text.js';
+import { readRuns } from '../../lab/read-run.js';
 import { POLICY_FILE } from '../../policy/policy.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
 import { withoutFolders } from '../../workspace/running/output.js';
 import type { Workspace } from '../../workspace/workspace.js';
-import { readTrial } from '../experiment/read-trial.js';
 
 const SHOWN_TESTS = 6;
 const MAY_BE_CACHE: readonly AuditFinding['code'][] = ['undeclared-change', 'verifier-mutation'];
@@ -33,7 +33,7 @@ export async function remediesFor(
 
 /** The tests that failed in a verifier's result files. They stay out of the signed record. */
 export async function failedTestsIn(root: string, run: CommandRun) {
-  const { trial } = await readTrial(root, [run], { prepare: [], tests: [run.name] });
+  const { result: trial } = await readRuns(root, [run], { prepare: [], tests: [run.name] });
   return [...trial.tests.values()]
     .flatMap(({ failure }) => failure ?? [])
     .slice(0, SHOWN_TESTS)

@@ -1,12 +1,13 @@
+import { isAmongTests, isCode, isNamedAsTest } from '../../change/code-files.js';
+import { codeUnderTest } from '../../change/test-side.js';
 import { matcher } from '../../core/globs.js';
 import { quoteSome } from '../../core/text.js';
-import { CODE_FILE } from '../../experiments/silencers.js';
-import { codeUnderTest, NAMED_AS_TEST } from '../../experiments/test-side.js';
 import type { ExpandedFloors } from '../../packs/floors.js';
 import { anyHas } from '../../packs/provider.js';
 import { metricsReadBy } from '../../packs/resolve.js';
 import type { Policy } from '../../policy/policy.js';
-import { evidenceRules, TESTS_PROVIDER } from '../../policy/policy.js';
+import { commandNamed, evidenceRules, TESTS_PROVIDER } from '../../policy/policy.js';
+import { runnerOf } from '../../runners/runners.js';
 import { projectFiles } from '../../workspace/scan/project-files.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
@@ -26,6 +27,7 @@ export async function experimentWarnings(
     warnings.push(
       `A change can edit the tests that judge it. For more than a green run, add the floor ${lacking.join(' and ')}${testFiles ? '' : ', with evidence.tests.testFiles'}. Test files then need no "protect".`,
     );
+  for (const name of Object.keys(policy.commands ?? {})) runnerOf(commandNamed(policy, name));
   if (!testFiles) {
     if (anyHas(workspace.builtIns, TESTS_PROVIDER, metrics, 'experiment'))
       warnings.push(
@@ -35,17 +37,15 @@ export async function experimentWarnings(
   }
   const files = await projectFiles(workspace.root, workspace.session.git);
   const isTestFile = matcher(testFiles, workspace);
-  const code = files.paths.filter((path) => CODE_FILE.test(path));
+  const code = files.paths.filter(isCode);
   const tested = code.every(isTestFile)
-    ? code.filter((path) => !NAMED_AS_TEST.test(path))
-    : codeUnderTest(files, isTestFile);
+    ? code.filter((path) => !isAmongTests(path))
+    : await codeUnderTest(files, isTestFile);
   if (tested.length > 0)
     warnings.push(
       `testFiles matches ${quoteSome(tested)}, which seems to be code under test. The base's tests would never see a change to it. Take it out, as with "!${tested[0]}".`,
     );
-  const outside = code.filter(
-    (path) => /[._-](test|spec)\.\w+$|(^|\/)(test_[^/]*|conftest)\.py$/.test(path) && !isTestFile(path),
-  );
+  const outside = code.filter((path) => isNamedAsTest(path) && !isTestFile(path));
   if (outside.length > 0)
     warnings.push(`testFiles does not match ${quoteSome(outside)}, so an edit there could hide a regression.`);
   return warnings;

@@ -1,10 +1,10 @@
 import { refuse } from '../../core/errors.js';
+import { installedPath } from '../../core/installed.js';
 import { own } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { DIGEST_PATTERN } from '../../core/schema.js';
 import { quote } from '../../core/text.js';
 import { readBounded } from '../../host/files.js';
-import { installedPath } from '../../host/installation.js';
 import type { RecordKind } from '../../integrity/signed-record.js';
 import { findPack } from '../../packs/compose.js';
 import { readDocument, refuseUnknownDigest, storedRecord } from '../../workspace/records.js';

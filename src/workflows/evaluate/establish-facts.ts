@@ -5,6 +5,7 @@ import { CULPRITS_KEPT } from '../../evidence/provider.js';
 import { testTables } from '../../evidence/providers/tests.js';
 import type { TestNames } from '../../evidence/tables/tests.js';
 import { testNamesOf } from '../../evidence/tables/tests.js';
+import { type Observed, observe } from '../../experiments/conductor.js';
 import { currentDigest } from '../../host/git/content-id.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { GateBinding } from '../../packs/binding.js';
@@ -27,7 +28,6 @@ import { withoutFolders } from '../../workspace/running/output.js';
 import { checkoutWarnings } from '../../workspace/scan/protected-paths.js';
 import { resultAges } from '../../workspace/scan/result-ages.js';
 import { changedElsewhere } from '../../workspace/worktrees.js';
-import type { Observed } from '../experiment/subject.js';
 import { wants } from '../experiment/subject.js';
 import type { Execution } from './execute.js';
 import { measure } from './measure.js';
@@ -65,10 +65,10 @@ const failsAsOnBase = (plan: EvaluationPlan, run: CommandRun | undefined, { base
   run !== undefined &&
   Boolean(excusedFailures) &&
   wants(plan, 'tests-newly-failed') &&
-  [run.exitCode, 0].includes(own(base?.exits, run.name) ?? null);
+  [run.exitCode, 0].includes(own(base?.run.exits, run.name) ?? null);
 
 /** The failed tests, with those that the change brought first. */
-function failureItems(collection: Collection, { notes }: Observed): Item[] {
+function failureItems(collection: Collection, { base }: Observed): Item[] {
   const items: Item[] = [];
   for (const [key, { failure }] of collection.tables(testTables).candidate.named)
     if (failure)
@@ -76,7 +76,7 @@ function failureItems(collection: Collection, { notes }: Observed): Item[] {
         name: failure.name,
         place: failure.place,
         text: withoutFolders(failure.message),
-        note: notes.get(key),
+        note: base?.notes.get(key),
       });
   return items.sort((a, b) => Number(a.note !== undefined) - Number(b.note !== undefined)).slice(0, CULPRITS_KEPT);
 }
@@ -93,12 +93,15 @@ function runDetails(runs: readonly RunRead[]): Details {
 /** Measures the evidence, and looks up what the store and the file system know of it. */
 export async function establishFacts(
   plan: EvaluationPlan,
-  { watched, attempts, installedElsewhere, observed, runs: finished }: Execution,
+  { watched, attempts, installedElsewhere, experimented, runs: finished }: Execution,
   read: EvidenceRead,
   call: Call,
 ): Promise<Established> {
   const { workspace, source, floors, excused, awaitingIntent } = plan;
   const { files } = read.collection;
+  const { answers, trials, hiddenAttempt: attempt } = experimented;
+  const observed = observe(answers, plan.approvals);
+  const hidden = attempt === undefined ? undefined : { failed: 0, total: 0, ...observed.hidden, attempt };
   const { metrics, sample, losses, culprits, warnings, unitsOf } = await measure(plan, read, observed, call.signal);
   const resolved = plan.resolve(sample.slices);
   // A study that is refused costs no attempt.
@@ -133,7 +136,7 @@ export async function establishFacts(
       ...run,
       judgedByGate: run.judgedByGate || (run.reportedFailures && failsAsOnBase(plan, finished[at], observed)),
     })),
-    experiments: observed.facts,
+    experiments: { intent: plan.intent, items: observed.items, doubts: observed.doubts, hidden, trials },
     awaitingIntent,
     resolved,
     floors,
@@ -151,7 +154,7 @@ export async function establishFacts(
       ...culprits,
       ...mapValues(Object.assign({}, ...Object.values(losses)), named),
       ...observed.details,
-      ...observed.facts.items,
+      ...observed.items,
       ...runDetails(read.runs),
       [FAILURES]: failureItems(read.collection, observed),
     },

@@ -9,7 +9,6 @@ import { recordedInputs } from '../../verdict/facts.js';
 import type { Call } from '../../workspace/call.js';
 import { freezeOf } from '../../workspace/ledgers.js';
 import { asJob, resultFiles } from '../../workspace/running/jobs.js';
-import { lessApproved } from '../experiment/subject.js';
 import { establishFacts } from './establish-facts.js';
 import type { Execution } from './execute.js';
 import { execute } from './execute.js';
@@ -34,12 +33,10 @@ async function conclude(plan: EvaluationPlan, execution: Execution, evidence: Ev
 
 async function carryOut(plan: EvaluationPlan, call: Call) {
   const execution = await execute(plan, call);
-  const evidence = await readEvidence(plan, execution, call);
+  const evidence = await readEvidence(plan, execution);
   const reply = await conclude(plan, execution, evidence, call);
   if (reply.needsHuman && mayElicit(plan.workspace.policy))
-    await offerApproval(plan, reply, (approved, later) =>
-      conclude(approved, { ...execution, observed: lessApproved(approved, execution.observed) }, evidence, later),
-    );
+    await offerApproval(plan, reply, (approved, later) => conclude(approved, execution, evidence, later));
   return reply;
 }
 

@@ -1,7 +1,7 @@
 import { refuse } from '../../core/errors.js';
+import { PathMap } from '../../core/files/path-map.js';
 import { matcher } from '../../core/globs.js';
 import { LIMITS } from '../../core/limits.js';
-import { PathMap } from '../../core/path-map.js';
 import { quote } from '../../core/text.js';
 import { Collection, type EvidenceInput } from '../../evidence/collection.js';
 import { evalsProvider } from '../../evidence/providers/evals.js';

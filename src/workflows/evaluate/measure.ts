@@ -1,3 +1,5 @@
+import { changedCode } from '../../change/code-lines.js';
+import { diffsOf } from '../../change/renames.js';
 import { refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import { own } from '../../core/json.js';
@@ -5,7 +7,7 @@ import { groupBy, sortedSet } from '../../core/order.js';
 import type { Collection } from '../../evidence/collection.js';
 import type { EvidenceProvider, Measured, MeasureRequest } from '../../evidence/provider.js';
 import { lookalikeWarnings, sliceSizes } from '../../evidence/slices.js';
-import { changedCode } from '../../experiments/code-lines.js';
+import type { Observed } from '../../experiments/conductor.js';
 import type { Metrics, Section } from '../../gates/metrics.js';
 import { digestOf } from '../../integrity/digest.js';
 import { anyHas, splitMetric } from '../../packs/provider.js';
@@ -14,8 +16,7 @@ import type { Losses } from '../../verdict/rules/evidence.js';
 import { baselineVersion } from '../../verdict/rules/evidence.js';
 import type { SampleFacts } from '../../verdict/rules/samples.js';
 import { runBundleProvider } from '../../workspace/governance/bundle-providers.js';
-import { fileDiffs } from '../../workspace/scan/changed-lines.js';
-import type { Observed } from '../experiment/subject.js';
+import { changedTexts } from '../../workspace/scan/changed-lines.js';
 import type { EvaluationPlan } from './plan.js';
 import type { EvidenceRead } from './read-evidence.js';
 
@@ -40,12 +41,8 @@ async function linesFor(
   const { git } = workspace.session;
   if (!git || !workspace.base || !changes || !anyHas([provider], provider.id, wanted, 'readsDiff')) return undefined;
   const excluded = matcher(evidence.rules.get(provider.id)?.exclude ?? [], workspace);
-  const diffs = await fileDiffs(
-    git,
-    changes,
-    (path) => provider.covers?.(collection, path) === true && !excluded(path),
-  );
-  return Promise.all(diffs.map(changedCode));
+  const measured = changes.filter(({ path }) => provider.covers?.(collection, path) === true && !excluded(path));
+  return Promise.all(diffsOf(await changedTexts(git, measured)).map(changedCode));
 }
 
 /** What a provider measured for one named floor, under that floor's metric names. */

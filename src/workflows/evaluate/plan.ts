@@ -1,5 +1,5 @@
-import type { Change } from '../../core/change.js';
 import { refuse } from '../../core/errors.js';
+import type { Change } from '../../core/files/change.js';
 import { quoteSome } from '../../core/text.js';
 import { findPack } from '../../packs/compose.js';
 import type { ExpandedFloors, Floor, ProjectFloors } from '../../packs/floors.js';

@@ -1,6 +1,8 @@
 import { asRefusal, GatewrightError, refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
 import type { Collection } from '../../evidence/collection.js';
+import { observe } from '../../experiments/conductor.js';
+import type { TrialResult } from '../../experiments/trial.js';
 import { expand, namedFiles } from '../../host/find-files.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { EvidenceArguments } from '../../policy/admission.js';
@@ -9,16 +11,14 @@ import { commandNamed, outputsOf } from '../../policy/policy.js';
 import { EXIT_FORMAT } from '../../verdict/evaluation.js';
 import type { EvidenceFacts } from '../../verdict/rules/evidence.js';
 import type { FirstRead } from '../../verdict/rules/preregistration.js';
-import type { Call } from '../../workspace/call.js';
 import { logAccess } from '../../workspace/ledgers.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
-import type { Trial } from '../experiment/read-trial.js';
 import { providersOnBase } from '../experiment/subject.js';
-import { EvidenceReader, inChunks } from './evidence-reader.js';
+import { type EvidenceReader, inChunks } from './evidence-reader.js';
 import type { Execution } from './execute.js';
 import type { EvaluationPlan } from './plan.js';
 import type { RunRead } from './read-runs.js';
-import { readRun } from './read-runs.js';
+import { concludeRun } from './read-runs.js';
 
 export interface EvidenceRead extends Pick<EvidenceFacts, 'absent' | 'named'> {
   collection: Collection;
@@ -76,7 +76,7 @@ async function readCallerFiles(
 async function readBaseRun(
   reader: EvidenceReader,
   providers: readonly string[],
-  base: Trial | undefined,
+  base: TrialResult | undefined,
 ): Promise<void> {
   const { collection, plan, workspace } = reader;
   for (const { command, path, bytes } of base?.outputs ?? []) {
@@ -94,15 +94,15 @@ async function readBaseRun(
   }
 }
 
-/** Reads what the commands wrote, then the policy's files, then the caller's, which may not add to what the policy fixes. */
-export async function readEvidence(plan: EvaluationPlan, execution: Execution, call: Call): Promise<EvidenceRead> {
+/** After what the commands wrote, reads the policy's files, then the caller's, which may not add to what the policy fixes. */
+export async function readEvidence(plan: EvaluationPlan, execution: Execution): Promise<EvidenceRead> {
   const { workspace } = plan;
-  const reader = new EvidenceReader(plan, call);
+  const { reader, own, experimented } = execution;
   const { collection } = reader;
-  const runs: RunRead[] = [];
-  for (const run of execution.runs) runs.push(await readRun(reader, run, execution.observed));
+  const base = observe(experimented.answers, plan.approvals).base?.run;
+  const runs = execution.runs.map((run) => concludeRun(reader, run, own, base));
   const onBase = providersOnBase(plan);
-  await readBaseRun(reader, onBase, execution.observed.base);
+  await readBaseRun(reader, onBase, base);
   // What these runs wrote has been read. Any other file at their outputs is left from before.
   const isOutput = matcher(
     runs.flatMap(({ name }) => outputsOf(commandNamed(workspace.policy, name))),

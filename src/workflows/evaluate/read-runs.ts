@@ -2,10 +2,12 @@ import { asRefusal, GatewrightError } from '../../core/errors.js';
 import { quote, quoteSome } from '../../core/text.js';
 import type { Counts } from '../../evidence/counts.js';
 import { testTables } from '../../evidence/providers/tests.js';
-import { totalOf } from '../../experiments/test-run.js';
+import { totalOf } from '../../evidence/test-run.js';
+import type { TrialResult } from '../../experiments/trial.js';
 import type { WorkspaceFile } from '../../host/paths.js';
 import { describeEnding } from '../../host/processes/process.js';
 import { digestOf } from '../../integrity/digest.js';
+import { readRuns } from '../../lab/read-run.js';
 import { admits, providersOwed, requireAdmitted } from '../../policy/admission.js';
 import { EXITS_PROVIDER, TESTS_PROVIDER } from '../../policy/policy.js';
 import { EXIT_FORMAT } from '../../verdict/evaluation.js';
@@ -13,8 +15,6 @@ import type { RunFacts } from '../../verdict/rules/runs.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
 import { overwrittenOutputs } from '../../workspace/running/commands.js';
 import { endOfOutput, errorIn } from '../../workspace/running/output.js';
-import { explainSilentFailures } from '../experiment/read-trial.js';
-import type { Observed } from '../experiment/subject.js';
 import type { EvidenceReader } from './evidence-reader.js';
 
 /** One command's run, with what its output says of it. */
@@ -108,46 +108,62 @@ function addLoadFailure(reader: EvidenceReader, run: CommandRun): void {
   addExit(reader, run, TESTS_PROVIDER, tests.endFile());
 }
 
-export async function readRun(reader: EvidenceReader, run: CommandRun, { base }: Observed): Promise<RunRead> {
-  const {
-    plan,
-    collection,
-    workspace: { root },
-  } = reader;
-  const { name, ok, outputs } = run;
-  const tests = collection.tables(testTables).candidate;
-  const failures = () => (tests.totals.failed ?? 0) + (tests.totals.errored ?? 0);
-  const earlier = failures();
-  const isPrepare = plan.prepare.includes(name);
-  const overwritten = overwrittenOutputs(run);
-  const unreadable = isPrepare
-    ? ''
-    : await readOutputs(
-        reader,
-        run,
-        outputs.filter((file) => !overwritten.includes(file)),
-      );
-  noteOldReports(reader, run);
-  explainSilentFailures(tests.named, run, root);
+/** The change's own run, as far as it can be read without the base. */
+export interface OwnRun {
+  result: TrialResult;
+  explained: string[];
+  /** By command: the outputs that a later one wrote again, and why another could not be read. */
+  unread: Map<string, { overwritten: string[]; reason: string }>;
+}
 
-  const hasExited = run.ending === 'exit';
-  const isPlain = hasExited && plan.rules.get(EXITS_PROVIDER)?.run?.includes(name) === true;
-  if (isPlain) addExit(reader, run, EXITS_PROVIDER, { commands: 1, failed: Number(!ok) });
+/** Reads the change's own run as a trial is read, but takes in all that the policy admits. */
+export async function readOwnRun(reader: EvidenceReader, runs: readonly CommandRun[]): Promise<OwnRun> {
+  const { plan, collection, workspace } = reader;
+  const unread: OwnRun['unread'] = new Map();
+  const commands = { prepare: plan.prepare, tests: plan.rules.get(TESTS_PROVIDER)?.run ?? [] };
+  const read = await readRuns(workspace.root, runs, commands, {
+    collection,
+    async readOutputs(run) {
+      const overwritten = overwrittenOutputs(run);
+      const files = plan.prepare.includes(run.name) ? [] : run.outputs.filter((file) => !overwritten.includes(file));
+      const reason = await readOutputs(reader, run, files);
+      unread.set(run.name, { overwritten: overwritten.map(({ path }) => path), reason });
+      noteOldReports(reader, run);
+      if (isJudgedByExit(reader, run)) addExit(reader, run, EXITS_PROVIDER, { commands: 1, failed: Number(!run.ok) });
+    },
+  });
+  return { ...read, unread };
+}
+
+const isJudgedByExit = ({ plan }: EvidenceReader, { name, ending }: CommandRun) =>
+  ending === 'exit' && plan.rules.get(EXITS_PROVIDER)?.run?.includes(name) === true;
+
+/** What one command of the change's own run comes to, now that the base's is known. */
+export function concludeRun(
+  reader: EvidenceReader,
+  run: CommandRun,
+  own: OwnRun,
+  base: TrialResult | undefined,
+): RunRead {
+  const { plan, workspace } = reader;
+  const { name, ok, outputs } = run;
+  const { overwritten = [], reason = '' } = own.unread.get(name) ?? {};
+  const isPrepare = plan.prepare.includes(name);
   const unserved = isPrepare ? [] : providersOwed(plan, name).filter((provider) => !reader.yields(provider, outputs));
   // Where the same command runs tests on the base, the change is why it runs none here.
   const didNotLoad =
     isPrepare || (unserved.includes(TESTS_PROVIDER) && base !== undefined && totalOf(base, 'passed') > 0);
-  if (hasExited && !ok && didNotLoad && plan.rules.has(TESTS_PROVIDER)) addLoadFailure(reader, run);
-  const reportedFailures = hasExited && !ok && failures() > earlier;
+  const standsForTests = run.ending === 'exit' && !ok && didNotLoad && plan.rules.has(TESTS_PROVIDER);
+  if (standsForTests) addLoadFailure(reader, run);
   return {
     name,
     ok,
     unserved,
-    reportedFailures,
+    overwritten,
+    reportedFailures: standsForTests || own.explained.includes(name),
     unwritten: isPrepare ? [] : run.unwritten,
     ending: describeEnding(run),
-    overwritten: overwritten.map(({ path }) => path),
-    judgedByGate: isPlain,
-    explanation: unreadable + endOfOutput(run, root),
+    judgedByGate: isJudgedByExit(reader, run),
+    explanation: reason + endOfOutput(run, workspace.root),
   };
 }

@@ -2,11 +2,15 @@ import { refuse } from '../../core/errors.js';
 import { quote, quoteSome } from '../../core/text.js';
 import type { TestNames } from '../../evidence/tables/tests.js';
 import { testSelector } from '../../evidence/tables/tests.js';
+import { isRed, tallyIn } from '../../evidence/test-run.js';
 import type { Task } from '../../execution-package/plan.js';
 import type { Selection, TestProof } from '../../execution-package/test-proof.js';
 import { newlyPassing, passedIn, recheckProblem, selectionProblem } from '../../execution-package/test-proof.js';
-import { isRed, tallyIn } from '../../experiments/test-run.js';
+import { runBase } from '../../experiments/controls.js';
+import { CONTROL, runOne } from '../../experiments/trial.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
+import { materialsOf } from '../../lab/materials.js';
+import { ScratchLab } from '../../lab/scratch-lab.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
@@ -15,7 +19,6 @@ import { sourceChanges } from '../../workspace/scan/source-state.js';
 import { testNamesIn } from '../../workspace/test-names.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { planEvaluation } from '../evaluate/plan.js';
-import { baseRunOf, prepareTrials } from '../experiment/prepare-trials.js';
 
 /** A base's run, as far as it can tell that a test is new work. */
 interface BaseOutcomes {
@@ -25,33 +28,28 @@ interface BaseOutcomes {
 }
 
 /** Runs the tests on one commit, or takes that run from the cache. The floors need not ask for it. */
-async function runBase(commit: string, report: Evaluation, call: Call): Promise<BaseOutcomes | undefined> {
+async function outcomesAt(commit: string, report: Evaluation, call: Call): Promise<BaseOutcomes | undefined> {
   const planned = await planEvaluation({ packs: ['core:tests/passing'] }, call);
   const { source, evidence } = planned;
   const workspace = { ...planned.workspace, base: commit };
   const rule = evidence.rules.get(TESTS_PROVIDER);
   const run = rule?.run ?? report.runs.map(({ name }) => name);
   if (run.length === 0) return undefined;
-  const rules = new Map(evidence.rules).set(TESTS_PROVIDER, { ...rule, run });
-  const subject = {
-    ...planned,
-    workspace,
-    changes: await sourceChanges(workspace, source),
-    evidence: { ...evidence, rules },
-  };
-  const trials = (await prepareTrials(subject, [], call))?.trials;
-  if (!trials) return undefined;
+  const changes = await sourceChanges(workspace, source);
+  const materials = await materialsOf(workspace, source, changes, { ...rule, run, prepare: evidence.prepare });
+  if (!materials) return undefined;
   const { result } = await guardedRun(workspace, source, call.signal, async (_, site) => {
-    const base = await baseRunOf(subject, trials, site);
+    const lab = new ScratchLab(materials, call, { installedElsewhere: site?.installFolders() });
+    const base = await runBase(lab, []);
     // On a red base a test may be failing only because it cannot run in a scratch tree.
-    return { base, control: isRed(base.trial) ? await trials.control() : undefined };
+    return { ...base, control: isRed(base.run) ? await runOne(lab, CONTROL) : undefined };
   });
-  const { base, control } = result;
+  const { run: base, flaky, control } = result;
   return {
     commit,
-    passes: (name) => tallyIn(base.trial, name).passed > 0 && tallyIn(base.trial, name).failed === 0,
+    passes: (name) => tallyIn(base, name).passed > 0 && tallyIn(base, name).failed === 0,
     isReliable: (name) =>
-      !base.flaky.has(name) && !base.trial.timedOut && (!control || tallyIn(control, name).passed > 0),
+      !flaky.includes(name) && base.ending !== 'timed-out' && (!control || tallyIn(control, name).passed > 0),
   };
 }
 
@@ -102,7 +100,7 @@ export class TaskTests {
     const passed = passedIn(selections);
     let doubtful: string[] | undefined;
     for (const commit of await this.#commits()) {
-      if (!this.#bases.has(commit)) this.#bases.set(commit, await runBase(commit, report.body, this.call));
+      if (!this.#bases.has(commit)) this.#bases.set(commit, await outcomesAt(commit, report.body, this.call));
       const base = this.#bases.get(commit);
       if (!base) break;
       const count = newlyPassing(passed, base).length;

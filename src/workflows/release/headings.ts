@@ -1,29 +1,27 @@
-import { basename, join } from 'node:path';
-import { attempt, GatewrightError } from '../../core/errors.js';
+import { basename } from 'node:path';
+import { identityOf } from '../../change/manifests.js';
 import { own } from '../../core/json.js';
-import { LIMITS } from '../../core/limits.js';
 import { groupBy } from '../../core/order.js';
 import { label, quoteSome } from '../../core/text.js';
-import { readBounded, statOf } from '../../host/files.js';
+import { namesIn } from '../../host/files.js';
 import type { Release } from '../../qualification/release.js';
+import type { Identity } from '../../toolchains/toolchain.js';
+import { manifestAt, TOOLCHAINS } from '../../toolchains/toolchains.js';
 import type { Approvals } from '../../verdict/approvals.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import type { Grant } from '../../verdict/finding.js';
 import type { Part } from '../../verdict/rules/release.js';
+import { readerIn } from '../../workspace/scan/project-files.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
 // What a release says of itself to a person. None of it decides anything.
 
 /** The name and version that the project's manifest gives. */
-function manifestOf(root: string): { name?: string | undefined; version?: string | undefined } {
-  for (const path of ['package.json', 'pyproject.toml', 'Cargo.toml']) {
-    const bytes = statOf(join(root, path)) && attempt(() => readBounded(join(root, path), path, LIMITS.documentBytes));
-    if (!bytes || bytes instanceof GatewrightError) continue;
-    const field = (key: string) =>
-      new RegExp(`(?:^\\s*|[{,]\\s*)"?${key}"?\\s*[:=]\\s*"([^"]+)"`, 'm').exec(bytes.toString())?.[1];
-    return { name: field('name'), version: field('version') };
-  }
-  return {};
+function manifestOf(root: string): Partial<Identity> {
+  const read = readerIn(root);
+  const names = namesIn(root).filter((name) => manifestAt(name)?.identity);
+  const inOrder = TOOLCHAINS.flatMap((toolchain) => names.filter((name) => manifestAt(name, [toolchain])));
+  return inOrder.map((name) => identityOf(name, read(name))).find((one) => one?.name ?? one?.version) ?? {};
 }
 
 export async function headingsOf(

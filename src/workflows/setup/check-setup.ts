@@ -1,6 +1,7 @@
 import { quoteSome } from '../../core/text.js';
-import { namesWhere, totalOf } from '../../experiments/test-run.js';
+import { namesWhere, totalOf } from '../../evidence/test-run.js';
 import { describeEnding } from '../../host/processes/process.js';
+import { readRuns } from '../../lab/read-run.js';
 import { EXITS_PROVIDER, evidenceRules, TESTS_PROVIDER } from '../../policy/policy.js';
 import { finding } from '../../verdict/finding.js';
 import type { Call } from '../../workspace/call.js';
@@ -9,7 +10,6 @@ import { guardedRun } from '../../workspace/running/guarded-run.js';
 import { endOfOutput } from '../../workspace/running/output.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
 import { openJudged } from '../../workspace/workspace.js';
-import { readTrial } from '../experiment/read-trial.js';
 
 /** Runs a policy's test commands once, and says what they gave and what stands in the way of a first PROMOTE. */
 export async function checkSetup(call: Call) {
@@ -26,7 +26,7 @@ export async function checkSetup(call: Call) {
   } = await guardedRun(workspace, await sourceStateOf(workspace), call.signal, (options) =>
     runPrepared({ prepare, commands }, (name) => runCommand(workspace, name, call, options)),
   );
-  const { trial } = await readTrial(root, runs, { prepare, tests });
+  const { result: trial } = await readRuns(root, runs, { prepare, tests });
   const failing = namesWhere(trial, ({ failed }) => failed > 0);
   const written = watched.after?.edited ?? [];
   const problems = [

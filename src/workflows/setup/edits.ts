@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { applyEdits, modify, type ParseError, parse as parseJsonc } from 'jsonc-parser/lib/esm/main.js';
 import { isSeq, parseDocument, stringify } from 'yaml';
 import { codeOf, refuse } from '../../core/errors.js';
+import type { Project } from '../../core/files/project.js';
 import { matcher } from '../../core/globs.js';
 import type { JsonObject } from '../../core/json.js';
 import { dig, isObject } from '../../core/json.js';
@@ -9,7 +10,10 @@ import { realPath, statOf, writeAtomically } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 import { POLICY_FILE } from '../../policy/policy.js';
 import type { Setting } from './clients.js';
-import type { Project } from './runners/suite.js';
+
+export interface OpenProject extends Project {
+  root: string;
+}
 
 /** What `init` does to a project's files. It adds, and never removes or replaces what is there. */
 export class Edits {
@@ -18,7 +22,7 @@ export class Edits {
   readonly kept: string[] = [];
   readonly notes: string[] = [];
 
-  constructor(readonly project: Project) {}
+  constructor(readonly project: OpenProject) {}
 
   /** A link could lead out of the project. */
   #isOurs(path: string): boolean {

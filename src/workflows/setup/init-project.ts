@@ -1,24 +1,28 @@
 import { join, posix } from 'node:path';
 import { refuse } from '../../core/errors.js';
+import { dig } from '../../core/json.js';
 import { appendText, makeFolder, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git/git.js';
 import { isOnPath, packedBuild } from '../../host/installation.js';
 import { outputsOf, POLICY_FILE } from '../../policy/policy.js';
+import { litterOf, suitesOf } from '../../runners/proposing/suites.js';
+import type { Suite } from '../../runners/runner.js';
+import { manifestIn } from '../../toolchains/npm.js';
 import { findRoot } from '../../workspace/repository/find-root.js';
 import { projectFiles } from '../../workspace/scan/project-files.js';
 import type { HookClient } from '../hook/clients.js';
 import { HOOK_CLIENTS } from '../hook/clients.js';
 import { BUILD_FILES, githubWorkflow, gitlabPipeline } from './ci-files.js';
 import { CLIENTS } from './clients.js';
+import type { OpenProject } from './edits.js';
 import { Edits } from './edits.js';
-import type { Project, Suite } from './runners/suite.js';
-import { starterPolicy, suitesOf } from './starter-policy.js';
+import { starterPolicy } from './starter-policy.js';
 
 /** A line of .gitignore without its anchors, so that `/reports/` and `reports` compare equal. */
 const unanchored = (line: string) => line.trim().replace(/^(\*\*)?\/|\/\**$/g, '');
 
 /** Adds the lines that .gitignore lacks, and gives them. */
-function ignoreMore(project: Project, wanted: readonly string[]): string[] {
+function ignoreMore(project: OpenProject, wanted: readonly string[]): string[] {
   const text = project.read('.gitignore');
   const known = text.split('\n').map(unanchored);
   const isCovered = (line: string) =>
@@ -35,7 +39,7 @@ function ignoreMore(project: Project, wanted: readonly string[]): string[] {
 }
 
 /** Makes the folders that reports go to, and keeps the reports out of git's sight. */
-function makeRoomFor(project: Project, suites: readonly Suite[]): string[] {
+function makeRoomFor(project: OpenProject, suites: readonly Suite[]): string[] {
   const outputs = suites
     .flatMap(({ tests }) => Object.values(tests).flatMap(outputsOf))
     .filter((path) => !path.includes('*'));
@@ -43,13 +47,13 @@ function makeRoomFor(project: Project, suites: readonly Suite[]): string[] {
     makeFolder(join(project.root, folder));
   // Whether to commit a lock file is the project's own choice.
   const litter = suites
-    .flatMap((suite) => suite.litter ?? [])
+    .flatMap((suite) => litterOf(project, suite))
     .filter((line) => !line.endsWith('.lock') && !project.paths.some((path) => `/${path}`.includes(`/${line}`)));
   return ignoreMore(project, [...outputs.map((path) => `/${path}`), ...litter]);
 }
 
 /** Without `--root`, the project is the repository around the current folder. */
-export async function openProject(folder: string | undefined): Promise<Project> {
+export async function openProject(folder: string | undefined): Promise<OpenProject> {
   const start = realPath(folder ?? '.');
   if (!statOf(start)?.isDirectory()) refuse('root-invalid', '--root is not a folder.');
   const here = await Git.open(start);
@@ -72,10 +76,10 @@ export interface InitOptions {
 }
 
 /** A project that depends on Gatewright runs its own copy. */
-function programIn(project: Project): string[] {
-  return /"gatewright"\s*:\s*"/.test(project.read('package.json'))
-    ? ['npx', '--no', '--', 'gatewright']
-    : ['gatewright'];
+function programIn(project: OpenProject): string[] {
+  const manifest = manifestIn(project, '.');
+  const isDependency = ['dependencies', 'devDependencies'].some((key) => dig(manifest, key, 'gatewright'));
+  return isDependency ? ['npx', '--no', '--', 'gatewright'] : ['gatewright'];
 }
 
 function addAgent(edits: Edits, { client, hook }: InitOptions): void {
@@ -109,9 +113,10 @@ function addAgent(edits: Edits, { client, hook }: InitOptions): void {
 
 async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false, action }: InitOptions): Promise<void> {
   if (!ci) return;
+  const setUps = suites.map(({ toolchain }) => toolchain.ci(edits.project));
   const needs = {
-    install: suites.flatMap(({ install = [] }) => install),
-    packages: suites.flatMap(({ packages = [] }) => packages),
+    install: setUps.flatMap(({ install }) => install),
+    packages: setUps.flatMap(({ packages }) => packages),
     signs: sign,
     action,
   };
@@ -144,21 +149,21 @@ async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false,
 }
 
 /** Writes a starter policy, and the files for an agent and for CI. */
-export async function initProject(project: Project, options: InitOptions) {
+export async function initProject(project: OpenProject, options: InitOptions) {
   const { ci, sign, action } = options;
   if (ci !== 'github' && (sign || action)) refuse('arguments-invalid', '--sign and --action need --ci github.');
   if (action && !/^[\w.-]+\/[\w./-]+@[\w./-]+$/.test(action))
     refuse('arguments-invalid', '--action takes owner/repository@commit.');
-  const suites = suitesOf(project);
+  const suites = await suitesOf(project);
   const edits = new Edits(project);
-  const isNew = edits.create(POLICY_FILE, starterPolicy(project, suites));
+  const isNew = edits.create(POLICY_FILE, await starterPolicy(project, suites));
   const ignored = isNew ? makeRoomFor(project, suites) : [];
   addAgent(edits, options);
   await addCi(edits, suites, options);
   const { written, updated, kept, notes } = edits;
   const toCommit = [...written, ...updated, ...(ignored.length > 0 ? ['.gitignore'] : [])];
   return {
-    found: suites.flatMap(({ runners }) => runners),
+    found: suites.flatMap(({ runners }) => runners.map(({ name }) => name)),
     written,
     updated,
     kept: kept.filter((path) => !updated.includes(path)),

@@ -1,28 +1,12 @@
 import { Document, isScalar, visit } from 'yaml';
+import { findTestSide } from '../../change/test-side.js';
+import type { Project } from '../../core/files/project.js';
 import { matcher } from '../../core/globs.js';
 import type { JsonObject } from '../../core/json.js';
-import { own } from '../../core/json.js';
-import { findTestSide } from '../../experiments/test-side.js';
 import { newestOf } from '../../packs/shipped.js';
 import type { Command } from '../../policy/policy.js';
-import { cargoSuite, dotnetSuite, goSuite, gradleSuite, mavenSuite } from './runners/compiled.js';
-import { nodeSuite } from './runners/node.js';
-import { pythonSuite } from './runners/python.js';
-import type { Project, Suite } from './runners/suite.js';
-
-const FINDERS = [nodeSuite, pythonSuite, goSuite, mavenSuite, gradleSuite, cargoSuite, dotnetSuite];
-
-/** A manifest that is there only for a tool has no tests, and its runner would fail for finding none. */
-export function suitesOf(project: Project): Suite[] {
-  const found = FINDERS.flatMap((find) => find(project) ?? []);
-  const extensions: Record<string, RegExp> = { pytest: /\.py$/, node: /\.[cm]?[jt]s$/ };
-  const hasTests = ({ runners, testFiles }: Suite) => {
-    const isTestFile = matcher(testFiles);
-    const code = own(extensions, runners.join());
-    return runners.length > 0 && (!code || project.paths.some((path) => code.test(path) && isTestFile(path)));
-  };
-  return found.some(hasTests) && found.length > 1 ? found.filter(hasTests) : found;
-}
+import { litterOf } from '../../runners/proposing/suites.js';
+import type { Suite } from '../../runners/runner.js';
 
 /** YAML with each short list on one line. */
 function yamlOf(value: JsonObject): string {
@@ -39,8 +23,8 @@ const distinct = (lists: readonly (readonly string[] | undefined)[]) => [
   ...new Set(lists.flatMap((list) => list ?? [])),
 ];
 
-function testSideOf(project: Project, suites: readonly Suite[]): string[] {
-  const conventions = distinct(suites.map(({ testFiles }) => testFiles));
+function testSideOf(project: Project, suites: readonly Suite[]): Promise<string[]> {
+  const conventions = distinct(suites.flatMap(({ runners }) => runners.map(({ testFiles }) => testFiles)));
   const isConventional = matcher(conventions);
   const others = project.paths.filter((path) => !isConventional(path));
   const named = distinct(suites.map(({ namedFiles }) => namedFiles)).filter((pattern) =>
@@ -49,7 +33,7 @@ function testSideOf(project: Project, suites: readonly Suite[]): string[] {
   return findTestSide(project, [...conventions, ...named]);
 }
 
-export function starterPolicy(project: Project, suites: readonly Suite[]): string {
+export async function starterPolicy(project: Project, suites: readonly Suite[]): Promise<string> {
   const commandsOf = (kind: 'tests' | 'prepare' | 'plain'): Record<string, Command> =>
     Object.assign({}, ...suites.map((suite) => suite[kind]));
   const tests = commandsOf('tests');
@@ -69,12 +53,12 @@ export function starterPolicy(project: Project, suites: readonly Suite[]): strin
     tests: run && {
       run,
       prepare: ifAny(Object.keys(prepare)),
-      testFiles: testSideOf(project, suites),
-      share: ifAny(distinct(suites.map(({ share }) => share))),
+      testFiles: await testSideOf(project, suites),
+      share: ifAny(project.ignored.filter((path) => suites.some(({ toolchain }) => toolchain.needed?.test(path)))),
     },
     commands: exits && { run: exits },
   };
-  const litter = distinct(suites.map((suite) => suite.litter)).map((path) =>
+  const litter = distinct(suites.map((suite) => litterOf(project, suite))).map((path) =>
     `**/${path.replace(/\/$/, '')}`.replace(/node_modules$/, 'node_modules/.{cache,vite,vite-temp}'),
   );
   const found = `# Agents name a command; they never write a command line.

@@ -9,6 +9,7 @@ import { confine, type WorkspaceFile, workspaceFolder } from '../../host/paths.j
 import { HOLDER_VARIABLE } from '../../host/processes/lock.js';
 import { type ProcessResult, type ProcessSpec, runProcess } from '../../host/processes/process.js';
 import { commandNamed, outputsOf } from '../../policy/policy.js';
+import { runnerOf } from '../../runners/runners.js';
 import type { Call } from '../call.js';
 import type { Workspace } from '../workspace.js';
 
@@ -34,7 +35,7 @@ export interface RunOptions extends Partial<ProcessSpec> {
 const DEFAULT_TIMEOUT_SECONDS = 600;
 
 export function requireRunnable({ session, policy }: Workspace, names: readonly string[]): void {
-  for (const name of names) commandNamed(policy, name);
+  for (const name of names) runnerOf(commandNamed(policy, name));
   if (names.length > 0 && !session.settings.allowCommands) {
     refuse(
       'commands-disabled',

@@ -8,7 +8,8 @@ import { LIMITS } from '../../core/limits.js';
 import { sortedSet } from '../../core/order.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
 import { within } from '../../host/paths.js';
-import { inScratchFolder } from '../../host/scratch/folder.js';
+import { inScratchFolder } from '../../host/scratch-folder.js';
+import { pythonPackages } from '../../toolchains/pip.js';
 import type { SourceState } from '../scan/source-state.js';
 import type { Workspace } from '../workspace.js';
 import type { RunOptions } from './commands.js';
@@ -16,27 +17,6 @@ import type { PythonSite } from './python-site.js';
 import { pythonSiteIn } from './python-site.js';
 
 // An install can lead to another checkout, and then green tests say nothing of this one.
-
-const PYTHON_MANIFEST = /(^|\/)(pyproject\.toml|setup\.py|setup\.cfg)$/;
-const NOT_A_PACKAGE = /^(tests?|testing|docs?|examples?|scripts|tools|setup|conftest|noxfile|test_.*)$/;
-
-/** The project's own Python packages and modules, by name, each with the folder that holds it. */
-function pythonPackages(paths: readonly string[]): Map<string, string> {
-  const projects = new Set([
-    '.',
-    ...paths.filter((path) => PYTHON_MANIFEST.test(path)).map((path) => posix.dirname(path)),
-  ]);
-  const holders = new Set(
-    [...projects].flatMap((folder) => [folder, posix.join(folder, 'src'), posix.join(folder, 'lib')]),
-  );
-  const packages = new Map<string, string>();
-  for (const path of paths.filter((one) => one.endsWith('.py'))) {
-    const module = path.replace(/(\/__init__)?\.py$/, '');
-    const name = posix.basename(module);
-    if (holders.has(posix.dirname(module)) && !NOT_A_PACKAGE.test(name)) packages.set(name, posix.dirname(module));
-  }
-  return packages;
-}
 
 /** A copy that is installed among the dependencies is as good as the tree while it has the same content. */
 function isForeign({ root }: Workspace, source: SourceState, folder: string, module: string, file: string): boolean {

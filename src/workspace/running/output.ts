@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { label, withoutRoot } from '../../core/text.js';
-import type { FailureText } from '../../experiments/test-run.js';
+import type { FailureText } from '../../evidence/test-run.js';
 import type { ProcessResult } from '../../host/processes/process.js';
 
 // What a command printed, for a person or an agent to see why it failed.

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Change } from '../../core/change.js';
+import type { Change } from '../../core/files/change.js';
 import { matcher } from '../../core/globs.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
 import type { Tree } from '../../host/git/git.js';

@@ -1,8 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import type { Change } from '../../core/change.js';
+import type { Change } from '../../core/files/change.js';
+import { PathMap } from '../../core/files/path-map.js';
 import type { Matcher } from '../../core/globs.js';
 import { sortBy } from '../../core/order.js';
-import { PathMap } from '../../core/path-map.js';
 import { isDenied, isFile, isFolder, refuseUnreadable, statOf } from '../../host/files.js';
 import { contentId, idOfEntry } from '../../host/git/content-id.js';
 import { convert } from '../../host/git/conversions.js';

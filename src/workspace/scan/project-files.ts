@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ProjectFiles } from '../../core/files/project.js';
 import { sortedSet } from '../../core/order.js';
 import type { PathMapper } from '../../evidence/tables/report-paths.js';
 import { repositoryPaths } from '../../evidence/tables/report-paths.js';
-import type { ProjectFiles } from '../../experiments/test-side.js';
 import { osPath } from '../../host/file-names.js';
 import { statOf, walk } from '../../host/files.js';
 import type { Git } from '../../host/git/git.js';
@@ -12,12 +12,14 @@ import type { SourceState } from './source-state.js';
 
 const MOST_BYTES = 1024 * 1024;
 
-const readerIn = (root: string) => (path: string) => {
-  const stats = statOf(join(root, path));
-  return stats?.isFile() && stats.size <= MOST_BYTES
-    ? new TextDecoder().decode(readFileSync(osPath(join(root, path))))
-    : '';
-};
+export const readerIn =
+  (root: string): ProjectFiles['read'] =>
+  (path: string) => {
+    const stats = statOf(join(root, path));
+    return stats?.isFile() && stats.size <= MOST_BYTES
+      ? new TextDecoder().decode(readFileSync(osPath(join(root, path))))
+      : '';
+  };
 
 /** Maps the paths in reports to the files of a source state. */
 export const pathMapperOf = (root: string, { files }: SourceState): PathMapper =>

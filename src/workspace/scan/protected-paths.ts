@@ -1,37 +1,17 @@
 import { join } from 'node:path';
 import { matcher } from '../../core/globs.js';
-import { own } from '../../core/json.js';
 import { sortedSet } from '../../core/order.js';
 import { quote, quoteSome } from '../../core/text.js';
 import { refuseUnreadable, statOf } from '../../host/files.js';
 import { findPaths } from '../../host/find-files.js';
 import { within } from '../../host/paths.js';
+import { isToolFolder } from '../../toolchains/toolchains.js';
 import { finding } from '../../verdict/finding.js';
 import type { Workspace } from '../workspace.js';
 import type { SourceState } from './source-state.js';
 
-/** Folders that tools fill, and that nobody edits. */
-const TOOL_FOLDERS = [
-  'node_modules',
-  'bower_components',
-  'site-packages',
-  '.venv',
-  '.tox',
-  '.nox',
-  '__pycache__',
-  '.pytest_cache',
-  '.mypy_cache',
-  '.ruff_cache',
-];
-/** Folders that hold dependencies only when they also hold one of these. */
-const DEPENDENCY_MARKS: Record<string, string[]> = {
-  venv: ['pyvenv.cfg'],
-  env: ['pyvenv.cfg'],
-  vendor: ['autoload.php', 'modules.txt', 'bundle'],
-};
-
 export const isDependencyFolder = (absolute: string, name: string): boolean =>
-  TOOL_FOLDERS.includes(name) || (own(DEPENDENCY_MARKS, name) ?? []).some((mark) => statOf(join(absolute, mark)));
+  isToolFolder(name, (mark) => statOf(join(absolute, mark)) !== undefined);
 
 /**
  * The files that match guarded patterns, ignored or not. Dependency folders, caches and nested worktrees are searched

@@ -1,5 +1,5 @@
 import { join, posix } from 'node:path';
-import type { Change } from '../../core/change.js';
+import type { Change } from '../../core/files/change.js';
 import type { Matcher } from '../../core/globs.js';
 import { isFolder, namesIn, statOf } from '../../host/files.js';
 import { idOfEntry } from '../../host/git/content-id.js';

@@ -1,0 +1,39 @@
+import type { JsonObject } from '../core/json.js';
+import { dig, isObject } from '../core/json.js';
+import type { Identity } from '../toolchains/toolchain.js';
+import { manifestAt } from '../toolchains/toolchains.js';
+
+// A manifest belongs to both sides. Only the runner's settings in it are test side.
+
+/** Undefined for text that does not parse. */
+export function parseManifest(path: string, text: string): JsonObject | undefined {
+  try {
+    const document = manifestAt(path)?.parse?.(text.replace(/^\ufeff/, ''));
+    return isObject(document) ? document : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function identityOf(path: string, text: string): Identity | undefined {
+  const document = parseManifest(path, text);
+  return document && manifestAt(path)?.identity?.(document);
+}
+
+function withValue(document: unknown, [key = '', ...rest]: readonly string[], value: unknown): JsonObject {
+  const { [key]: inner, ...others } = isObject(document) ? document : {};
+  const replaced = rest.length > 0 ? withValue(inner, rest, value) : value;
+  return replaced === undefined ? others : { ...(isObject(document) ? document : {}), [key]: replaced };
+}
+
+/** The source side of one version with the test side of another. Both parse, and undefined stands for an absent file. */
+export function mixManifest(path: string, source: string | undefined, tests: string | undefined): string | undefined {
+  const shared = manifestAt(path)?.shared;
+  const versions = [source, tests].map((text) => (text && parseManifest(path, text)) || {});
+  const [ours = {}, theirs] = versions;
+  const differing = shared
+    ?.testSettings(versions)
+    .filter((keys) => JSON.stringify(dig(ours, ...keys)) !== JSON.stringify(dig(theirs, ...keys)));
+  if (!shared || !differing?.length) return source;
+  return shared.print(differing.reduce((document, keys) => withValue(document, keys, dig(theirs, ...keys)), ours));
+}

@@ -1,0 +1,89 @@
+import type { FileDiff } from '../change/file-diff.js';
+import type { Sides } from '../change/sides.js';
+import type { CoverageTable } from '../evidence/tables/coverage.js';
+import type { Intent } from '../policy/intent.js';
+import type { Approvals } from '../verdict/approvals.js';
+import type { Details, Item } from '../verdict/details.js';
+import { itemGrants } from '../verdict/details.js';
+import type { Finding } from '../verdict/finding.js';
+import type { ExperimentFacts } from '../verdict/rules/experiments.js';
+import type { Lab, TrialResult } from './trial.js';
+
+/** All that experiments know of a change before they run a trial. */
+export interface Question {
+  intent: Intent | undefined;
+  /** The metrics that gates read, as far as they apply to this change. */
+  wanted: ReadonlySet<string>;
+  /** False where only the hidden tests are to be run. */
+  comparesWithBase: boolean;
+  /** The commands whose outputs on the base serve as baselines. */
+  baselines: readonly string[];
+  /** The digest of the source. */
+  version: string;
+  sides: Sides;
+  /** Of the changed files that are code. */
+  diffs: { source: readonly FileDiff[]; tests: readonly FileDiff[] };
+  /** The base's files by side, and a digest of its test side. */
+  baseFiles: { source: readonly string[]; tests: readonly string[]; version: string };
+  /** The change's own run, in the workspace. */
+  own: TrialResult;
+  /** What that run measured, if it did. */
+  coverage: Pick<CoverageTable, 'files'>;
+  /** The folder of each test command. */
+  commandFolders: readonly (string | undefined)[];
+  probing: { most: number; seconds: number; atOnce: number; excluded: readonly string[] };
+  /** `replaced` names the change's files that a hidden one takes the place of. */
+  hiddenTests?: { digest: string; replaced: readonly string[] } | undefined;
+  approvals: Approvals;
+  /** The tests that earlier experiments found to be flaky. */
+  flaky: ReadonlySet<string>;
+}
+
+/** What any answer may tell besides its kind. */
+export interface Remarks {
+  details?: Details;
+  warnings?: string[];
+  flaky?: readonly string[];
+  /** The base's trial, and what it says of the tests that fail in the change's own run, by their names. */
+  base?: { run: TrialResult; notes: ReadonlyMap<string, string> };
+}
+
+export interface Measurement extends Remarks {
+  /** What it found, by the finding that each raises, approved or not. */
+  items?: ExperimentFacts['items'];
+  /** How many things it tried. */
+  n?: number;
+  /** The agent has something to mend before the experiments that follow can show anything. */
+  stops?: boolean;
+  /** How many of the change's failures the base has too. */
+  excusedFailures?: number | undefined;
+  probes?: { tried: number; noticed: number; untried: number };
+  hidden?: { failed: number; total: number };
+}
+
+export type Answer =
+  | ({ kind: 'measured' } & Measurement)
+  | ({ kind: 'not-applicable'; reason: string } & Remarks)
+  | ({ kind: 'inconclusive'; finding: Finding } & Remarks);
+
+export type Experiment = (question: Question, lab: Lab) => Promise<Answer>;
+
+/** It ran, and its control held. */
+export const measured = (measurement: Measurement): Answer => ({ kind: 'measured', ...measurement });
+
+/** There was nothing to try. */
+export const notApplicable = (reason: string, remarks: Remarks = {}): Answer => ({
+  kind: 'not-applicable',
+  reason,
+  ...remarks,
+});
+
+/** It should have worked here, and did not. The finding gives the cause and the remedy. */
+export const inconclusive = (finding: Finding, remarks: Remarks = {}): Answer => ({
+  kind: 'inconclusive',
+  finding,
+  ...remarks,
+});
+
+export const unapproved = (approvals: Approvals, code: string, items: readonly Item[]): Item[] =>
+  items.filter((item) => !itemGrants({ code }, [item]).every((grant) => approvals.cover(grant)));

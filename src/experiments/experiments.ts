@@ -1,0 +1,41 @@
+import { baseTests } from './base-tests.js';
+import type { Experiment, Question } from './experiment.js';
+import { failBefore } from './fail-before.js';
+import { hiddenTests } from './hidden-tests.js';
+import { isolation } from './isolation.js';
+import { manifests } from './manifests.js';
+import { newPackages } from './new-packages.js';
+import { oldFailures } from './old-failures.js';
+import { probes } from './probes.js';
+import { silencers } from './silencers.js';
+
+interface Entry {
+  /** Earlier entries. It does not run if one of them was inconclusive, found what must be mended first, or never ran for that reason. */
+  after: readonly string[];
+  /** What counts its findings. It runs if a gate reads that. */
+  metric?: string;
+  /** For one with no metric: whether it is to run. */
+  isAsked?(question: Question): boolean;
+  /** Nothing follows it until its findings are mended or approved. */
+  mustBeClean?: true;
+  run: Experiment;
+}
+
+const restsOnTrees = ({ baselines, wanted }: Question): boolean =>
+  baselines.length > 0 || Object.values(EXPERIMENTS).some(({ metric }) => metric && wanted.has(metric));
+
+// Asking for a test would not help while the new ones cannot run.
+const SOUND_TREES = ['isolation', 'base-tests', 'new-packages'];
+
+/** In the order in which they run. */
+export const EXPERIMENTS: Readonly<Record<string, Entry>> = {
+  'old-failures': { after: [], isAsked: () => true, run: oldFailures },
+  manifests: { after: [], isAsked: (question) => question.comparesWithBase, run: manifests },
+  'new-packages': { after: [], isAsked: (question) => question.comparesWithBase, mustBeClean: true, run: newPackages },
+  isolation: { after: ['old-failures'], isAsked: restsOnTrees, run: isolation },
+  'base-tests': { after: ['isolation'], metric: 'base-tests-lost', run: baseTests },
+  silencers: { after: SOUND_TREES, metric: 'silencers-added', run: silencers },
+  'fail-before': { after: SOUND_TREES, metric: 'work-unproven', mustBeClean: true, run: failBefore },
+  probes: { after: [...SOUND_TREES, 'fail-before'], metric: 'probes-survived', run: probes },
+  'hidden-tests': { after: ['old-failures'], isAsked: (question) => !!question.hiddenTests, run: hiddenTests },
+};

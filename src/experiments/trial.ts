@@ -1,0 +1,56 @@
+import type { Version } from '../change/sides.js';
+import type { TestRun } from '../evidence/test-run.js';
+
+/** One alteration of a tree, made before anything runs. Only a plain file that is there is written or appended to. */
+export type Edit =
+  | { kind: 'write'; path: string; text: string }
+  | { kind: 'append'; path: string; text: string }
+  | { kind: 'remove'; path: string }
+  /** Lays the operator's tests over the tree. Their content never reaches an experiment. */
+  | { kind: 'hidden-tests'; digest: string };
+
+/** One run of the policy's tests, on a tree that has one version of each side. */
+export interface TrialSpec {
+  /** What the reply calls it. Two specs that differ only here, or in `timeoutMs`, are one trial. */
+  name: string;
+  source: Version;
+  tests: Version;
+  edits?: readonly Edit[];
+  /** Stops at the first failure, where the runner can. */
+  bail?: boolean;
+  /** Commands to run besides the tests, and to keep the outputs of. */
+  collect?: readonly string[];
+  /** The same trial once more. It is never taken from the cache, and replaces what is there. */
+  repeat?: number;
+  /** For each command, in place of the policy's limit. */
+  timeoutMs?: number;
+}
+
+export interface TrialResult extends TestRun {
+  /** By command. */
+  exits: Record<string, number | null>;
+  /** The collected result files, with paths relative to the tree. */
+  outputs: { command: string; path: string; bytes: Uint8Array }[];
+  /** What injected code noted. */
+  notes: string;
+  durationMs: number;
+  /** An earlier call ran it. */
+  cached?: boolean;
+}
+
+/** Runs trials, in any order or at once, and each only once. Results come in the order of their specs. */
+export interface Lab {
+  run(specs: readonly TrialSpec[]): Promise<TrialResult[]>;
+}
+
+export async function runOne(lab: Lab, spec: TrialSpec): Promise<TrialResult> {
+  const [result] = await lab.run([spec]);
+  if (!result) throw new Error(`The lab gave no result for the trial "${spec.name}".`);
+  return result;
+}
+
+/** The change as it is, in a scratch tree. Only a test that passes here shows anything. */
+export const CONTROL: TrialSpec = { name: 'control', source: 'change', tests: 'change' };
+
+/** How long to wait for a run that may never end, given one that did. */
+export const patienceFor = ({ durationMs }: TrialResult): number => 3 * durationMs + 5_000;

@@ -1,0 +1,48 @@
+import { basename } from 'node:path';
+import type { Language as Grammar, Node, Query } from 'web-tree-sitter';
+import { installedPath } from '../core/installed.js';
+import type { Language, Match, Span } from './language.js';
+
+// The one place that knows the parser. It and each grammar are loaded only when a change needs them.
+
+/** Past this a file is generated, and is not parsed. */
+export const MOST_PARSED_LENGTH = 1024 * 1024;
+
+const shipped = (file: string) => installedPath('dist', basename(file));
+
+async function loadRuntime() {
+  const runtime = await import('web-tree-sitter');
+  await runtime.Parser.init({ locateFile: shipped });
+  return { runtime, parser: new runtime.Parser() };
+}
+
+let loading: ReturnType<typeof loadRuntime> | undefined;
+const grammars = new Map<string, Promise<Grammar>>();
+const queries = new Map<string, Query>();
+
+const spanOf = (node: Node, text: string): Span => ({
+  from: node.startIndex,
+  to: node.endIndex,
+  line: node.startPosition.row + 1,
+  lastLine: node.endPosition.row + 1,
+  text: text.slice(node.startIndex, node.endIndex),
+});
+
+/** What a query matches in a text. A match with a syntax error inside it is left out, unless `tolerant` is set. */
+export async function matchesIn(language: Language, text: string, source: string, tolerant = false): Promise<Match[]> {
+  loading ??= loadRuntime();
+  const { runtime, parser } = await loading;
+  const pending = grammars.get(language.name) ?? runtime.Language.load(shipped(language.grammar));
+  grammars.set(language.name, pending);
+  const grammar = await pending;
+  const query = queries.get(language.name + source) ?? new runtime.Query(grammar, source);
+  queries.set(language.name + source, query);
+  const tree = parser.setLanguage(grammar).parse(text);
+  try {
+    return (tree ? query.matches(tree.rootNode) : [])
+      .filter(({ captures }) => tolerant || !captures.some(({ node }) => node.hasError))
+      .map(({ captures }) => Object.fromEntries(captures.map(({ name, node }) => [name, spanOf(node, text)])));
+  } finally {
+    tree?.delete();
+  }
+}

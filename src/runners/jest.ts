@@ -1,0 +1,26 @@
+import { npm } from '../toolchains/npm.js';
+import type { Runner } from './runner.js';
+import { NPM_TEST_FILES, program, without } from './runner.js';
+
+export const jest: Runner = {
+  name: 'jest',
+  toolchain: npm,
+  find: (argv) => Math.max(program(/^jest(\.js)?$/)(argv), program(/^(react-scripts|craco)$/, 'test')(argv)),
+  testFiles: [...NPM_TEST_FILES, '**/jest*.config.*', '**/jest.{config,setup}.*'],
+  bailArgs: ['--bail=1'],
+  scripted: {
+    output: 'jest-results.json',
+    // Unlike jest-junit, this report has the suites that failed to load.
+    args: (given, output) => [
+      '--ci',
+      '--json',
+      `--outputFile=${output}`,
+      '--watchAll=false',
+      ...without(
+        given,
+        /^(--ci|--json|--watch.*|-u|--updateSnapshot|-o|--onlyChanged|-b|--bail.*)$/,
+        /^--outputFile(=|$)/,
+      ),
+    ],
+  },
+};

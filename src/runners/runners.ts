@@ -1,0 +1,46 @@
+import { refuse } from '../core/errors.js';
+import { quote, quoteSome } from '../core/text.js';
+import type { Command } from '../policy/policy.js';
+import { cargoTest } from './cargo-test.js';
+import { dotnetTest } from './dotnet-test.js';
+import { goTest } from './go-test.js';
+import { gradleTest } from './gradle-test.js';
+import { jest } from './jest.js';
+import { mocha } from './mocha.js';
+import { nodeTest } from './node-test.js';
+import { pytest } from './pytest.js';
+import type { Runner } from './runner.js';
+import { surefire } from './surefire.js';
+import { vitest } from './vitest.js';
+
+export const RUNNERS: readonly Runner[] = [
+  vitest,
+  jest,
+  mocha,
+  nodeTest,
+  pytest,
+  goTest,
+  surefire,
+  gradleTest,
+  cargoTest,
+  dotnetTest,
+];
+
+/** The runner that a command names, or else the one that its words show. */
+export function runnerOf({ runner, argv }: Pick<Command, 'runner' | 'argv'>): Runner | undefined {
+  if (runner === undefined) return RUNNERS.find(({ find }) => find(argv.map(String)) >= 0);
+  const names = RUNNERS.map(({ name }) => name);
+  return (
+    RUNNERS.find(({ name }) => name === runner) ??
+    refuse('policy-invalid', `A command has the runner ${quote(runner)}. The runners are ${quoteSome(names, 30)}.`)
+  );
+}
+
+/** What to add to a command so that it stops at its first failure, where that is known. */
+export function bailArgsOf(command: Command): string[] {
+  const { argv, bailArgs } = command;
+  const known = runnerOf(command)?.bailArgs;
+  if (bailArgs || !known) return bailArgs?.map(String) ?? [];
+  // npm would take them for its own.
+  return argv[0] === 'npm' && !argv.includes('--') ? ['--', ...known] : known;
+}

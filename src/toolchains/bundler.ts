@@ -1,0 +1,8 @@
+import type { Toolchain } from './toolchain.js';
+
+export const bundler: Toolchain = {
+  name: 'Bundler',
+  manifests: [{ file: /^Gemfile$/ }],
+  installs: { vendor: ['bundle'] },
+  ci: () => ({ install: ['bundle install'], packages: ['ruby-bundler'] }),
+};

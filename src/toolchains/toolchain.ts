@@ -1,0 +1,57 @@
+import type { Project } from '../core/files/project.js';
+import type { JsonObject } from '../core/json.js';
+import { dig } from '../core/json.js';
+
+export interface Identity {
+  name: string | undefined;
+  version: string | undefined;
+}
+
+/** A file that makes its folder a package. */
+export interface Manifest {
+  /** Matches the file's own name. */
+  file: RegExp;
+  /** It is source side even where `testFiles` matches it. */
+  isSourceWhole?: true;
+  /** Throws on text that does not parse. */
+  parse?(text: string): JsonObject;
+  identity?(document: JsonObject): Identity;
+  /** For a manifest that both sides have a part in. */
+  shared?: {
+    /** The paths of the runner's settings, given each version of the manifest. */
+    testSettings(versions: JsonObject[]): string[][];
+    print(document: JsonObject): string;
+  };
+}
+
+/** What a CI job needs before it can run a project's tests. */
+export interface CiSetUp {
+  /** Shell commands that install the project's dependencies. */
+  install: string[];
+  /** Debian packages. */
+  packages: string[];
+}
+
+/** How the projects of one package manager are laid out, installed and built. */
+export interface Toolchain {
+  name: string;
+  manifests: Manifest[];
+  /** Matches the paths of lock files, and of whatever else names dependencies. */
+  locks?: RegExp;
+  /** Folders of installed packages, by name, each with the files of which one shows that it is such a folder. */
+  installs?: Record<string, string[]>;
+  /** The names of other folders that tools fill, and that nobody edits. */
+  caches?: string[];
+  /** What the commands of a trial get. `folder` is for builds, and is kept between trials. */
+  variables?(folder: string): Record<string, string>;
+  /** Folders and files that a run leaves. */
+  litter?(project: Project): string[];
+  /** Matches the ignored files that a scratch tree needs. */
+  needed?: RegExp;
+  ci(project: Project): CiSetUp;
+}
+
+export function identityIn(table: unknown): Identity {
+  const text = (key: string) => [dig(table, key)].find((value) => typeof value === 'string');
+  return { name: text('name'), version: text('version') };
+}
