@@ -13,6 +13,7 @@ import { type Judging, judgeGate } from './judge.js';
 import type { Section } from './metrics.js';
 import { type Metrics, metricsSchema } from './metrics.js';
 import { type GateReport, type GateRow, gateReportSchema } from './report.js';
+import { upgradedReport } from './upgrade.js';
 import { judgeIntegrity, requireSealedUpstream, type Upstream } from './upstream.js';
 
 /** The library's caller is trusted with all of these. The server derives them itself. */
@@ -109,9 +110,7 @@ function requireRanProviders({ spec }: GateBinding, { registry, metrics }: Evalu
 }
 
 /** Pure and deterministic: every pin is checked before any gate sees a metric. */
-export const evaluateGates = (input: EvaluationInput): GateReport => reportFor(input, true);
-
-function reportFor(input: EvaluationInput, methodsAsWritten: boolean): GateReport {
+export function evaluateGates(input: EvaluationInput): GateReport {
   const now = parseAs(instantSchema, input.now, 'clock-invalid', 'now');
   const resolved = resolveGateBinding(input);
   const { binding, gates, parameters } = resolved;
@@ -134,7 +133,6 @@ function reportFor(input: EvaluationInput, methodsAsWritten: boolean): GateRepor
     now,
     integrity,
     attempts: {},
-    methodsAsWritten,
     estimates: new Map(),
   };
   const rows = gates.flatMap((gate) => judgeGate(gate, judging)).map(({ row }) => row);
@@ -162,10 +160,7 @@ export function validateGateReport(
   const reasons = reportProblems(report);
   if (report.binding.digest !== digestOf(input.binding)) reasons.push('report-binding-mismatch');
   if (report.binding.digest !== input.trustedBindingDigest) reasons.push('report-binding-untrusted');
-  const asWritten = report.gateEvidence.some(({ statistic }) => statistic?.method === 'newcombe');
-  const again = attempt(() =>
-    reportFor({ ...input, now: report.evaluatedAt, attestation: report.attestation }, asWritten),
-  );
+  const again = attempt(() => evaluateGates({ ...input, now: report.evaluatedAt, attestation: report.attestation }));
   if (again instanceof GatewrightError)
     return { valid: false, reasons: [...reasons, `report-reevaluation:${again.code}`] };
   const parts = { holdout: 'holdout', metricsDigest: 'metrics', upstream: 'upstream', decision: 'decision' } as const;
@@ -174,6 +169,6 @@ export function validateGateReport(
   }
   for (const pin of again.packs)
     if (!report.packs.some((other) => sameJson(pin, other))) reasons.push(`report-pack-mismatch:${pin.id}`);
-  if (!sameJson(report, again)) reasons.push('report-reevaluation-mismatch');
+  if (!sameJson(upgradedReport(report, again), again)) reasons.push('report-reevaluation-mismatch');
   return { valid: reasons.length === 0, reasons };
 }

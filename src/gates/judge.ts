@@ -22,8 +22,6 @@ export interface Judging {
   attempts: Readonly<Record<string, number>>;
   /** The keys of the gates whose sample may grow from look to look. */
   sequential?: readonly string[] | undefined;
-  /** Rows name a method as their gate does. Those of the first release call `newcombe` by its full name. */
-  methodsAsWritten?: boolean | undefined;
   estimates: Estimates;
 }
 
@@ -76,8 +74,9 @@ function statisticalReasons(gate: StatisticalGate): { pass: Reason; fail: Reason
 export const isSequential = (gate: StatisticalGate, { sequential }: Pick<Judging, 'sequential'>): boolean =>
   sequential?.includes(attemptKey(gate)) === true;
 
-const methodName = (gate: StatisticalGate, { method }: Interval, { methodsAsWritten }: Judging): Method =>
-  methodsAsWritten && method === 'newcombe-10' && gate.statistic.method === 'newcombe' ? 'newcombe' : method;
+/** Rows name a method as their gate does. */
+const methodName = (gate: StatisticalGate, { method }: Interval): Method =>
+  method === 'newcombe-10' && gate.statistic.method === 'newcombe' ? 'newcombe' : method;
 
 /**
  * Passes unless the whole interval is below the margin. A higher level would make that easier, so retries spend none of
@@ -88,7 +87,7 @@ function judgeHarm(gate: StatisticalGate, bound: BoundGate, observation: Observa
   const interval = estimateOnce(judging.estimates, gate, observation, levelBps);
   if (typeof interval === 'string') return insufficient(interval);
   const { lowerBps, upperBps, estimateBps } = interval;
-  const method = methodName(gate, interval, judging);
+  const method = methodName(gate, interval);
   const shown = { statistic: { method, levelBps, lowerBps, upperBps, estimateBps }, threshold: thresholdOf(bound) };
   if (upperBps >= bound.marginBps) return { ...passed('not-shown-worse'), ...shown };
   const best = estimateOnce(judging.estimates, gate, observation.favourable ?? observation, levelBps);
@@ -106,7 +105,7 @@ function judgeStatistic(gate: StatisticalGate, bound: BoundGate, observation: Ob
   const interval = estimateOnce(judging.estimates, gate, observation, levelBps, isSequential(gate, judging));
   if (typeof interval === 'string') return { ...insufficient(interval), ...events };
   const { lowerBps, upperBps, estimateBps } = interval;
-  const method = methodName(gate, interval, judging);
+  const method = methodName(gate, interval);
   const shown = {
     ...events,
     statistic: { method, levelBps, lowerBps, upperBps, estimateBps },

@@ -9,7 +9,6 @@ import type { Grant } from './finding.js';
 import { grantKey, grantSchema } from './finding.js';
 import type { UsedApproval } from './record-context.js';
 import { viaSchema } from './record-context.js';
-import { isLossCode } from './rules/evidence.js';
 
 export const approvalSchema = z.strictObject({
   format: z.literal(formatOf('approval')),
@@ -29,13 +28,8 @@ export interface SignedApproval {
   digest: string;
   keyId: string;
   body: Pick<Approval, 'workspaceId' | 'grants' | 'via' | 'by'>;
-  /** For a review, which names no grants: whether its commit has the content that one is about. */
+  /** Whether it also covers a grant that it does not name, as a review covers the content of its commit. */
   covers?(grant: Grant): boolean;
-  /**
-   * The first release approved a lost test by its name alone. Such a grant holds against the baselines that its report
-   * used or, where that report is not at hand, until the approval has been merged.
-   */
-  unversioned?: string[] | typeof ANY;
 }
 
 /** The keys whose approvals count, where the policy names reviewers. The server's own is never among them. */
@@ -45,33 +39,22 @@ export function reviewersOf(policy: Policy, serverPublicKey: string): TrustRoot 
   return { ...trustRoot, keys: trustRoot.keys.filter(({ publicKey }) => publicKey !== serverPublicKey) };
 }
 
-const ANY = 'any';
-
-export const lacksVersion = ({ code, version }: Grant): boolean => version === undefined && isLossCode(code);
-
-const versioned = (grant: Grant, { unversioned = [] }: SignedApproval): Grant[] =>
-  lacksVersion(grant) ? [unversioned].flat().map((version) => ({ ...grant, version })) : [grant];
-
 /** What people have approved for one workspace, and which of those approvals a call relied on. */
 export class Approvals {
   readonly #byGrant = new Map<string, SignedApproval>();
-  readonly #reviews: SignedApproval[];
+  readonly #unnamed: SignedApproval[];
   readonly #used = new Set<SignedApproval>();
 
   constructor(workspaceId: string, approvals: readonly SignedApproval[]) {
-    this.#reviews = approvals.filter(({ covers }) => covers);
+    this.#unnamed = approvals.filter(({ covers }) => covers);
     for (const approval of approvals.filter(({ body }) => body.workspaceId === workspaceId))
-      for (const grant of approval.body.grants.flatMap((one) => versioned(one, approval)))
-        this.#byGrant.set(grantKey(grant), approval);
+      for (const grant of approval.body.grants) this.#byGrant.set(grantKey(grant), approval);
   }
 
   /** The key that approved this, if any did. */
   approverOf(grant: Grant): string | undefined {
-    if (this.#byGrant.size + this.#reviews.length === 0) return undefined;
-    const approval =
-      this.#byGrant.get(grantKey(grant)) ??
-      this.#byGrant.get(grantKey({ ...grant, version: ANY })) ??
-      this.#reviews.find((review) => review.covers?.(grant));
+    if (this.#byGrant.size + this.#unnamed.length === 0) return undefined;
+    const approval = this.#byGrant.get(grantKey(grant)) ?? this.#unnamed.find((review) => review.covers?.(grant));
     if (approval) this.#used.add(approval);
     return approval?.keyId;
   }
@@ -81,11 +64,11 @@ export class Approvals {
   }
 
   find(digest: string): SignedApproval | undefined {
-    return [...this.#byGrant.values(), ...this.#reviews].find((approval) => approval.digest === digest);
+    return [...this.#byGrant.values(), ...this.#unnamed].find((approval) => approval.digest === digest);
   }
 
   all(): string[] {
-    return sortedSet([...this.#byGrant.values(), ...this.#reviews].map(({ digest }) => digest));
+    return sortedSet([...this.#byGrant.values(), ...this.#unnamed].map(({ digest }) => digest));
   }
 
   used(): UsedApproval[] {

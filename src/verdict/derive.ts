@@ -6,6 +6,7 @@ import { requireFrozenFirst } from '../gates/holdout.js';
 import type { Judged, Judging } from '../gates/judge.js';
 import { judgeGate } from '../gates/judge.js';
 import type { Estimates } from '../gates/statistic.js';
+import { upgradedReport, upgradedRows } from '../gates/upgrade.js';
 import { judgeIntegrity, sealUpstream, serverIntegrity } from '../gates/upstream.js';
 import { digestOf, sameJson } from '../integrity/digest.js';
 import type { Gate } from '../packs/pack.js';
@@ -39,7 +40,6 @@ export function judgingFor(
     integrity: undefined,
     attempts: Object.fromEntries(inputs.spendAlpha ? inputs.attempts.map(({ key, attempt }) => [key, attempt]) : []),
     sequential: inputs.attempts.filter(({ sequential }) => sequential).map(({ key }) => key),
-    methodsAsWritten: inputs.methodsAsWritten,
     estimates,
   };
 }
@@ -130,7 +130,10 @@ export function deriveEvaluation(
 }
 
 export function requireRederivable(evaluation: Evaluation, builtIns: BuiltIns): void {
-  if (!sameJson(deriveEvaluation(evaluation, builtIns).evaluation, evaluation)) {
+  const derived = deriveEvaluation(evaluation, builtIns).evaluation;
+  const report = upgradedReport(evaluation.report, derived.report);
+  const floorRows = upgradedRows(evaluation.floorRows, derived.floorRows);
+  if (!sameJson(derived, { ...evaluation, report, floorRows })) {
     refuse(
       'report-reevaluation-mismatch',
       'Evaluating the recorded inputs again gives another result, so the record is not genuine.',

@@ -58,7 +58,7 @@ const inputsSchema = z.strictObject({
   runs: z.array(z.strictObject({ name: z.string(), ending: z.string(), ok: z.boolean() })),
   metrics: metricsSchema,
   holdout: holdoutSchema,
-  /** Records of the first release lack it, and derive as they did then. */
+  /** Records of 0.2.0 have it. Nothing reads it. */
   methodsAsWritten: z.literal(true).optional(),
   spendAlpha: z.boolean(),
   attempts: z.array(

@@ -112,7 +112,6 @@ export function recordedInputs(facts: Facts, approvals: Approvals): RecordedInpu
     runs: facts.runs.map(({ name, ending, ok }) => ({ name, ending, ok })),
     metrics: facts.metrics,
     holdout: holdoutOf(binding, study, now),
-    methodsAsWritten: true,
     spendAlpha,
     attempts: recordedAttempts(facts.tries, spendAlpha),
     approvals: approvals.used(),

@@ -11,12 +11,10 @@ import { mayElicit, namesReviewers } from '../policy/policy.js';
 import { readCache, writeCache } from '../store/cache-file.js';
 import { keyOf } from '../store/store.js';
 import type { SignedApproval } from '../verdict/approvals.js';
-import { Approvals, approvalSchema, lacksVersion, reviewersOf } from '../verdict/approvals.js';
-import { evaluationSchema } from '../verdict/evaluation.js';
-import { baselineVersion } from '../verdict/rules/evidence.js';
+import { Approvals, approvalSchema, reviewersOf } from '../verdict/approvals.js';
 import { storedRecord } from './records.js';
 import { reviewApprovals } from './reviews.js';
-import { baseTreeOf } from './scan/source-state.js';
+import { upgradedApproval } from './stored/upgrade.js';
 import type { Workspace } from './workspace.js';
 
 interface Found {
@@ -54,17 +52,6 @@ function approvalFiles(workspace: Workspace, reviewers: TrustRoot): Found[] {
   });
 }
 
-async function unversionedScope(
-  workspace: Workspace,
-  report: string,
-  path: string | undefined,
-): Promise<SignedApproval['unversioned']> {
-  const record = await storedRecord(workspace, report, ['evaluation']);
-  if (!record) return path && (await baseTreeOf(workspace))?.has(path) ? [] : 'any';
-  const { evidence } = bodyOf(record, 'evaluation', evaluationSchema);
-  return evidence.map(({ provider }) => baselineVersion(evidence, provider));
-}
-
 export async function approvalsOf(workspace: Workspace): Promise<Approvals> {
   const { policy, session } = workspace;
   const reviewers = namesReviewers(policy) ? reviewersOf(policy, session.key().publicKey) : undefined;
@@ -72,10 +59,8 @@ export async function approvalsOf(workspace: Workspace): Promise<Approvals> {
   for (const { record, path } of reviewers ? approvalFiles(workspace, reviewers) : await storedApprovals(workspace)) {
     const body = bodyOf(record, 'approval', approvalSchema);
     if (body.via === 'elicitation' && !mayElicit(policy)) continue;
-    const unversioned = body.grants.some(lacksVersion)
-      ? await unversionedScope(workspace, body.report, path)
-      : undefined;
-    signed.push({ digest: record.digest, keyId: record.envelope.signatures[0].keyid, body, unversioned });
+    const keyId = record.envelope.signatures[0].keyid;
+    signed.push({ digest: record.digest, keyId, ...(await upgradedApproval(workspace, body, path)) });
   }
   return new Approvals(workspace.id, [...signed, ...(await reviewApprovals(workspace))]);
 }

@@ -10,7 +10,7 @@ import type { Details } from '../../verdict/details.js';
 import { digestOfItems, itemGrants } from '../../verdict/details.js';
 import type { Finding, Grant } from '../../verdict/finding.js';
 import { contextOfQuestion, describeItem } from '../../verdict/next-steps.js';
-import { detailsOf } from '../../workspace/details.js';
+import { detailsOf } from '../../workspace/stored/details.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
 /** What a person is asked to accept. */

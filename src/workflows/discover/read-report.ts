@@ -7,7 +7,7 @@ import { bodyOf } from '../../integrity/signed-record.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
 import type { Call } from '../../workspace/call.js';
-import { detailsOf } from '../../workspace/details.js';
+import { detailsOf } from '../../workspace/stored/details.js';
 import { readRecord } from '../../workspace/records.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
 

@@ -4,7 +4,7 @@ import type { Details } from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
-import { detailsOf } from '../../workspace/details.js';
+import { detailsOf } from '../../workspace/stored/details.js';
 import { readRecord } from '../../workspace/records.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { openWorkspace } from '../../workspace/workspace.js';

@@ -14,6 +14,7 @@ import type { SignedRecord } from '../../integrity/signed-record.js';
 import { recordIn } from '../../integrity/signed-record.js';
 import { digestIn, readDocument, readRecord, storedRecord } from '../../workspace/records.js';
 import { trustOf } from '../../workspace/signers.js';
+import { unorderedPackages } from '../../workspace/stored/upgrade.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
 const KIND = 'execution-package';
@@ -65,19 +66,17 @@ async function knownPackages(workspace: Workspace, keys: readonly string[]): Pro
   return [...known.values()];
 }
 
-/** A feature's packages that no other continues, the newest first. `unlogged` also reads those of the first release. */
+/** A feature's packages that no other continues, the newest first. It looks among its recent builds, or else in `others`. */
 export async function latestPackages(
   workspace: Workspace,
   featureId: string,
-  unlogged = false,
+  others: readonly string[] = [],
 ): Promise<KnownPackage[]> {
-  const { store } = workspace;
-  const order = await store.holders(buildsOf(featureId));
-  const keys =
-    unlogged && order.length === 0
-      ? await store.backend.keys(KIND)
-      : order.filter(digestIn).slice(-RECENT_BUILDS).map(hexOf);
-  const known = await knownPackages(workspace, keys);
+  const order = await workspace.store.holders(buildsOf(featureId));
+  const known = await knownPackages(
+    workspace,
+    order.length > 0 ? order.filter(digestIn).slice(-RECENT_BUILDS).map(hexOf) : others,
+  );
   const all = known.filter(({ record: { body } }) => body.featureId === featureId && body.workspaceId === workspace.id);
   const continued = new Set(all.map(({ record }) => record.body.previous));
   const versionOf = ({ record }: KnownPackage) => Number(record.body.packageVersion ?? 1);
@@ -87,7 +86,7 @@ export async function latestPackages(
 }
 
 export async function newestPackage(workspace: Workspace, featureId: string): Promise<string> {
-  const [newest, ...others] = await latestPackages(workspace, featureId, true);
+  const [newest, ...others] = await latestPackages(workspace, featureId, await unorderedPackages(workspace.store));
   if (!newest) {
     const all = await knownPackages(workspace, await workspace.store.backend.keys(KIND));
     const features = sortedSet(all.map(({ record }) => String(record.body.featureId)));

@@ -14,6 +14,7 @@ import type { BindingName } from '../../policy/policy.js';
 import { BINDING_NAMES, POLICY_FILE, parsePolicy } from '../../policy/policy.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import { sourceChanges, statesOf } from '../../workspace/scan/source-state.js';
+import { wholePolicyDigests } from '../../workspace/stored/upgrade.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Checkout } from '../verify/genuine.js';
 
@@ -72,10 +73,9 @@ export async function stateFor(
     ? (await sourceChanges({ ...workspace, base: commit }, source))?.map(({ path }) => path)
     : undefined;
 
-  // The first release bound the whole policy.
   const isSamePolicy =
     then !== undefined && withoutKeys(attempt(() => parsePolicy(then, POLICY_FILE))) === withoutKeys(workspace.policy);
-  for (const whole of [workspace.digest, ...(isSamePolicy ? [digestOf(then)] : [])]) {
+  for (const whole of wholePolicyDigests(workspace, isSamePolicy ? then : undefined)) {
     const { policyDigest } = await deriveBindings(workspace, source, whole);
     if (policyDigest === content.bindings.policyDigest) bindings.policyDigest = policyDigest;
   }

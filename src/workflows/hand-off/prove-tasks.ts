@@ -16,7 +16,7 @@ import type { Evaluation } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
 import { guardedRun } from '../../workspace/running/guarded-run.js';
 import { sourceChanges } from '../../workspace/scan/source-state.js';
-import { testNamesIn } from '../../workspace/test-names.js';
+import { testNamesIn } from '../../workspace/stored/test-names.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { planEvaluation } from '../evaluate/plan.js';
 

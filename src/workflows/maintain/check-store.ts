@@ -9,11 +9,12 @@ import type { Slot } from '../../store/store.js';
 import { holderKey, keyOf, LOST, type Store, slotSchema, slotSpace } from '../../store/store.js';
 import { ANY_GATE } from '../../verdict/rules/release.js';
 import type { Call } from '../../workspace/call.js';
-import { detailsSchema, namesSchema } from '../../workspace/details.js';
+import { detailsSchema } from '../../workspace/stored/details.js';
 import { historySchema } from '../../workspace/history.js';
 import { accessSchema, failureSchema, freezeSchema, markSchema, storedBindingSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
-import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/test-names.js';
+import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/stored/test-names.js';
+import { itemNamesSchema } from '../../workspace/stored/upgrade.js';
 import { openWorkspace } from '../../workspace/workspace.js';
 
 interface Damage {
@@ -32,7 +33,7 @@ const LEDGER_SCHEMAS: Record<string, z.ZodType> = {
   history: historySchema,
   holders: slotSchema,
   intent: markSchema,
-  'item-names': namesSchema,
+  'item-names': itemNamesSchema,
   look: markSchema,
   nudge: markSchema,
   'run-end': markSchema,

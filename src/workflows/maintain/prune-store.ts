@@ -10,7 +10,7 @@ import { historyBefore } from '../../workspace/history.js';
 import { artifactFolder, failuresOn, markSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
-import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/test-names.js';
+import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/stored/test-names.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { openGoverned } from '../../workspace/workspace.js';
 

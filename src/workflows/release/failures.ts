@@ -8,7 +8,7 @@ import { itemGrants } from '../../verdict/details.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import { baselineVersion } from '../../verdict/rules/evidence.js';
 import type { Failure } from '../../verdict/rules/release.js';
-import { detailsOf } from '../../workspace/details.js';
+import { detailsOf } from '../../workspace/stored/details.js';
 import { failuresOn } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import type { Workspace } from '../../workspace/workspace.js';

@@ -1,10 +1,10 @@
 import { deflateSync, inflateSync } from 'node:zlib';
 import * as z from 'zod';
-import type { TestNames } from '../evidence/tables/tests.js';
-import { hexOf } from '../integrity/digest.js';
-import { keyOf } from '../store/store.js';
-import { mark, markSchema } from './ledgers.js';
-import type { Workspace } from './workspace.js';
+import type { TestNames } from '../../evidence/tables/tests.js';
+import { hexOf } from '../../integrity/digest.js';
+import { keyOf } from '../../store/store.js';
+import { mark, markSchema } from '../ledgers.js';
+import type { Workspace } from '../workspace.js';
 
 // Which tests passed in each evaluation, for the tasks that name theirs. Evaluations with the same outcomes share one list.
 

@@ -1,22 +1,16 @@
 import * as z from 'zod';
-import { mapValues } from '../core/json.js';
-import { hexOf } from '../integrity/digest.js';
-import { formatOf } from '../integrity/signed-record.js';
-import type { Details } from '../verdict/details.js';
-import { itemSchema, named } from '../verdict/details.js';
-import type { Workspace } from './workspace.js';
+import { hexOf } from '../../integrity/digest.js';
+import { formatOf } from '../../integrity/signed-record.js';
+import type { Details } from '../../verdict/details.js';
+import { itemSchema } from '../../verdict/details.js';
+import { upgradedDetails } from './upgrade.js';
+import type { Workspace } from '../workspace.js';
 
 // Test names, item ids and messages stay in the store, and out of the signed record.
 
 export const detailsSchema = z.object({
   format: z.literal(formatOf('details')),
   details: z.record(z.string(), z.array(itemSchema)),
-});
-
-/** What the first release kept in their place. */
-export const namesSchema = z.object({
-  format: z.literal(formatOf('item-names')),
-  names: z.record(z.string(), z.array(z.string())),
 });
 
 export async function storeDetails({ store }: Workspace, report: string, all: Details): Promise<Details> {
@@ -28,5 +22,5 @@ export async function storeDetails({ store }: Workspace, report: string, all: De
 
 export async function detailsOf({ store }: Workspace, report: string): Promise<Details> {
   const kept = await store.get('details', hexOf(report), detailsSchema);
-  return kept?.details ?? mapValues((await store.get('item-names', hexOf(report), namesSchema))?.names ?? {}, named);
+  return kept?.details ?? (await upgradedDetails(store, report));
 }
