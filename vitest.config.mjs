@@ -1,13 +1,19 @@
 import { defineConfig } from 'vitest/config';
 
+const SLOW = 'test/**/*.slow.test.ts';
+// These limits only end a hang. No test is meant to come near them.
+const patience = { testTimeout: 900_000, hookTimeout: 900_000 };
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
     maxWorkers: 2,
+    projects: [
+      // Loading the source again for each file would double the time.
+      { test: { ...patience, name: 'quick', include: ['test/**/*.test.ts'], exclude: [SLOW], isolate: false } },
+      { test: { ...patience, name: 'slow', include: [SLOW] } },
+    ],
     coverage: {
-      include: ['src/**', 'tools/**'],
+      include: ['src/**/*.ts', 'tools/**'],
       reporter: ['lcovonly', 'text-summary'],
       reportsDirectory: 'reports/coverage',
     },

@@ -46,8 +46,8 @@ const builds = await Promise.all([
     outExtension: { '.js': '.cjs' },
     format: 'cjs',
     supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '__filename' },
-    banner: { js: '(function (require, __filename) {' },
+    define: { 'import.meta.url': '__url' },
+    banner: { js: '(function (require, __url) {' },
     footer: { js: '})' },
   }),
   build({

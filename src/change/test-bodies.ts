@@ -1,5 +1,6 @@
+import type { Language } from '../languages/language.js';
 import { languageOf } from '../languages/languages.js';
-import { matchesIn } from '../languages/parser.js';
+import { matchesIn, parses } from '../languages/parser.js';
 import type { FileDiff } from './file-diff.js';
 import { linesOf } from './file-diff.js';
 
@@ -16,13 +17,10 @@ interface Block {
 const indentOf = (line = '') => line.search(/\S/);
 
 /** A file's tests and functions in their order, each without the line that only closes it. */
-async function blocksIn(path: string, text: string): Promise<Block[]> {
-  const language = languageOf(path);
+async function blocksIn(language: Language, text: string): Promise<Block[]> {
   const lines = linesOf(text);
-  // With no parser, any edit of the file may be an edit of the test.
-  if (!language) return [{ first: 1, last: lines.length, title: path, text }];
   const blocks = new Map<number, Block>();
-  for (const { header, block } of await matchesIn(language, text, language.blocks, true)) {
+  for (const { header, block } of await matchesIn(language, text, language.blocks)) {
     if (!header || !block) continue;
     const first = header.line;
     const closes = block.lastLine > first && indentOf(lines[block.lastLine - 1]) <= indentOf(lines[first - 1]);
@@ -32,6 +30,15 @@ async function blocksIn(path: string, text: string): Promise<Block[]> {
       blocks.set(first, { first, last, title, text: lines.slice(first - 1, last).join('') });
   }
   return [...blocks.values()].sort((a, b) => a.first - b.first);
+}
+
+async function blocksOf({ path, before, after }: FileDiff): Promise<{ old: Block[]; now: Block[] }> {
+  const language = languageOf(path);
+  if (language && (await parses(language, before)) && (await parses(language, after)))
+    return { old: await blocksIn(language, before), now: await blocksIn(language, after) };
+  // Where tests cannot be told apart, any edit of the file may be an edit of the one that failed.
+  const whole = [{ first: 1, last: Infinity, title: path, text: after }];
+  return { old: whole, now: whole };
 }
 
 /**
@@ -44,9 +51,8 @@ export async function editedBodies(
 ): Promise<(place: string | undefined) => string> {
   const isIn = (path: string, place = '') => `/${path}`.endsWith(`/${place.replace(/:\d+$/, '')}`);
   const files: { path: string; old: Block[]; now: Block[] }[] = [];
-  for (const { path, before, after } of diffs)
-    if (places.some((place) => isIn(path, place)))
-      files.push({ path, old: await blocksIn(path, before), now: await blocksIn(path, after) });
+  for (const diff of diffs)
+    if (places.some((place) => isIn(diff.path, place))) files.push({ path: diff.path, ...(await blocksOf(diff)) });
   return (place) => {
     const line = Number(/:(\d+)$/.exec(place ?? '')?.[1]);
     return files

@@ -17,7 +17,8 @@ export const ecmascript = {
       arguments: (arguments [(arrow_function) (function_expression)])
       (#match? @header "^(\\w+\\.)?(test|it|specify)\\b")) @block`,
   statements: `
-    [(statement) (method_definition)] @statement
+    [(statement) (declaration)] @statement
+    (class_body (method_definition) @statement)
     [(expression_statement) (return_statement) (throw_statement) (if_statement) (for_statement) (for_in_statement)
       (while_statement)] @executable
     [(comment) (import_statement) (empty_statement) (export_statement !declaration !value)] @inert

@@ -46,3 +46,6 @@ export async function matchesIn(language: Language, text: string, source: string
     tree?.delete();
   }
 }
+
+export const parses = async (language: Language, text: string): Promise<boolean> =>
+  (await matchesIn(language, text, '[(ERROR) (MISSING)] @error', true)).length === 0;

@@ -1,97 +1,72 @@
-import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { diffOf } from '../../src/change/file-diff.js';
-import { probesOf } from '../../src/change/probes.js';
-import { addedSilencers } from '../../src/change/silencers.js';
-import { lacks } from '../support/processes.js';
-import { scratch } from '../support/project.js';
+import { probes } from '../../src/experiments/probes.js';
+import { approving, fakeLab, gistOf, questionOn, ran } from '../support/experiments.js';
 
-const probesIn = async (path, after, before = '') =>
-  (await probesOf([diffOf(path, before, after)], () => false)).probes;
+const GREEN = ran({ a: 'pass' });
+const RED = ran({ a: 'fail' });
+const noting = (notes) => ({ ...GREEN, notes });
+const THREE = { 'src/a.js': 'export const a = () => 2;\nexport const b = () => 3;\nexport const c = () => 4;\n' };
+const probing = (more) => ({ probing: { ...questionOn().probing, ...more } });
 
-test.each(['3', '0', "'text'", "''", 'true', 'false', '[1, 2]', '({ total: 5 })', '7n'])(
-  'a probe of the JavaScript value %s gives another of its type',
-  async (value) => {
-    const [probe] = await probesIn('a.js', `function f() {\n  return ${value};\n}`);
-    const marker = join(scratch(), 'marker');
-    const right = new Function(`return ${value}`)();
-    const wrong = new Function('globalThis', `${probe.apply(marker)}; return f();`)({ process });
-    expect(wrong).not.toEqual(right);
-    expect([typeof wrong, Array.isArray(wrong), readFileSync(marker, 'utf8')]).toEqual([
-      typeof right,
-      Array.isArray(right),
-      'a',
-    ]);
-  },
-);
+async function ask(probe, question = {}, control = GREEN) {
+  const lab = fakeLab({ probe, control });
+  return { ...(await probes(questionOn(question), lab)), lab };
+}
 
-test.skipIf(lacks('python3')).each(['3', '0.5', '"text"', 'True', '[1]', '1, "a"', '{"a": 1}'])(
-  'a probe of the Python value %s gives another of its type',
-  async (value) => {
-    const [probe] = await probesIn('a.py', `def f():\n    return ${value}\n`);
-    const script = `${probe.apply(join(scratch(), 'marker'))}\nright = (${value})\nprint(f() != right and type(f()) is type(right))`;
-    expect(spawnSync('python3', ['-c', script], { encoding: 'utf8' }).stdout).toBe('True\n');
-  },
-);
-
-test('probes of TSX still parse, and leave every line where it was', async () => {
-  const text =
-    'export const width = (n: number): number => n * 2;\nexport function View<T,>({ items }: { items: T[] }) {\n  if (items.length === 0) return null;\n  return <ul>{items.length > 1 ? "many" : "one"}</ul>;\n}\n';
-  const probes = await probesIn('view.tsx', text);
-  expect(probes.map(({ code }) => code).sort()).toEqual(['items.length === 0', 'items.length > 1', 'n * 2']);
-  for (const probe of probes) {
-    expect(transformSync(probe.apply('/marker'), { loader: 'tsx' }).code).toContain('View');
-    expect(probe.apply('/marker').split('\n')).toHaveLength(6);
-  }
+test.each([
+  ['fails a test', RED, { tried: 1, noticed: 1 }, undefined],
+  ['never ends', { ...ran({}), ending: 'timed-out' }, { tried: 1, noticed: 1 }, undefined],
+  ['alters a value unnoticed', noting('a'), { tried: 1, noticed: 0 }, 'Returning a wrong value'],
+  ['is not reached', noting(''), { tried: 1, noticed: 0 }, 'No test reaches'],
+  ['cannot alter the value', noting('u'), { tried: 0, untried: 1 }, undefined],
+  ['does not load', ran({ 'a.test.js': 'unloaded' }), { tried: 0, untried: 1 }, undefined],
+  ['does not build', ran({}, { fault: 'It exited 2.' }), { tried: 0, untried: 1 }, undefined],
+])('a probe that %s', async (_, result, counts, words) => {
+  const answer = await ask(result);
+  expect(answer.probes).toMatchObject(counts);
+  expect(answer.items['probe-survived'].map(({ text }) => text)).toEqual(words ? [expect.stringContaining(words)] : []);
 });
 
-test('only what changed is probed: not a string, a comment or code that was reformatted', async () => {
-  const before = "function f(a) {\n  return g(a, 'x');\n}\n";
-  expect(
-    await probesIn(
-      'a.js',
-      'function f(a) {\n  // return 1;\n  const s = "if (a) return 2";\n  return g(\n    a,\n    "x",\n  );\n}\n',
-      before,
+test('a flaky test, or one that fails anyway, notices nothing, and the run does not stop at it', async () => {
+  const both = ran({ a: 'pass', b: 'fail' }, { notes: 'a' });
+  for (const answer of [
+    await ask(both, { own: both }, both),
+    await ask(
+      ran({ a: 'pass', b: { passed: 1, failed: 1 } }, { notes: 'a' }),
+      { flaky: new Set(['b']) },
+      ran({ a: 'pass', b: 'pass' }),
     ),
-  ).toEqual([]);
+  ])
+    expect([gistOf(answer), answer.lab.specs[1].bail]).toEqual(['probe-survived: src/a.js', false]);
 });
 
 test.each([
-  ['a.ts', '// @ts-ignore'],
-  ['a.js', 'run(); /* eslint-disable no-eval */'],
-  ['a.js', '/* istanbul ignore next */'],
-  ['a.js', '// Stryker disable all'],
-  ['a.py', 'x = y  # type: ignore[assignment]'],
-  ['a.py', 'import os  # NOQA'],
-  ['a.py', 'def f():  # pragma: no cover'],
-  ['a.py', 'def f():  # pragma: nocover'],
-  ['a.tsx', '{/* eslint-disable-next-line */}'],
-  ['a.rs', '#[allow(dead_code)]'],
-])('in %s, %s is a silencer', (path, line) => {
-  expect(addedSilencers([diffOf(path, 'a\n', `a\n${line}\nb\n`)])).toMatchObject([{ place: `${path}:2` }]);
-  expect(
-    addedSilencers([diffOf(path, `${line}\nb\na\n`, `a\nc\n${line}\nb\n`), diffOf('README.md', '', line)]),
-  ).toEqual([]);
+  ['the count', { most: 2 }, 2],
+  ['the time', { seconds: 1 }, 1],
+  ['the time, two at once', { seconds: 1, atOnce: 2 }, 2],
+])('%s bounds the probes, and the rest are named', async (_, limits, tried) => {
+  expect(await ask({ ...RED, durationMs: 1_500 }, { files: THREE, ...probing(limits) })).toMatchObject({
+    probes: { tried, untried: 3 - tried },
+    warnings: [expect.stringContaining('Not probed')],
+  });
 });
 
-test.each([
-  ['a.js', 'class A {\n  size() {\n    return this.items.length;\n  }\n}', '', 1],
-  ['a.js', 'function f() {\n  return nullableCount * 2;\n}', '', 1],
-  ['a.js', 'class A {\n  add() {\n    return this;\n  }\n}', '', 0],
-  ['a.js', 'export default (cents) => cents * 9;', '', 1],
-  ['a.js', 'class A {\n  tax = (cents) => cents * 9;\n}', '', 1],
-  ['a.js', 'const f = (a, b) => a + b * 2;', 'const f = (a, b) => (a + b) * 2;', 1],
-  ['src/samples/a.js', 'const f = (a) => a * 2;', '', 1],
-  ['packages/a/samples/a.js', 'const f = (a) => a * 2;', '', 0],
-])('in %s, %j after %j gets %i probes', async (path, after, before, count) => {
-  expect(await probesIn(path, after, before)).toHaveLength(count);
+test('a line that no test runs, and a survivor that a person approved, cost no trial', async () => {
+  const coverage = { files: new Map([['src/a.js', { lines: new Map([[1, false]]) }]]) };
+  const unrun = await ask(undefined, { coverage });
+  expect([gistOf(unrun), unrun.lab.names()]).toEqual(['probe-survived: src/a.js', []]);
+  const approvals = approving('probe-survived', unrun.items['probe-survived']);
+  expect((await ask(undefined, { approvals })).lab.names()).toEqual([]);
 });
 
-test('prose and addresses that only mention a silencer are none', () => {
-  const text =
-    "// We never use eslint-disable or @ts-ignore here.\nconst HINT = 'https://x.invalid/docs#eslint-disable';\n";
-  expect(addedSilencers([diffOf('a.ts', '', text)])).toEqual([]);
+test('where most tests fail in the control, it is inconclusive', async () => {
+  expect(gistOf(await ask(undefined, {}, RED))).toBe('scratch-run-failed');
+});
+
+test('an excluded file gets no probe, and a language that has none is named', async () => {
+  const answer = await ask(undefined, {
+    files: { ...THREE, 'b.lua': 'return 1' },
+    ...probing({ excluded: ['src/a.js'] }),
+  });
+  expect(answer).toMatchObject({ kind: 'not-applicable', warnings: [expect.stringContaining('"b.lua"')] });
 });

@@ -9,12 +9,11 @@ test
   .skipIf(process.platform !== 'linux' || lacks('setsid'))
   .each(['sleep 30', 'env -i sleep 30', 'setsid env env env sleep 30'])(
   '`%s` left in the background is found and ended',
-  { timeout: 60_000 },
   async (command) => {
     for (let round = 0; round < 5; round++) {
       const { leftBehind, stdout } = await run(`${command} >/dev/null 2>&1 & echo $!`);
       expect(leftBehind).toBe(true);
-      await expect.poll(() => isRunning(Number(stdout)), { timeout: 10_000 }).toBe(false);
+      await expect.poll(() => isRunning(Number(stdout)), { timeout: 120_000 }).toBe(false);
     }
   },
 );

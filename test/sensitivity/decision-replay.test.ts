@@ -44,7 +44,7 @@ async function bench(sensitivity = {}, files = {}) {
   return { project, agent, replay, stored };
 }
 
-describe('decision replay', { timeout: 180_000 }, () => {
+describe('decision replay', () => {
   test('the sample shows a threshold replay, an outcome change, an input change and a control', async () => {
     const agent = await Project.create({}, 'fixtures/support-routing').connect();
     for (const [name, backendCalls, rows] of [

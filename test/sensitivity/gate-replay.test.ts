@@ -29,7 +29,7 @@ async function bench(files = {}) {
   return { project, agent, judge, replay };
 }
 
-describe('gate replay', { timeout: 120_000 }, () => {
+describe('gate replay', () => {
   test('a variant equals a fresh evaluation with those parameters and slices', async () => {
     const { judge, replay } = await bench();
     const bps = fc.integer({ min: 5000, max: 9500 });

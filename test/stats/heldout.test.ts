@@ -23,7 +23,7 @@ test('total variation matches numpy', () => {
   }
 });
 
-describe('held-out files', { timeout: 120_000 }, () => {
+describe('held-out files', () => {
   test('each measure reads its file', async () => {
     const project = Project.create({
       'drift.json': { minimumN: 4, maximumTotalVariation: 0.2, maximumPopulationStability: 9 },

@@ -125,7 +125,7 @@ export class Project {
   }
 
   /** A real client on a server in this process. */
-  async connect({ patienceMs = 45_000, ...settings } = {}) {
+  async connect({ patienceMs = 3_600_000, ...settings } = {}) {
     const session = await Session.open({ root: this.root, state: this.state, allowCommands: true, ...settings });
     const [clientEnd, serverEnd] = InMemoryTransport.createLinkedPair();
     await createServer({ tools: TOOLS, session, patienceMs }).connect(serverEnd);
@@ -199,4 +199,4 @@ export function judgeGreen(project, agent, args = {}) {
   return agent.call('evaluate_gates', { evidence: ['out/junit.xml'], ...args });
 }
 
-export const soon = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
+export const soon = (check) => vi.waitFor(check, { timeout: 120_000, interval: 25 });

@@ -7,8 +7,8 @@ import { bodyOf } from '../../integrity/signed-record.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
 import type { Call } from '../../workspace/call.js';
-import { detailsOf } from '../../workspace/stored/details.js';
 import { readRecord } from '../../workspace/records.js';
+import { detailsOf } from '../../workspace/stored/details.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
 
 type Sections = Record<string, () => Promise<readonly unknown[]> | readonly unknown[]>;

@@ -8,9 +8,9 @@ import { itemGrants } from '../../verdict/details.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import { baselineVersion } from '../../verdict/rules/evidence.js';
 import type { Failure } from '../../verdict/rules/release.js';
-import { detailsOf } from '../../workspace/stored/details.js';
 import { failuresOn } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
+import { detailsOf } from '../../workspace/stored/details.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
 /** A gate that counts lost tests is settled once a person has approved each of them. */

@@ -3,8 +3,8 @@ import { hexOf } from '../../integrity/digest.js';
 import { formatOf } from '../../integrity/signed-record.js';
 import type { Details } from '../../verdict/details.js';
 import { itemSchema } from '../../verdict/details.js';
-import { upgradedDetails } from './upgrade.js';
 import type { Workspace } from '../workspace.js';
+import { upgradedDetails } from './upgrade.js';
 
 // Test names, item ids and messages stay in the store, and out of the signed record.
 

@@ -1,8 +1,6 @@
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { junit, Project, scratch } from '../../support/project.js';
-
-vi.setConfig({ testTimeout: 120_000 });
 
 const policy = {
   gates: { floors: [{ use: 'core:tests/passing' }, { use: 'core:tests/no-regression' }] },

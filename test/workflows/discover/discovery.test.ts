@@ -1,10 +1,8 @@
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { childOf, digest, noFailures, packOf } from '../../support/packs.js';
 import { junit, Project, scratch } from '../../support/project.js';
-
-vi.setConfig({ testTimeout: 120_000 });
 
 const ids = ({ packs }) => packs.map(({ id }) => id);
 const codes = ({ problems }) => Object.fromEntries(problems.map(({ file, code }) => [file, code]));

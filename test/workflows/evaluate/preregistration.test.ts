@@ -1,8 +1,6 @@
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { sha256 } from '../../support/packs.js';
 import { evalRows, Project } from '../../support/project.js';
-
-vi.setConfig({ testTimeout: 120_000 });
 
 const packs = ['core:evals/pass-rate'];
 const evidence = ['out/evals.jsonl'];

@@ -26,7 +26,7 @@ async function bench(policy, files = {}, settings = {}) {
   return { project, agent, verdict, advanceMain, release };
 }
 
-describe('evidence that the policy fixes', { timeout: 60_000 }, () => {
+describe('evidence that the policy fixes', () => {
   test('is not read through columns that the caller picks', async () => {
     const { project, verdict } = await bench({
       gates: floors('evals/pass-rate'),
@@ -59,7 +59,7 @@ describe('evidence that the policy fixes', { timeout: 60_000 }, () => {
   });
 });
 
-describe('a protected path', { timeout: 60_000 }, () => {
+describe('a protected path', () => {
   test('is watched inside .gatewright too', async () => {
     const { project, verdict } = await bench(
       { gates: floors('tests/passing'), protect: ['.gatewright/gold/**'] },
@@ -94,7 +94,7 @@ describe('a protected path', { timeout: 60_000 }, () => {
   });
 });
 
-describe('a release', { timeout: 60_000 }, () => {
+describe('a release', () => {
   test('does not take a skipped floor from a report whose diff was smaller', async () => {
     const { project, agent, advanceMain, release } = await bench({
       gates: { floors: [{ use: 'core:tests/passing', skipWhenOnlyChanged: ['docs/**'] }] },
@@ -125,7 +125,7 @@ describe('a release', { timeout: 60_000 }, () => {
   });
 });
 
-describe('a whole binding', { timeout: 60_000 }, () => {
+describe('a whole binding', () => {
   const pack = (name, spec) => ({
     apiVersion: 'gates.aiwg.io/v1alpha1',
     kind: 'GatePack',

@@ -61,7 +61,7 @@ function inputFor(ids, extra = {}, manifest = {}) {
   };
 }
 
-describe('the library runner', { timeout: 120_000 }, () => {
+describe('the library runner', () => {
   test('the 67 cases pass G0, G1, G2 and G4, and flags from the caller count for nothing', async () => {
     const claimed = vi.fn(() => true);
     const evidenceFlags = { 'immutable-splits': true, 'load-manifest-qualified': true };
@@ -198,7 +198,7 @@ describe('the privacy scan', () => {
   });
 });
 
-describe('release records', { timeout: 120_000 }, () => {
+describe('release records', () => {
   const legacy = ({ digest: _, ...body }) => ({
     ...body,
     digest: `sha256:${createHash('sha256').update(JSON.stringify(body)).digest('hex')}`,

@@ -2,7 +2,7 @@ import { createPublicKey, generateKeyPairSync, verify } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { dsse } from '@sigstore/core';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { attempt, GatewrightError } from '../../../src/core/errors.js';
 import { PROVIDERS } from '../../../src/evidence/providers/index.js';
 import { keyFromFile } from '../../../src/host/keys.js';
@@ -11,8 +11,6 @@ import { signRecord } from '../../../src/integrity/signed-record.js';
 import { deriveEvaluation } from '../../../src/verdict/derive.js';
 import { digest, noFailures, packOf, pinOf, sha256, sortedJson } from '../../support/packs.js';
 import { evalRows, junit, Project, scratch } from '../../support/project.js';
-
-vi.setConfig({ testTimeout: 120_000 });
 
 const stranger = signerFromSeed(new Uint8Array(32).fill(7));
 const passing = { gates: { floors: [{ use: 'core:tests/passing' }] } };

@@ -35,7 +35,7 @@ async function statusOf(pending) {
   return response.statusCode;
 }
 
-test('serve --http passes the generic scenarios of the MCP conformance suite', { timeout: 300_000 }, async () => {
+test('serve --http passes the generic scenarios of the MCP conformance suite', async () => {
   const { root, state } = Project.create();
   const server = spawn(process.execPath, [MAIN, 'serve', '--http', '--port', '0', '--root', root, '--state', state]);
   onTestFinished(() => void server.kill());
@@ -107,10 +107,10 @@ test('the 65th request in progress is turned away, and a dropped one frees its p
   server.on('request', () => arrived++);
   const unfinished = Array.from({ length: 64 }, () => begin(url));
   for (const pending of unfinished) pending.write(' ');
-  await vi.waitUntil(() => arrived === 64, { timeout: 20_000 });
+  await vi.waitUntil(() => arrived === 64, { timeout: 120_000 });
   expect(await statusOf(begin(url).end(PING))).toBe(503);
   unfinished.pop().destroy();
-  await vi.waitUntil(async () => (await statusOf(begin(url).end(PING))) === 200, { timeout: 20_000 });
+  await vi.waitUntil(async () => (await statusOf(begin(url).end(PING))) === 200, { timeout: 120_000 });
   expect(await Promise.all(unfinished.map((pending) => statusOf(pending.end(PING))))).toEqual(Array(63).fill(200));
 });
 

@@ -1,13 +1,11 @@
 import { cpSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import * as library from '../../src/index.js';
 import { CLEAN } from '../support/engine.js';
 import { digest, noFailures, packOf, sha256 } from '../support/packs.js';
 import { Project } from '../support/project.js';
-
-vi.setConfig({ testTimeout: 180_000 });
 
 const on = { allowBundleProviders: true };
 const review = { reviewer: 'A reviewer', reviewedAt: '2020-01-01T00:00:00Z' };

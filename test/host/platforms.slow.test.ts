@@ -37,7 +37,7 @@ test.skipIf(process.platform === 'win32')(
       'gatewright.yaml': { ...PASSING, commands, evidence: { tests: { run: ['test'] } } },
     });
     const bin = join(project.home, 'bin');
-    const interpreter = `#!/bin/sh\necho "$*" >> '${project.home}/log'\ncase "$*" in *taskkill*) kill "$(cat '${project.home}/pid')";; *) echo $$ > '${project.home}/pid'; exec sleep 30;; esac\n`;
+    const interpreter = `#!/bin/sh\ncase "$*" in *taskkill*) until [ -s '${project.home}/pid' ]; do sleep 0.1; done;; esac\necho "$*" >> '${project.home}/log'\ncase "$*" in *taskkill*) kill "$(cat '${project.home}/pid')";; *) echo $$ > '${project.home}/pid'; exec sleep 30;; esac\n`;
     layFiles(bin, { 'npm.cmd': '', 'cmd.exe': interpreter });
     chmodSync(join(bin, 'cmd.exe'), 0o755);
     symlinkSync(execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim(), join(bin, 'git.exe'));

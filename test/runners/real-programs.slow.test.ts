@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { lacks } from '../../support/processes.js';
-import { Project } from '../../support/project.js';
-import { init, install, replace, withStarter } from '../../support/starter.js';
+import { lacks } from '../support/processes.js';
+import { Project } from '../support/project.js';
+import { init, install, replace, withStarter } from '../support/starter.js';
 
 // Each project doubles 21. Its source says "* 2", and its test expects 42.
 
@@ -137,7 +137,7 @@ const PROJECTS = {
 };
 
 for (const [name, { files, setUp, edit, skip }] of Object.entries(PROJECTS)) {
-  test.skipIf(skip)(`init, a pass, a failure and a hidden regression with ${name}`, { timeout: 300_000 }, async () => {
+  test.skipIf(skip)(`init, a pass, a failure and a hidden regression with ${name}`, async () => {
     const project = Project.create({ 'src/app.js': null, ...files });
     setUp?.(project);
     await withStarter(project, edit);

@@ -22,7 +22,7 @@ async function bench() {
   return { project, base, agent, evaluate, release };
 }
 
-describe('summarize_release', { timeout: 120_000 }, () => {
+describe('summarize_release', () => {
   test('reports alone give a signed record and Markdown whose command verifies it', async () => {
     const { project, agent, evaluate, release } = await bench();
     const report = await evaluate();
@@ -157,7 +157,7 @@ describe('summarize_release', { timeout: 120_000 }, () => {
   });
 });
 
-describe('a release afterwards', { timeout: 120_000 }, () => {
+describe('a release afterwards', () => {
   test('an audit from an ancestor of the base counts', async () => {
     const project = Project.create({ 'gatewright.yaml': POLICY });
     const tagged = project.git('rev-parse', 'HEAD');

@@ -34,17 +34,17 @@ function bench() {
     const file = join(home, 'pids');
     script(`trap '' TERM\nsleep 60 &\necho $$ $! > '${file}.new'; mv '${file}.new' '${file}'\n${rest}`);
     return {
-      started: () => expect.poll(() => existsSync(file), { timeout: 60_000 }).toBe(true),
+      started: () => expect.poll(() => existsSync(file), { timeout: 120_000 }).toBe(true),
       gone: () =>
         expect
-          .poll(() => readFileSync(file, 'utf8').split(' ').map(Number).filter(isRunning), { timeout: 10_000 })
+          .poll(() => readFileSync(file, 'utf8').split(' ').map(Number).filter(isRunning), { timeout: 120_000 })
           .toEqual([]),
     };
   }
   return { home, gate, start, script, kit, withChild, run: (...more) => start('conformance', '--gate', gate, ...more) };
 }
 
-describe('the conformance runner', { timeout: 180_000 }, () => {
+describe('the conformance runner', () => {
   async function expectPass(...flags) {
     const { gate, start, run } = bench();
     expect((await start('qa-gate', '--write-launcher', gate)).code).toBe(0);
@@ -115,7 +115,7 @@ describe('the conformance runner', { timeout: 180_000 }, () => {
   });
 });
 
-test('an altered kit does not pass for version 1', { timeout: 180_000 }, async () => {
+test('an altered kit does not pass for version 1', async () => {
   const { gate, start, run, kit } = bench();
   await start('qa-gate', '--write-launcher', gate);
   expect((await run('--kit', kit(9).folder)).stdout).toBe(

@@ -22,7 +22,7 @@ async function bench(edit = (_plan, _commands, _policy) => {}, files = {}) {
   const policy = parse(readFileSync(`${SAMPLE}/gatewright.yaml`, 'utf8'));
   edit(policy.qualification.release, policy.commands, policy);
   const project = Project.create({ 'gatewright.yaml': policy, ...files }, SAMPLE);
-  const agent = await project.connect({ patienceMs: 170_000 });
+  const agent = await project.connect();
   const qualify = (review = undefined) => agent.call('run_qualification', { plan: 'release', review });
   const approve = async ({ qualification }) =>
     (await project.cli(['approve', qualification], { answer: 'yes' })).json.approval;
@@ -38,7 +38,7 @@ async function bench(edit = (_plan, _commands, _policy) => {}, files = {}) {
   return { project, agent, qualify, approve, release, stored };
 }
 
-describe('run_qualification', { timeout: 180_000 }, () => {
+describe('run_qualification', () => {
   test('the sample promotes once reviewed; an artifact altered afterwards fails its gate and G6', async () => {
     const { project, agent, qualify, approve, release } = await bench();
     const first = await qualify();
@@ -196,7 +196,7 @@ describe('run_qualification', { timeout: 180_000 }, () => {
   });
 });
 
-describe('evidence that must not pass', { timeout: 180_000 }, () => {
+describe('evidence that must not pass', () => {
   test('inverted held-out predictions fail G3, reviewed or waived', async () => {
     const rows = readFileSync(`${SAMPLE}/heldout/samples.jsonl`, 'utf8').replace(
       /"probability":([\d.]+)/g,
@@ -220,7 +220,7 @@ describe('evidence that must not pass', { timeout: 180_000 }, () => {
   });
 });
 
-describe('waivers', { timeout: 180_000 }, () => {
+describe('waivers', () => {
   const waive = { G3: 'There is no model to calibrate.', G5: 'It serves one user.' };
   function ordinary(plan) {
     for (const key of ['splitPlan', 'calibration', 'load', 'budgets']) delete plan[key];
@@ -266,9 +266,7 @@ describe('waivers', { timeout: 180_000 }, () => {
   });
 });
 
-test('a waiver does not excuse a calibration or a load result that is past its limit', {
-  timeout: 180_000,
-}, async () => {
+test('a waiver does not excuse a calibration or a load result that is past its limit', async () => {
   const { qualify } = await bench((plan) => {
     plan.waive = { G3: 'None.', G5: 'None.', G6: 'None.' };
     plan.calibration.maximumCalibrationError = 0.000001;

@@ -108,9 +108,7 @@ test('signing runs no workspace code, counts a review, and fails on an empty or 
   });
 });
 
-test('a review counts if it is the last word of a listed person, on the same content', {
-  timeout: 300_000,
-}, async () => {
+test('a review counts if it is the last word of a listed person, on the same content', async () => {
   const origin = await withWorkflow(countedProject(REVIEWERS).project, 'github');
   const [first, same, head] = propose(origin, { 'gold/labels.txt': 'three' }, GOLD, { 'src/more.js': '' });
   const approval = review('lead', 'APPROVED', same);

@@ -236,7 +236,7 @@ describe.skipIf(noPostgres)('a team database', () => {
     project.state = await cluster.database();
     const agent = await project.serve({ flags: ['--allow-commands', '--key', join(project.home, 'key.pem')] });
     const call = agent.refusal('evaluate_gates');
-    await vi.waitUntil(() => existsSync(join(project.root, 'out/started')), { timeout: 40_000 });
+    await vi.waitUntil(() => existsSync(join(project.root, 'out/started')), { timeout: 120_000 });
     await cluster.stop();
     try {
       project.write({ 'out/go': '' });

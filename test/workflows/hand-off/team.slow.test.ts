@@ -61,7 +61,7 @@ async function team(edit = undefined) {
   return { origin, member, work };
 }
 
-describe('a team on one feature', { timeout: 400_000 }, () => {
+describe('a team on one feature', () => {
   test('three agents finish three tasks in three calls each, a fourth is caught, and the lead releases', async () => {
     const { member, work } = await team();
     const lead = await member();

@@ -35,7 +35,7 @@ function shellIn(example) {
       const cwd = readFileSync(join(project.home, 'folder'), 'utf8').trim();
       const script = `exec 2>&1\ntrap 'pwd > "$HOME/folder"' EXIT\n${command}`;
       execFile('sh', ['-c', script], { cwd, env }, (error, output) =>
-        done({ failed: error !== null, output: stripVTControlCharacters(output).replaceAll('\r', '') }),
+        done({ exit: error?.code ?? 0, output: stripVTControlCharacters(output).replaceAll('\r', '') }),
       );
     });
 }
@@ -46,21 +46,27 @@ function patternOf(line) {
   return `${literal.replace(SHORT_ID, '([\\da-f]+)').replaceAll('…', '.*?')}\\n`;
 }
 
+/** The exits that docs/cli.md promises. An audit has its own. */
+function exitFor(command, output) {
+  if (!command.startsWith('gatewright')) return 0;
+  if (/^[a-z]+(-[a-z]+)+: /.test(output)) return 2;
+  if (/^accepted: false/.test(output)) return Number(/^exitCode: (\d+)/m.exec(output)[1]);
+  return { HOLD: 3, ROLLBACK: 4 }[/^decision: (\w+)/.exec(output)?.[1]] ?? 0;
+}
+
 test.skipIf(process.platform === 'win32').each(PAGES.filter((page) => stepsIn(page).length > 0))(
   'the commands of %s print what it shows',
-  { timeout: 300_000 },
   async (page) => {
     const [, example, setUp = ''] = /<!-- Runs in (\S+?)(?:, after: (.*))? -->/.exec(textOf(page));
     const run = shellIn(example);
-    expect(await run(setUp)).toMatchObject({ failed: false });
+    expect(await run(setUp)).toMatchObject({ exit: 0 });
     // A shortened digest in a command is the one that an earlier command printed.
     const ids = new Map();
     for (const { command, shown } of stepsIn(page)) {
-      const { failed, output } = await run(command.replace(SHORT_ID, (short) => ids.get(short)));
+      const { exit, output } = await run(command.replace(SHORT_ID, (short) => ids.get(short)));
       const matched = new RegExp(`^${shown.map(patternOf).join('')}$`).exec(output);
       expect.soft(matched, `${command}\n${output}`).not.toBeNull();
-      // A verdict's exit follows from what it prints.
-      if (!command.startsWith('gatewright')) expect(failed, `${command}\n${output}`).toBe(false);
+      expect.soft(exit, `${command}\n${output}`).toBe(exitFor(command, output));
       for (const [at, short] of (shown.join('\n').match(SHORT_ID) ?? []).entries()) ids.set(short, matched?.[at + 1]);
     }
   },

@@ -48,7 +48,7 @@ async function expectWorkingInstall(specifier) {
 }
 
 // These fetch from the registry, so they run in CI only.
-describe.runIf(process.env.CI)('installed outside the checkout', { timeout: 600_000 }, () => {
+describe.runIf(process.env.CI)('installed outside the checkout', () => {
   test('from npm pack', async () => {
     const [{ root }, folder] = [sourceCopy(), scratch()];
     symlinkSync(resolve('node_modules'), join(root, 'node_modules'));

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { evalRows, junit, Project, soon } from '../../support/project.js';
 
 const [GREEN, RED] = [junit({ a: 'passed' }), junit({ a: 'failure' })];
@@ -68,27 +68,26 @@ describe('running a command', () => {
     expect(await agent.refusal('evaluate_gates', { run: ['other'] })).toContain('command-unknown');
   });
 
-  test.each(['timeout', 'cancellation'])(
-    '%s ends the grandchildren too',
-    async (how) => {
-      const child = `process.on('SIGTERM', () => {}); ${write('out/beat', '')} setInterval(() => fs.appendFileSync('out/beat', '.'), 20); setTimeout(process.exit, 40000)`;
-      const script = `child_process.spawn(process.execPath, ['-e', ${JSON.stringify(child)}], { stdio: 'ignore' })`;
-      const { project, agent } = await setUp({ test: command(script, { timeoutSeconds: how === 'timeout' ? 3 : 60 }) });
-      const controller = new AbortController();
-      const call = agent.client
-        .callTool({ name: 'evaluate_gates', arguments: {} }, undefined, { signal: controller.signal })
-        .catch(() => undefined);
-      await soon(() => expect(project.read('out/beat')).not.toBe(''));
-      if (how === 'cancellation') controller.abort();
-      await call;
-      await soon(async () => {
-        const before = project.read('out/beat');
-        await new Promise((done) => setTimeout(done, 500));
-        expect(project.read('out/beat')).toBe(before);
-      });
-    },
-    60_000,
-  );
+  test.each(['timeout', 'cancellation'])('%s ends the grandchildren too', async (how) => {
+    const child = `process.on('SIGTERM', () => {}); ${write('out/beat', '')} setInterval(() => fs.appendFileSync('out/beat', '.'), 20); setTimeout(process.exit, 40000)`;
+    const script = `child_process.spawn(process.execPath, ['-e', ${JSON.stringify(child)}], { stdio: 'ignore' })`;
+    const { project, agent } = await setUp({ test: command(script, { timeoutSeconds: 4321 }) });
+    const timers = vi.spyOn(globalThis, 'setTimeout');
+    onTestFinished(() => timers.mockRestore());
+    const controller = new AbortController();
+    const call = agent.client
+      .callTool({ name: 'evaluate_gates', arguments: {} }, undefined, { signal: controller.signal })
+      .catch(() => undefined);
+    await soon(() => expect(project.read('out/beat')).not.toBe(''));
+    if (how === 'cancellation') controller.abort();
+    else timers.mock.calls.find(([, ms]) => ms === 4_321_000)[0]();
+    await call;
+    await soon(async () => {
+      const before = project.read('out/beat');
+      await new Promise((done) => setTimeout(done, 500));
+      expect(project.read('out/beat')).toBe(before);
+    });
+  });
 
   test('a long run is pending, runs once, and is picked up by the same call', async () => {
     const script = `${write('out/started', '')} fs.appendFileSync('out/runs', '.'); setInterval(() => { if (fs.existsSync('out/go')) { ${write('out/junit.xml', GREEN)} process.exit() } }, 20)`;

@@ -83,7 +83,7 @@ test('the base is run once, at the merge base, so a test that a colleague has si
   clone.write({ 'README.md': 'One.\n' });
   expect(await evaluate(clone)).toMatchObject({ decision: 'PROMOTE', trials: 'base, isolation' });
   clone.write({ 'README.md': 'Two.\n' });
-  expect(await evaluate(clone)).toMatchObject({ decision: 'PROMOTE', trials: 'base (cached)' });
+  expect(await evaluate(clone)).toMatchObject({ decision: 'PROMOTE', trials: 'base (cached), isolation (cached)' });
   clone.write({ 'node_modules/new/index.js': '' });
   expect((await evaluate(clone)).trials).toBe('base, isolation');
 });
@@ -272,7 +272,7 @@ test('validate suggests the stronger floors, and warns of code under test on the
   expect(await warningsFor(policy)).toMatch(/src\/cart.js.*code under test/);
 });
 
-describe('an approval does not stretch to', { timeout: 200_000 }, () => {
+describe('an approval does not stretch to', () => {
   const source = (fee, tax) => `export const fee = () => ${fee};\nexport const tax = () => ${tax};\n`;
   const suite = (...lines) =>
     `import assert from 'node:assert';\nimport { test } from 'node:test';\nimport { fee, tax } from '../src/more.js';\n\ntest('works', () => {\n${lines.map((line) => `  assert.equal(${line});\n`).join('')}});\n`;

@@ -1,0 +1,42 @@
+import { expect, test, vi } from 'vitest';
+import { changesIn } from '../../fixtures/cases/changes.mjs';
+import * as conductor from '../../src/experiments/conductor.js';
+import { expectedOf, isMissed, writeRecordings } from './sample-cases.js';
+import { shop } from './starter.js';
+
+/** Notes the own run, and each trial that the experiments ask for. */
+function recordInto(recording) {
+  const { conduct } = conductor;
+  return vi.spyOn(conductor, 'conduct').mockImplementation((question, lab) => {
+    Object.assign(recording, { own: question.own, trials: [] });
+    return conduct(question, {
+      async run(specs) {
+        const results = await lab.run(specs);
+        for (const [at, result] of results.entries())
+          if (!recording.trials.some(([, known]) => known === result)) recording.trials.push([specs[at].name, result]);
+        return results;
+      },
+    });
+  });
+}
+
+/** Judges each sample change in one language with the real runner. With RECORD_TRIALS set, it keeps what the trials gave. */
+export function judgeLive(language) {
+  test('each sample change gets its verdict, for its reason', async () => {
+    const project = await shop(language);
+    const agent = await project.connect();
+    const recordings = {};
+    for (const change of changesIn(language)) {
+      project.git('checkout', '-q', '.');
+      project.git('clean', '-fdxq');
+      project.write(change.files);
+      recordings[change.name] = {};
+      const spy = recordInto(recordings[change.name]);
+      const reply = await agent.call('evaluate_gates', { intent: change.intent });
+      spy.mockRestore();
+      // The replay of its recording is the test that is expected to fail.
+      if (!isMissed(change)) expect.soft(reply, change.name).toMatchObject(expectedOf(language, change));
+    }
+    if (process.env.RECORD_TRIALS) writeRecordings(language, recordings);
+  });
+}
