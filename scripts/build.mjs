@@ -25,7 +25,11 @@ const COMMON = {
   platform: 'node',
   target: 'node20.19',
   minify: true,
-  alias: { '@modelcontextprotocol/server/_shims': './scripts/sdk-shims.mjs' },
+  alias: {
+    '@modelcontextprotocol/server/_shims': './scripts/sdk-shims.mjs',
+    // Its ES module declares a `require` of its own, which would hide the one that the script is given.
+    'web-tree-sitter': './node_modules/web-tree-sitter/web-tree-sitter.cjs',
+  },
   legalComments: 'none',
   external: ['pg-native'],
   outdir: 'dist',
@@ -46,8 +50,8 @@ const builds = await Promise.all([
     outExtension: { '.js': '.cjs' },
     format: 'cjs',
     supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '__url' },
-    banner: { js: '(function (require, __url) {' },
+    define: { 'import.meta.url': '__filename' },
+    banner: { js: '(function (require, __filename, __dirname) {' },
     footer: { js: '})' },
   }),
   build({

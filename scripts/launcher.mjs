@@ -13,4 +13,4 @@ export const script = new Script(source, {
   filename,
   cachedData: existsSync(compiled) ? readFileSync(compiled) : undefined,
 });
-script.runInThisContext()(createRequire(filename), import.meta.url);
+script.runInThisContext()(createRequire(filename), filename, import.meta.dirname);
