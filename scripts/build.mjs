@@ -1,23 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { parse } from 'yaml';
 import { buildPlugin } from './plugin.mjs';
+import { rawImports } from './raw-imports.mjs';
 import { compiledCommand, USES } from './rehearse.mjs';
-
-/** `import text from './file?raw'`, as Vite has it for the tests. */
-const rawImports = {
-  name: 'raw',
-  setup(bundler) {
-    bundler.onResolve({ filter: /\?raw$/ }, ({ path, resolveDir }) => ({
-      path: join(resolveDir, path.replace('?raw', '')),
-      suffix: '?raw',
-    }));
-    bundler.onLoad({ filter: /injected/ }, ({ path }) => ({ contents: readFileSync(path), loader: 'text' }));
-  },
-};
 
 const COMMON = {
   plugins: [rawImports],

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { build } from 'esbuild';
 import * as z from 'zod';
 import { codesPage } from './codes-page.mjs';
+import { rawImports } from './raw-imports.mjs';
 
 const outfile = 'node_modules/.cache/gatewright/generate.mjs';
 const contents = `export { TOOLS } from './tools/index.ts';
@@ -15,6 +16,7 @@ const contents = `export { TOOLS } from './tools/index.ts';
 await build({
   stdin: { contents, resolveDir: '.' },
   outfile,
+  plugins: [rawImports],
   bundle: true,
   packages: 'external',
   format: 'esm',

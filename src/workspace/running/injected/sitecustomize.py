@@ -42,7 +42,7 @@ def _watch(here):
     if "move" in plan:
         return _relocate(*plan["move"])
     if os.access(here, os.W_OK):
-        with open(os.path.join(here, "installs-%d" % os.getpid()), "w", encoding="utf-8") as file:
+        with open(os.path.join(here, "installs-" + str(os.getpid())), "w", encoding="utf-8") as file:
             json.dump({entry: "" for entry in sys.path if entry.endswith("-packages")}, file)
     at_start = set(sys.path)
 
@@ -57,7 +57,7 @@ def _watch(here):
                 if "site-packages" in origin or not origin.startswith(tuple(added)):
                     loaded[name] = origin
         if loaded and os.path.isdir(here):
-            with open(os.path.join(here, "loaded-%d" % os.getpid()), "w", encoding="utf-8") as file:
+            with open(os.path.join(here, "loaded-" + str(os.getpid())), "w", encoding="utf-8") as file:
                 json.dump(loaded, file)
 
     atexit.register(report)
