@@ -3,14 +3,16 @@ import { defineConfig } from 'vitest/config';
 const SLOW = 'test/**/*.slow.test.ts';
 // These limits only end a hang. No test is meant to come near them.
 const patience = { testTimeout: 900_000, hookTimeout: 900_000 };
+// The tests' own projects harm nothing, so they may run where nothing can confine them.
+const env = { GATEWRIGHT_UNCONFINED: 'run' };
 
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
       // Loading the source again for each file would double the time.
-      { test: { ...patience, name: 'quick', include: ['test/**/*.test.ts'], exclude: [SLOW], isolate: false } },
-      { test: { ...patience, name: 'slow', include: [SLOW] } },
+      { test: { ...patience, env, name: 'quick', include: ['test/**/*.test.ts'], exclude: [SLOW], isolate: false } },
+      { test: { ...patience, env, name: 'slow', include: [SLOW] } },
     ],
     coverage: {
       include: ['src/**/*.ts', 'tools/**'],

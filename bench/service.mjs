@@ -35,7 +35,9 @@ export async function http() {
   afterwards(() => server.kill() && once(server, 'exit'));
   const url = new URL(/http:\S+/.exec(String(await once(server.stderr, 'data')))[0]);
   const clients = range(32, () => new Client({ name: 'bench', version: '1.0.0' }));
-  for (const client of clients) await client.connect(new StreamableHTTPClientTransport(url));
+  const headers = { authorization: `Bearer ${readFileSync(join(place.state, 'http-token'), 'utf8').trim()}` };
+  for (const client of clients)
+    await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
   const [reports, memory] = [[], []];
   for (let round = 0; round < 6; round++) {
     await Promise.all(

@@ -63,7 +63,12 @@ try {
   git('add', '-A');
   git('commit', '-qm', 'Add the policy');
   await client.connect(
-    new StdioClientTransport({ command: process.execPath, args: [MAIN, 'serve', ...flags, '--allow-commands'] }),
+    new StdioClientTransport({
+      command: process.execPath,
+      args: [MAIN, 'serve', ...flags, '--allow-commands'],
+      // The shop's code harms nothing, so its trials may run where nothing can confine them.
+      env: { GATEWRIGHT_UNCONFINED: 'run' },
+    }),
   );
   for (const { title, act, intent, expected } of STEPS) {
     act();

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { Argument, type Command } from 'commander';
 import { refuse } from '../core/errors.js';
 import { alwaysOk, byDecision, byFlag, EXITS } from '../core/exits.js';
@@ -7,9 +6,19 @@ import type { Approval } from '../verdict/approvals.js';
 import type { ApprovalRequest } from '../workflows/approve/requests.js';
 import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
 import { addCiCommand } from './ci-command.js';
+import { addConfinementCommand } from './confinement-command.js';
 import { addInitCommand } from './init-command.js';
 import { addStoreCommands } from './store-commands.js';
-import { addCommand, printResult, type SharedFlags, type Terminal, withCall, withSharedFlags } from './terminal.js';
+import {
+  addCommand,
+  agrees,
+  isInteractive,
+  printResult,
+  type SharedFlags,
+  type Terminal,
+  withCall,
+  withSharedFlags,
+} from './terminal.js';
 
 // Commands for people and CI. None of them is a tool.
 
@@ -19,8 +28,7 @@ async function confirm(
   needsTerminal: boolean,
   yes: boolean,
 ): Promise<Approval['via']> {
-  const interactive = terminal.stdin.isTTY && terminal.stderr.isTTY;
-  if (!interactive && (needsTerminal || !yes)) {
+  if (!isInteractive(terminal) && (needsTerminal || !yes)) {
     refuse(
       'terminal-needed',
       needsTerminal
@@ -30,11 +38,7 @@ async function confirm(
   }
   for (const request of requests) terminal.stderr.write(describeRequest(request));
   if (yes && !needsTerminal) return 'key';
-  const prompt = createInterface({ input: terminal.stdin, output: terminal.stderr });
-  const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
-  const answer = await Promise.race([prompt.question('Approve exactly these? [y/N] ').catch(() => ''), closed]);
-  prompt.close();
-  return /^y(es)?$/i.test(answer.trim()) ? 'terminal' : undefined;
+  return (await agrees(terminal, 'Approve exactly these?')) ? 'terminal' : undefined;
 }
 
 function addSigningCommands(program: Command, terminal: Terminal): void {
@@ -91,6 +95,7 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
 
 export function addOperatorCommands(program: Command, terminal: Terminal): void {
   addInitCommand(program, terminal);
+  addConfinementCommand(program, terminal);
   addSigningCommands(program, terminal);
   addCiCommand(program, terminal);
   withSharedFlags(

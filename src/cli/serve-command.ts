@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import { refuse } from '../core/errors.js';
 import type { Tool } from '../core/tool.js';
@@ -36,8 +37,13 @@ export function addServeCommand(program: Command, tools: readonly Tool<Call>[], 
     };
     if (flags.http) {
       const [{ serveOverHttp }, ready] = await Promise.all([import('../mcp/http.js'), serving()]);
-      const { url, server } = await serveOverHttp(ready, flags.port);
-      terminal.stderr.write(`Gatewright is listening on ${url}\n`);
+      const { tokenFromFile } = await import('../host/keys.js');
+      const given = process.env.GATEWRIGHT_HTTP_TOKEN?.trim();
+      const file = join(ready.session.localState, 'http-token');
+      const { url, server } = await serveOverHttp(ready, flags.port, given || tokenFromFile(file));
+      terminal.stderr.write(
+        `Gatewright is listening on ${url}\nClients send the bearer token that is in ${given ? 'GATEWRIGHT_HTTP_TOKEN' : file}.\n`,
+      );
       await once(server, 'close');
     } else {
       const [{ serveOverStdio }, ready] = await Promise.all([import('../mcp/stdio.js'), serving()]);

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { refuse } from '../core/errors.js';
 import type { ExitRule } from '../core/exits.js';
 import type { JsonObject } from '../core/json.js';
 import { label } from '../core/text.js';
+import { CONFINEMENT_LEVELS, UNCONFINED_CHOICES } from '../policy/grants.js';
 import { renderText } from '../render/text.js';
 import type { Call } from '../workspace/call.js';
 import type { Settings } from '../workspace/settings.js';
@@ -51,6 +53,15 @@ export function withSharedFlags(command: Command): Command {
     .option('--json', 'print the result as JSON');
 }
 
+function choiceIn<Choice extends string>(variable: string, choices: readonly Choice[]): Choice | undefined {
+  const given = process.env[variable]?.trim().toLowerCase();
+  if (!given) return undefined;
+  return (
+    choices.find((one) => one === given) ??
+    refuse('arguments-invalid', `${variable} must be one of ${choices.join(', ')}.`)
+  );
+}
+
 export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Settings {
   const { GATEWRIGHT_STATE, GATEWRIGHT_KEY } = process.env;
   const {
@@ -75,6 +86,8 @@ export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Setti
     keyPem: GATEWRIGHT_KEY || undefined,
     packDirs: packDir,
     hiddenTests: hiddenTests && resolve(hiddenTests),
+    confinement: choiceIn('GATEWRIGHT_CONFINEMENT', CONFINEMENT_LEVELS),
+    unconfined: choiceIn('GATEWRIGHT_UNCONFINED', UNCONFINED_CHOICES),
     changeId,
     allowCommands,
     allowBundleProviders,
@@ -108,6 +121,18 @@ export async function withCall<T>(
     if (shown) terminal.stderr.write('\r\x1b[K');
     await session.close();
   }
+}
+
+export const isInteractive = ({ stdin, stderr }: Terminal): boolean => stdin.isTTY === true && stderr.isTTY === true;
+
+/** Asks the person at the terminal. Anything but a yes is a no. */
+export async function agrees({ stdin, stderr }: Terminal, question: string): Promise<boolean> {
+  const { createInterface } = await import('node:readline/promises');
+  const prompt = createInterface({ input: stdin, output: stderr });
+  const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
+  const answer = await Promise.race([prompt.question(`${question} [y/N] `).catch(() => ''), closed]);
+  prompt.close();
+  return /^y(es)?$/i.test(answer.trim());
 }
 
 export function printResult(terminal: Terminal, result: JsonObject, json: boolean | undefined, exit: ExitRule): void {

@@ -9,6 +9,9 @@ export function label(text: string, length = 120): string {
 
 export const quote = (text: string): string => JSON.stringify(label(text));
 
+/** Marks what a test or a tool printed as data. It needs no escapes, so it stays marked when its middle is cut out. */
+export const asData = (text: string): string => `“${text.replace(/[“”]/g, '"')}”`;
+
 export function quoteSome(names: readonly string[], most = 5): string {
   const rest = names.length > most ? ` and ${names.length - most} more` : '';
   return names.slice(0, most).map(quote).join(', ') + rest;

@@ -9,6 +9,7 @@ import { numbersProvider } from './providers/numbers.js';
 import { readResultFile } from './read-file.js';
 import type { Reading } from './reading.js';
 import { ResultFile } from './result-file.js';
+import { NO_SECRETS, type Redactor } from './secrets.js';
 import type { PathMapper } from './tables/report-paths.js';
 import { normalisePath } from './tables/report-paths.js';
 import { lostShards } from './tables/shards.js';
@@ -29,6 +30,7 @@ export interface CollectionOptions {
   repositoryPath?: PathMapper | undefined;
   /** The folder that the tests ran in. */
   root?: string;
+  redactor?: Redactor | undefined;
   values?: Gathered['values'] | undefined;
 }
 
@@ -105,7 +107,7 @@ export class Collection implements Gathered {
 
   #readingOf(name: string, input: EvidenceInput): Reading {
     const { path: report, role, origin, intendedFor, mayFeed = () => true } = input;
-    const { columns, wanted, bundleProviders = [], repositoryPath } = this.options;
+    const { columns, wanted, bundleProviders = [], repositoryPath, redactor = NO_SECRETS } = this.options;
     const begun = new Set<Table>();
     return {
       path: report,
@@ -119,7 +121,7 @@ export class Collection implements Gathered {
       bundleProviders,
       table: (kind, side = role) => {
         const table = this.tables(kind)[side];
-        if (!begun.has(table)) table.beginFile?.();
+        if (!begun.has(table)) table.beginFile?.(redactor);
         begun.add(table);
         return table;
       },
@@ -140,7 +142,7 @@ export class Collection implements Gathered {
         this.rows.set(provider, rows);
         return rows;
       },
-      localise: (text) => withoutRoot(text, this.options.root),
+      localise: (text) => redactor.name(withoutRoot(text, this.options.root)),
       ranAt: (timestamp) => {
         const time = latestReadingOf(timestamp);
         if (role === 'candidate' && time > (this.ranAt.get(report) ?? 0)) this.ranAt.set(report, time);

@@ -10,11 +10,12 @@ import type { Details } from '../verdict/details.js';
 import type { EvidenceFile } from '../verdict/evaluation.js';
 import type { LossCode, Losses } from '../verdict/rules/evidence.js';
 import type { Counts } from './counts.js';
+import type { Redactor } from './secrets.js';
 
 export type Role = EvidenceFile['role'];
 
 /** Where readers put what they find. `beginFile` is called before each file's first entry. */
-export type Table = object & { beginFile?(): void };
+export type Table = object & { beginFile?(redactor: Redactor): void };
 /** Makes a provider's empty tables. The function itself is the key that they are kept under. */
 export type Tables<T extends Table> = () => Record<Role, T>;
 

@@ -1,6 +1,6 @@
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { dig, isObject, type JsonObject } from '../core/json.js';
-import { LIMITS } from '../core/limits.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
 import type { Counts } from './counts.js';
 import type { Dialect, Format, RowReader } from './format.js';
 import { FORMATS } from './formats.js';
@@ -107,6 +107,8 @@ async function readJson(input: ResultFile, reading: Reading): Promise<FileSummar
       ? ['results', 'rows', 'items', 'samples', 'records', 'data'].map((key) => dig(document, key))
       : [];
   const rows: unknown[] = [document, ...wrapped].find(Array.isArray) ?? [document];
+  if (rows[0] === document && input.length > LIMITS.lineBytes)
+    refuse('too-large', `${input.name} is one row, and longer than ${formatBytes(LIMITS.lineBytes)}.`);
   // One object of another tool's could pass for one eval row, and its failures would go unseen.
   const { intendedFor, wanted } = reading;
   if (

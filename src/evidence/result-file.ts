@@ -30,6 +30,8 @@ export class ResultFile {
   head = '';
   /** A zip file has no text. It is read whole, since its directory is at its end. */
   archive: Buffer | undefined;
+  /** How many characters `json` has read. */
+  length = 0;
 
   private constructor(
     readonly path: string,
@@ -87,15 +89,17 @@ export class ResultFile {
   async lines(visit: (line: string, number: number) => void): Promise<void> {
     let rest = '';
     let number = 0;
+    const bounded = (line: string) =>
+      line.length <= LIMITS.lineBytes
+        ? line
+        : refuse('too-large', `${this.name} line ${number + 1} is longer than ${formatBytes(LIMITS.lineBytes)}.`);
     for await (const piece of this.text()) {
       let start = 0;
       for (let end = piece.indexOf('\n'); end >= 0; end = piece.indexOf('\n', start)) {
-        visit(start === 0 ? rest + piece.slice(0, end) : piece.slice(start, end), ++number);
+        visit(bounded(start === 0 ? rest + piece.slice(0, end) : piece.slice(start, end)), ++number);
         start = end + 1;
       }
-      rest = start === 0 ? rest + piece : piece.slice(start);
-      if (rest.length > LIMITS.lineBytes)
-        refuse('too-large', `${this.name} line ${number + 1} is longer than ${formatBytes(LIMITS.lineBytes)}.`);
+      rest = bounded(start === 0 ? rest + piece : piece.slice(start));
     }
     if (rest) visit(rest, number + 1);
   }
@@ -110,6 +114,7 @@ export class ResultFile {
           `${this.name} is one JSON value over ${formatBytes(LIMITS.jsonFileBytes)}. Write JSONL, or shards.`,
         );
     }
+    this.length = text.length;
     return parseJson(text, this.name, 1);
   }
 

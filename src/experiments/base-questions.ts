@@ -1,3 +1,4 @@
+import { asData } from '../core/text.js';
 import { steadyMessage } from '../evidence/noise.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { loadFailureIn, namesWhere, ranOf, tallyIn } from '../evidence/test-run.js';
@@ -39,11 +40,11 @@ function failureItem(name: string, { baseTests, versions, editedBody }: BaseTria
       name,
       place: failure.place,
       version: versionOf(failure.message, failed, editedBody(failure.place)),
-      text: `It now fails: ${failure.message || '(no message)'}`,
+      text: `It now fails: ${asData(failure.message)}`,
     };
   const cause = skipped > 0 ? undefined : (failure ?? loadFailureIn(baseTests));
   const text = cause
-    ? `Its suite does not load on the new code: ${cause.message}`
+    ? `Its suite does not load on the new code: ${asData(cause.message)}`
     : `On the new code it ${skipped > 0 ? 'is skipped' : 'does not run'}.`;
   return { name, place: cause?.place, version: versionOf('', versions.edits), text };
 }

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import { isCode } from '../change/code-files.js';
+import { isCode, isNamedAsTest } from '../change/code-files.js';
 import type { Sides } from '../change/sides.js';
 import { changedTestFiles, changesSource } from '../change/sides.js';
 import { editedBodies } from '../change/test-bodies.js';
 import { quoteSome } from '../core/text.js';
-import type { TestRun } from '../evidence/test-run.js';
+import type { Tally, TestRun } from '../evidence/test-run.js';
 import { namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
 import { CHANGED_TEST_FILES, named, RENAMED } from '../verdict/details.js';
@@ -14,6 +14,7 @@ import type { Base } from './controls.js';
 import { baseOf, controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from './controls.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, unapproved } from './experiment.js';
+import { describeDenied } from './needs.js';
 import type { Lab } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
 
@@ -33,28 +34,36 @@ function digestOfEdits({ tests }: Sides): string {
   return digestOf(edited.map(({ path, after }) => [path, after ?? null]));
 }
 
+/** A test may also skip itself, as when it finds no network. */
+const doesWorse = (there: Tally, here: Tally) => there.failed > here.failed || there.skipped > here.skipped;
+
+/** Whether the change may have bent a test: its own file changed, or something that any test may rest on was edited. */
+function mayBeBent(name: string, control: TestRun, { sides, baseFiles }: Question): boolean {
+  const { file, failure } = tallyIn(control, name);
+  const stem = (path: string) => posix.basename(path).replace(/\.\w+$/, '');
+  const known = failure?.place?.replace(/:\d+$/, '') ?? file;
+  const isItsFile = (path: string) => (known && path.endsWith(known)) || name.includes(stem(path));
+  const added = sides.tests.filter(({ before }) => before === undefined).map(({ path }) => path);
+  const edited = changedTestFiles(sides).filter((path) => !added.includes(path));
+  return edited.some((path) => isItsFile(path) || !isNamedAsTest(path) || !baseFiles.tests.some(isItsFile));
+}
+
 /**
  * Which tests can be left out as unable to run in a scratch tree, and why the comparison is in doubt if it is: most
- * tests are like that, or one of them is in a file that changed, or one that the base passes there is among them.
+ * tests are like that, or one of them may have been bent, or one that the base passes there is among them.
  */
-function scratchLimits(
-  { base, own, control }: Record<'base' | 'own' | 'control', TestRun>,
-  changedFiles: readonly string[],
-  asked: readonly string[],
-): { unable: string[]; doubt?: string } {
+function scratchLimits(question: Question, base: TestRun, control: TestRun, asked: readonly string[]) {
+  const { own } = question;
   const only = passingOnlyInWorkspace(own, control);
   const unable = namesWhere(
     control,
-    ({ failed }, name) => failed > tallyIn(own, name).failed && tallyIn(base, name).failed > 0,
+    (tally, name) => doesWorse(tally, tallyIn(own, name)) && doesWorse(tallyIn(base, name), tallyIn(own, name)),
   );
   if (mostPassOnlyInWorkspace(own, control)) return { unable, doubt: 'Most tests pass' };
-  const isEdited = (name: string) => {
-    const file = tallyIn(control, name).failure?.place?.replace(/:\d+$/, '');
-    const stem = (path: string) => posix.basename(path).replace(/\.\w+$/, '');
-    return changedFiles.some((path) => !file || path.endsWith(file) || name.includes(stem(path)));
-  };
-  const doubtful = unable.some(isEdited) || only.some((name) => asked.includes(name) && !unable.includes(name));
-  return { unable, ...(doubtful && { doubt: 'A test that this change touches passes' }) };
+  const doubtful =
+    unable.some((name) => mayBeBent(name, control, question)) ||
+    only.some((name) => asked.includes(name) && !unable.includes(name));
+  return { unable, doubt: doubtful ? 'A test that this change touches passes' : undefined };
 }
 
 /** Runs the base's tests on the new code, and finds those that the change bent, skipped or dropped. */
@@ -83,11 +92,12 @@ export const baseTests: Experiment = async (question, lab) => {
   const asked = ask(base).open;
   const passesOnlyNow = namesWhere(
     run,
-    ({ failed }, name) => failed > tallyIn(own, name).failed && !flaky.includes(name),
+    (tally, name) =>
+      (tally.failed > 0 || own.tests.has(name)) && doesWorse(tally, tallyIn(own, name)) && !flaky.includes(name),
   );
   // A test that fails in the base's tree may only be unable to run in any scratch tree.
   const control = asked.length + passesOnlyNow.length > 0 || run.fault !== undefined ? await runOne(lab, CONTROL) : own;
-  const { unable, doubt } = scratchLimits({ base: run, own, control }, changed, asked);
+  const { unable, doubt } = scratchLimits(question, run, control, asked);
   if (doubt) return controlFailed(doubt, own, control, { flaky });
 
   const { questions, renamed, open } = ask(base, unable);
@@ -98,7 +108,9 @@ export const baseTests: Experiment = async (question, lab) => {
     details: { [RENAMED]: named(renamed), [CHANGED_TEST_FILES]: open.length > 0 ? named(changed) : [] },
     warnings:
       unable.length > 0
-        ? [`${quoteSome(unable)} cannot run in a scratch tree, so the base does not guard it. ${CANNOT_RUN}`]
+        ? [
+            `${quoteSome(unable)} cannot run in a scratch tree, so the base does not guard it. ${describeDenied(control).join(' ') || CANNOT_RUN}`,
+          ]
         : [],
   });
 };

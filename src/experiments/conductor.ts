@@ -43,13 +43,15 @@ export interface Observed extends Pick<Measurement, 'base' | 'excusedFailures' |
   items: ExperimentFacts['items'];
   /** Why experiments were inconclusive. */
   doubts: Finding[];
+  /** What was left out, and why. */
+  notChecked: string[];
   details: Details;
   warnings: string[];
 }
 
 /** Turns answers into metrics and findings, less what a person has approved. An inconclusive one gives no metric. */
 export function observe(answers: Answers, approvals: Approvals): Observed {
-  const observed: Observed = { metrics: {}, items: {}, doubts: [], details: {}, warnings: [] };
+  const observed: Observed = { metrics: {}, items: {}, doubts: [], notChecked: [], details: {}, warnings: [] };
   for (const [name, answer] of answers) {
     const { metric } = EXPERIMENTS[name] ?? {};
     const measurement: Measurement = answer.kind === 'measured' ? answer : {};
@@ -57,6 +59,7 @@ export function observe(answers: Answers, approvals: Approvals): Observed {
     const events = countOf(items);
     if (answer.kind === 'inconclusive') observed.doubts.push(answer.finding);
     else if (metric) observed.metrics[metric] = { n: Math.max(1, measurement.n ?? 0, events), events };
+    if (answer.kind === 'not-applicable' && answer.isGap) observed.notChecked.push(answer.reason);
     Object.assign(observed.items, items);
     Object.assign(observed.details, answer.details);
     observed.warnings.push(...(answer.warnings ?? []));

@@ -1,10 +1,12 @@
 import { isUnchanged } from '../change/sides.js';
+import { asData } from '../core/text.js';
 import { CULPRITS_KEPT } from '../evidence/provider.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { flakyBetween, isRed, loadFailureIn, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { finding } from '../verdict/finding.js';
 import type { Answer, Question, Remarks } from './experiment.js';
 import { inconclusive } from './experiment.js';
+import { describeDenied } from './needs.js';
 import type { Lab, TrialResult } from './trial.js';
 import { runOne } from './trial.js';
 
@@ -48,15 +50,16 @@ export const mostPassOnlyInWorkspace = (own: TestRun, control: TestRun): boolean
   passingOnlyInWorkspace(own, control).length * 2 > totalOf(own, 'passed');
 
 /** Says which tests pass only in the workspace, as the subject of a sentence, and how they fail outside it. */
-export function controlFailed(which: string, own: TestRun, control: TestRun, remarks: Remarks = {}): Answer {
+export function controlFailed(which: string, own: TestRun, control: TrialResult, remarks: Remarks = {}): Answer {
   const failures = passingOnlyInWorkspace(own, control)
     .slice(0, CULPRITS_KEPT)
     .map((name) => {
       const failure = tallyIn(control, name).failure ?? loadFailureIn(control);
-      return { name, place: failure?.place, text: failure?.message };
+      return { name, place: failure?.place, text: failure && asData(failure.message) };
     });
+  const denied = describeDenied(control).map((text) => ({ name: 'confinement', text }));
   return inconclusive(finding('scratch-run-failed', which), {
     ...remarks,
-    details: { 'scratch-run-failed': failures },
+    details: { 'scratch-run-failed': [...denied, ...failures] },
   });
 }

@@ -1,11 +1,12 @@
 import type { FileDiff } from '../change/file-diff.js';
 import type { Sides } from '../change/sides.js';
 import type { CoverageTable } from '../evidence/tables/coverage.js';
+import type { UnconfinedChoice } from '../policy/grants.js';
 import type { Intent } from '../policy/intent.js';
 import type { Approvals } from '../verdict/approvals.js';
 import type { Details, Item } from '../verdict/details.js';
 import { itemGrants } from '../verdict/details.js';
-import type { Finding } from '../verdict/finding.js';
+import { type Finding, finding } from '../verdict/finding.js';
 import type { ExperimentFacts } from '../verdict/rules/experiments.js';
 import type { Lab, TrialResult } from './trial.js';
 
@@ -34,6 +35,8 @@ export interface Question {
   probing: { most: number; seconds: number; atOnce: number; excluded: readonly string[] };
   /** `replaced` names the change's files that a hidden one takes the place of. */
   hiddenTests?: { digest: string; replaced: readonly string[] } | undefined;
+  /** Whether risky trials may run. That is undecided where nothing can confine them, and the operator has not chosen. */
+  risky: UnconfinedChoice | 'undecided';
   approvals: Approvals;
   /** The tests that earlier experiments found to be flaky. */
   flaky: ReadonlySet<string>;
@@ -63,7 +66,7 @@ export interface Measurement extends Remarks {
 
 export type Answer =
   | ({ kind: 'measured' } & Measurement)
-  | ({ kind: 'not-applicable'; reason: string } & Remarks)
+  | ({ kind: 'not-applicable'; reason: string; isGap?: true } & Remarks)
   | ({ kind: 'inconclusive'; finding: Finding } & Remarks);
 
 export type Experiment = (question: Question, lab: Lab) => Promise<Answer>;
@@ -78,12 +81,23 @@ export const notApplicable = (reason: string, remarks: Remarks = {}): Answer => 
   ...remarks,
 });
 
+/** There was something to try, and we cannot try it here. The reply lists the reason. */
+export const notChecked = (reason: string): Answer => ({ kind: 'not-applicable', reason, isGap: true });
+
 /** It should have worked here, and did not. The finding gives the cause and the remedy. */
-export const inconclusive = (finding: Finding, remarks: Remarks = {}): Answer => ({
+export const inconclusive = (cause: Finding, remarks: Remarks = {}): Answer => ({
   kind: 'inconclusive',
-  finding,
+  finding: cause,
   ...remarks,
 });
+
+/** The answer of an experiment that needs a risky trial, where none may run. */
+export function withoutRisk({ risky }: Question, what: string): Answer | undefined {
+  if (risky === 'undecided') return inconclusive(finding('trials-unconfined', undefined));
+  return risky === 'skip'
+    ? notChecked(`${what}: this machine cannot confine trials, and its operator leaves them out.`)
+    : undefined;
+}
 
 export const unapproved = (approvals: Approvals, code: string, items: readonly Item[]): Item[] =>
   items.filter((item) => !itemGrants({ code }, [item]).every((grant) => approvals.cover(grant)));

@@ -6,7 +6,7 @@ import { loadFailureIn, namesWhere, ranOf, tallyIn } from '../evidence/test-run.
 import { named, PROOFS } from '../verdict/details.js';
 import { baseOf, controlFailed } from './controls.js';
 import type { Experiment, Question } from './experiment.js';
-import { measured, notApplicable } from './experiment.js';
+import { measured, notApplicable, withoutRisk } from './experiment.js';
 import type { Lab } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
 
@@ -48,7 +48,7 @@ function provingTests({ own, control, base, before, flaky }: ProofTrials): strin
 async function onOldCode({ sides, own }: Question, lab: Lab, base: TestRun): Promise<TestRun> {
   if (!changesSource(sides)) return own;
   if (changedTestFiles(sides).length === 0) return base;
-  return runOne(lab, { name: 'fail-before', source: 'base', tests: 'change' });
+  return runOne(lab, { name: 'fail-before', source: 'base', tests: 'change', risky: true });
 }
 
 const PROSE = /\.(md|mdx|rst|adoc)$/i;
@@ -68,15 +68,18 @@ async function whatToTest({ sides, diffs, probing }: Question): Promise<string> 
 
 /** A fix or a feature needs a test that passes now, and does not on the base's source. */
 export const failBefore: Experiment = async (question, lab) => {
-  const { own, intent, flaky, version } = question;
+  const { own, sides, intent, flaky, version } = question;
   if (intent === 'refactor') return notApplicable('No test can fail before a refactor.');
+  const risky = changesSource(sides) && changedTestFiles(sides).length > 0;
+  const instead = risky && withoutRisk(question, 'Fail-before');
+  if (instead) return instead;
   const { run: base } = await baseOf(question, lab);
   const before = await onOldCode(question, lab, base);
   if (provingTests({ own, control: own, before, base, flaky }).length === 0)
     return measured({
       items: { 'work-unproven': [{ name: `this ${intent}`, version, text: await whatToTest(question) }] },
     });
-  const control = await runOne(lab, CONTROL);
+  const control = await runOne(lab, { ...CONTROL, risky });
   const proofs = provingTests({ own, control, before, base, flaky });
   return proofs.length > 0
     ? measured({ details: { [PROOFS]: named(proofs) } })

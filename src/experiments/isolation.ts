@@ -6,7 +6,7 @@ import { isDependencyFile } from '../toolchains/toolchains.js';
 import { finding } from '../verdict/finding.js';
 import { baseOf, ownRunIsBase } from './controls.js';
 import type { Experiment } from './experiment.js';
-import { inconclusive, measured, notApplicable } from './experiment.js';
+import { inconclusive, measured, notApplicable, withoutRisk } from './experiment.js';
 import type { Edit } from './trial.js';
 import { patienceFor, runOne } from './trial.js';
 
@@ -52,9 +52,10 @@ export const isolation: Experiment = async (question, lab) => {
     return spoiled.cached === true && noticedSpoiling(base, await runOne(lab, { ...spec, repeat: 1 }));
   }
   const spoilers = source.flatMap(spoiling);
-  // In any other language, an empty file is spoiled enough.
-  const isIsolated =
-    (spoilers.length > 0 && (await notices(spoilers))) ||
-    (await notices(source.map((path) => ({ kind: 'write', path, text: '' }))));
-  return isIsolated ? measured({}) : inconclusive(finding('tests-not-isolated', undefined));
+  if (spoilers.length > 0 && (await notices(spoilers))) return measured({});
+  // In any other language an empty file is spoiled enough, but code may do anything with an empty setting.
+  const instead = withoutRisk(question, 'The isolation proof');
+  if (instead && spoilers.length === 0) return instead;
+  const emptied = source.map((path): Edit => ({ kind: 'write', path, text: '' }));
+  return !instead && (await notices(emptied)) ? measured({}) : inconclusive(finding('tests-not-isolated', undefined));
 };

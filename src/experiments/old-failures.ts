@@ -1,4 +1,5 @@
 import { quote } from '../core/text.js';
+import { steadyMessage } from '../evidence/noise.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { isDependencyFile } from '../toolchains/toolchains.js';
@@ -6,12 +7,16 @@ import { baseOf } from './controls.js';
 import type { Experiment } from './experiment.js';
 import { measured } from './experiment.js';
 import { isolation } from './isolation.js';
+import type { TrialResult } from './trial.js';
 
 /** How many of each test's failures in the change's own run the base has too. */
-function sharedFailures(own: TestRun, base: TestRun, flaky: ReadonlySet<string>): Map<string, number> {
+function sharedFailures(own: TestRun, base: TrialResult, flaky: ReadonlySet<string>): Map<string, number> {
+  const messageIn = (run: TestRun, name: string) => steadyMessage(tallyIn(run, name).failure?.message ?? '');
+  // Where the base was denied something, a test may fail there for that alone.
+  const failsAlike = (name: string) => base.needs.length === 0 || messageIn(base, name) === messageIn(own, name);
   const failing = namesWhere(
     own,
-    ({ failed }, name) => failed > 0 && (flaky.has(name) || tallyIn(base, name).failed > 0),
+    ({ failed }, name) => failed > 0 && (flaky.has(name) || tallyIn(base, name).failed > 0) && failsAlike(name),
   );
   return new Map(
     failing.map((name) => [name, Math.min(tallyIn(own, name).failed, Math.max(1, tallyIn(base, name).failed))]),

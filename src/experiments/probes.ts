@@ -4,11 +4,12 @@ import { label, quoteSome } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { isRed, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import type { Item } from '../verdict/details.js';
-import { controlFailed, mostPassOnlyInWorkspace } from './controls.js';
+import { controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from './controls.js';
 import type { Experiment, Question } from './experiment.js';
-import { measured, notApplicable, unapproved } from './experiment.js';
+import { measured, notApplicable, unapproved, withoutRisk } from './experiment.js';
+import { describeDenied } from './needs.js';
 import type { Lab, TrialResult, TrialSpec } from './trial.js';
-import { CONTROL, patienceFor, runOne } from './trial.js';
+import { patienceFor, RISKY_CONTROL, runOne } from './trial.js';
 
 type Fate = 'noticed' | 'survived' | 'unreached' | 'void';
 
@@ -47,7 +48,7 @@ function survivorOf({ path, line, kind, code, id }: Probe, reached: boolean): It
 /** Tries probes in their order, until the time for them is spent. */
 async function fatesOf(chosen: readonly Probe[], control: TrialResult, { probing, flaky }: Question, lab: Lab) {
   const specOf = ({ path, line, apply }: Probe): TrialSpec => ({
-    ...CONTROL,
+    ...RISKY_CONTROL,
     name: `probe ${path}:${line}`,
     edits: [{ kind: 'write', path, text: apply() }],
     // A run that stops at a failure which is there anyway would never get to the probe.
@@ -84,9 +85,16 @@ export const probes: Experiment = async (question, lab) => {
   const isOpen = (probe: Probe) => unapproved(approvals, 'probe-survived', [survivorOf(probe, true)]).length > 0;
   const runnable = all.filter((probe) => !isUnrun(probe));
   const chosen = runnable.slice(0, probing.most).filter(isOpen);
-  const control = chosen.length > 0 ? await runOne(lab, CONTROL) : own;
+  const instead = chosen.length > 0 && withoutRisk(question, 'Probes');
+  if (instead) return instead;
+  const control = chosen.length > 0 ? await runOne(lab, RISKY_CONTROL) : own;
   if (mostPassOnlyInWorkspace(own, control)) return controlFailed('Most tests pass', own, control, { warnings });
 
+  const unable = passingOnlyInWorkspace(own, control);
+  if (unable.length > 0)
+    warnings.push(
+      [`${quoteSome(unable)} cannot run in a trial, so it can notice no probe.`, ...describeDenied(control)].join(' '),
+    );
   const fates = await fatesOf(chosen, control, question, lab);
   const those = (fate: Fate | undefined) => chosen.filter((probe) => fates.get(probe) === fate);
   const untried = [...those(undefined), ...runnable.slice(probing.most)];

@@ -1,5 +1,6 @@
 import type { Version } from '../change/sides.js';
 import type { TestRun } from '../evidence/test-run.js';
+import type { Denied } from './needs.js';
 
 /** One alteration of a tree, made before anything runs. Only a plain file that is there is written or appended to. */
 export type Edit =
@@ -20,13 +21,15 @@ export interface TrialSpec {
   bail?: boolean;
   /** Commands to run besides the tests, and to keep the outputs of. */
   collect?: readonly string[];
+  /** It runs code that nobody wrote, such as a fault or old code under new tests, or is the control of that. It gets no secrets. */
+  risky?: boolean | undefined;
   /** The same trial once more. It is never taken from the cache, and replaces what is there. */
   repeat?: number;
   /** For each command, in place of the policy's limit. */
   timeoutMs?: number;
 }
 
-export interface TrialResult extends TestRun {
+export interface TrialResult extends TestRun, Denied {
   /** By command. */
   exits: Record<string, number | null>;
   /** The collected result files, with paths relative to the tree. */
@@ -51,6 +54,8 @@ export async function runOne(lab: Lab, spec: TrialSpec): Promise<TrialResult> {
 
 /** The change as it is, in a scratch tree. Only a test that passes here shows anything. */
 export const CONTROL: TrialSpec = { name: 'control', source: 'change', tests: 'change' };
+
+export const RISKY_CONTROL: TrialSpec = { ...CONTROL, risky: true };
 
 /** How long to wait for a run that may never end, given one that did. */
 export const patienceFor = ({ durationMs }: TrialResult): number => 3 * durationMs + 5_000;

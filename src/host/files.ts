@@ -183,13 +183,6 @@ export function isWritable(path: string): boolean {
 
 export const removeFolder = (folder: string): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 
-/** Removes the files below a folder that were last written before a time. */
-export function removeOlder(folder: string, time: number): void {
-  walk(folder, '', (path) => {
-    if ((statOf(join(folder, path))?.mtimeMs ?? time) < time) rmSync(join(folder, path), { force: true });
-  });
-}
-
 export function makeFolder(absolute: string): void {
   mkdirSync(absolute, { recursive: true });
 }

@@ -1,4 +1,4 @@
-import { delimiter, join } from 'node:path';
+import { delimiter, isAbsolute, join } from 'node:path';
 import { refuse } from '../core/errors.js';
 import { installedPath } from '../core/installed.js';
 import { statOf } from './files.js';
@@ -19,8 +19,9 @@ export async function packedBuild(): Promise<Buffer> {
     : refuse('write-failed', 'The build could not be packed for CI. Install tar, or pass --action.');
 }
 
-/** Whether a shell would find a program. */
-export const isOnPath = (program: string): boolean =>
-  (process.env.PATH ?? '')
-    .split(delimiter)
-    .some((folder) => statOf(join(folder, program)) ?? statOf(join(folder, `${program}.cmd`)));
+/** Where a shell would find a program, after looking in some folders first. */
+export const programOnPath = (program: string, first: readonly string[] = []): string | undefined =>
+  [...first, ...(process.env.PATH ?? '').split(delimiter)]
+    .filter(isAbsolute)
+    .flatMap((folder) => [join(folder, program), join(folder, `${program}.cmd`)])
+    .find(statOf);

@@ -1,8 +1,8 @@
-import { createPrivateKey, generateKeyPairSync, hkdfSync, type KeyObject, sign } from 'node:crypto';
+import { createPrivateKey, generateKeyPairSync, hkdfSync, type KeyObject, randomBytes, sign } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { refuse } from '../core/errors.js';
 import { type Signer, signerOf } from '../integrity/signer.js';
-import { publishOnce, readBounded } from './files.js';
+import { publishOnce, readBounded, statOf } from './files.js';
 
 export interface LocalKey extends Signer {
   /** A secret for keyed digests, derived so that it reveals nothing of the signing key. */
@@ -36,4 +36,16 @@ export function keyFromFile(path: string): LocalKey {
   if (!existsSync(path))
     publishOnce(path, generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }).toString());
   return keyFromPem(readBounded(path, 'for the signing key', 16 * 1024).toString());
+}
+
+/** Reads the HTTP server's token, making it first, with mode 0600, if there is none. */
+export function tokenFromFile(path: string): string {
+  if (!existsSync(path)) publishOnce(path, `${randomBytes(32).toString('base64url')}\n`);
+  const token = readBounded(path, 'for the token', 16 * 1024)
+    .toString()
+    .trim();
+  const isShared = process.platform !== 'win32' && ((statOf(path)?.mode ?? 0) & 0o077) !== 0;
+  return token && !isShared
+    ? token
+    : refuse('token-needed', `${path} is empty, or other users can read it. Delete it, and a new token is made.`);
 }

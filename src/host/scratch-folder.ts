@@ -16,11 +16,14 @@ function unlock(folder: string): void {
     chmodSync(osPath(join(folder, path)), 0o700);
     return true;
   };
+  if (!statOf(folder)?.isDirectory()) return;
+  enter('');
   walk(folder, '', () => undefined, { enter });
 }
 
-async function discard(folder: string): Promise<void> {
-  const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 3 });
+/** Removes a file, or a folder with all that it holds. It follows no link. */
+export async function discard(folder: string): Promise<void> {
+  const remove = () => rm(osPath(folder), { recursive: true, force: true, maxRetries: 3 });
   await remove().catch((error: unknown) => {
     if (!isDenied(error)) throw error;
     unlock(folder);

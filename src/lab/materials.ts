@@ -7,6 +7,7 @@ import { matcher } from '../core/globs.js';
 import { statOf } from '../host/files.js';
 import { findPaths } from '../host/find-files.js';
 import type { Git } from '../host/git/git.js';
+import type { Grants } from '../policy/grants.js';
 import type { EvidenceRule } from '../policy/policy.js';
 import { changedTexts } from '../workspace/scan/changed-lines.js';
 import { isDependencyFolder } from '../workspace/scan/protected-paths.js';
@@ -28,6 +29,7 @@ export interface Materials {
   installs: readonly string[];
   /** Ignored files that the policy shares. */
   shared: readonly string[];
+  grants: Grants;
 }
 
 /** What the ignored entries of a workspace hold besides code. */
@@ -40,7 +42,7 @@ export async function materialsOf(
   workspace: Workspace,
   source: SourceState,
   changes: readonly Change[] | undefined,
-  { run: tests, prepare = [], share = [], testFiles = [] }: EvidenceRule,
+  { run: tests, prepare = [], share = [], testFiles = [], grant: grants = {} }: EvidenceRule,
 ): Promise<Materials | undefined> {
   const { session, base, root } = workspace;
   const { git } = session;
@@ -60,5 +62,5 @@ export async function materialsOf(
   const manifests = await changedTexts(git, own.filter(isPlainManifest));
   const pathsIn = (folder: string) => source.files.startingWith(folder);
   const sides = splitSides({ changes: own, isTestFile, manifests, pathsIn }, unseen);
-  return { workspace, git, base, source, sides, isTestFile, commands: { prepare, tests }, installs, shared };
+  return { workspace, git, grants, base, source, sides, isTestFile, commands: { prepare, tests }, installs, shared };
 }

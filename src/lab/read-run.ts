@@ -21,8 +21,8 @@ export interface RunSink {
 }
 
 /** Takes in test results alone, and refuses nothing: what cannot be read is the trial's fault. */
-function testsOnly(root: string, { tests }: TestCommands): RunSink {
-  const collection = new Collection({ columns: {}, root });
+function testsOnly(root: string, runs: readonly CommandRun[], { tests }: TestCommands): RunSink {
+  const collection = new Collection({ columns: {}, root, redactor: runs[0]?.redactor });
   const mayFeed = (provider: string) => provider === TESTS_PROVIDER;
   return {
     collection,
@@ -46,7 +46,7 @@ export async function readRuns(
   root: string,
   runs: readonly CommandRun[],
   commands: TestCommands,
-  { collection, readOutputs }: RunSink = testsOnly(root, commands),
+  { collection, readOutputs }: RunSink = testsOnly(root, runs, commands),
 ): Promise<{ result: TrialResult; explained: string[] }> {
   const { named: tests, totals } = collection.tables(testTables).candidate;
   const failures = () => (totals.failed ?? 0) + (totals.errored ?? 0);
@@ -75,6 +75,8 @@ export async function readRuns(
     exits: Object.fromEntries(runs.map(({ name, exitCode }) => [name, exitCode])),
     outputs: [],
     notes: '',
+    needs: [],
+    withheld: [],
     durationMs: Date.now() - (runs[0]?.startedAt ?? 0),
   };
   return { result, explained };

@@ -2,6 +2,7 @@ import { join, posix } from 'node:path';
 import type { Overlay } from '../change/sides.js';
 import { overlayOf } from '../change/sides.js';
 import { refuse } from '../core/errors.js';
+import { own } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { withoutRoot } from '../core/text.js';
 import { totalOf } from '../evidence/test-run.js';
@@ -14,12 +15,19 @@ import type { ExperimentFacts } from '../verdict/rules/experiments.js';
 import type { Call } from '../workspace/call.js';
 import type { CommandRun } from '../workspace/running/commands.js';
 import { runCommand, runPrepared } from '../workspace/running/commands.js';
+import { textsOf } from '../workspace/running/output.js';
+import { redactorFor } from '../workspace/running/secrets.js';
 import { statesOf } from '../workspace/scan/source-state.js';
+import type { Confinement } from './confinement/confinement.js';
+import { Enclosure } from './confinement/enclosure.js';
+import { strongestConfinement } from './confinement/levels.js';
 import type { HiddenTests } from './hidden-tests.js';
 import type { Materials } from './materials.js';
 import { readRuns } from './read-run.js';
+import { Slots } from './slots.js';
 import type { Scratch } from './trees/assemble.js';
 import { inScratchTree } from './trees/assemble.js';
+import { SharedFolders } from './trees/shared-folders.js';
 import { contentOf, TrialCache } from './trial-cache.js';
 
 /** Keeps a run's outputs as they would be had it run at the root of any tree. */
@@ -30,12 +38,14 @@ const keptOutputs = ({ name, outputs }: CommandRun, root: string): TrialResult['
     bytes: Buffer.from(withoutRoot(readBounded(absolute, path, LIMITS.jsonFileBytes).toString(), root)),
   }));
 
-const notesFileOf = ({ aside }: Scratch) => join(aside, 'notes');
+const notesFileOf = ({ folder }: Scratch) => join(folder, 'notes');
 
 export interface LabOptions {
   /** Folders of installed packages outside the workspace that the change's own run used. */
   installedElsewhere?: readonly string[] | undefined;
   hiddenTests?: HiddenTests | undefined;
+  /** When the change's own run began. */
+  ownRunAt?: number | undefined;
 }
 
 /** Runs each trial on this machine, in a fresh tree. */
@@ -44,18 +54,35 @@ export class ScratchLab implements Lab {
   /** Changed files that were edited again while trees were being made from them. */
   readonly disturbed = new Set<string>();
   readonly #results = new Map<string, Promise<TrialResult>>();
+  readonly enclosure: Enclosure;
   readonly #cache: TrialCache;
+  readonly #around: SharedFolders;
+  readonly #slots: Slots;
 
-  constructor(
+  private constructor(
     private readonly materials: Materials,
     private readonly call: Call,
-    private readonly options: LabOptions = {},
+    private readonly options: LabOptions,
+    confinement: Confinement | undefined,
   ) {
-    this.#cache = new TrialCache(materials, options.installedElsewhere ?? []);
+    this.#around = new SharedFolders(materials);
+    this.#slots = new Slots(materials.workspace, call);
+    this.enclosure = new Enclosure(confinement, materials, this.#around.targets());
+    this.#cache = new TrialCache(materials, this.enclosure.level, options.installedElsewhere ?? []);
+    if (!confinement) this.#around.copyAll();
+    // A generator may not say that it could not write.
+    else if (options.ownRunAt && materials.commands.prepare.length > 0) this.#around.copyWrittenSince(options.ownRunAt);
+  }
+
+  static async open(materials: Materials, call: Call, options: LabOptions = {}): Promise<ScratchLab> {
+    const confinement = await strongestConfinement(materials.workspace.session.settings.confinement);
+    return new ScratchLab(materials, call, options, confinement);
   }
 
   async run(specs: readonly TrialSpec[]): Promise<TrialResult[]> {
-    const results = specs.map((spec) => {
+    const results = specs.map((asked) => {
+      // With no secret to withhold, a risky trial runs as any other does.
+      const spec = { ...asked, risky: asked.risky && this.enclosure.secrets.length > 0 };
       const id = `${contentOf(spec)} ${spec.repeat ?? 0}`;
       const result = this.#results.get(id) ?? this.#logged(spec);
       this.#results.set(id, result);
@@ -67,25 +94,39 @@ export class ScratchLab implements Lab {
   }
 
   async #logged(spec: TrialSpec): Promise<TrialResult> {
-    const result = await this.#cache.resultOf(spec, () => this.#inTree(spec));
+    const result = await this.#cache.resultOf(spec, () => this.#slots.use((slot) => this.#untilItCanWrite(spec, slot)));
     const { cached = false } = result;
     this.log.push({ name: spec.name, cached, passed: totalOf(result, 'passed'), failed: totalOf(result, 'failed') });
     return result;
   }
 
-  #inTree(spec: TrialSpec): Promise<TrialResult> {
+  /** A trial that was refused a write to an install runs again, on a copy of its own. */
+  async #untilItCanWrite(spec: TrialSpec, slot: string): Promise<TrialResult> {
+    const { refused, ...result } = await this.#inTree(spec, slot);
+    return this.#around.copyAround(refused) ? this.#untilItCanWrite(spec, slot) : result;
+  }
+
+  #inTree(spec: TrialSpec, slot: string): Promise<TrialResult & { refused: string[] }> {
     const { signal } = this.call;
     const overlay = overlayOf(this.materials.sides, spec.source, spec.tests);
     this.call.progress(`Trial: ${spec.name}`);
-    return inScratchTree(this.materials, overlay, signal, async (scratch) => {
+    return inScratchTree(this.materials, { overlay, around: this.#around, slot, signal }, async (scratch) => {
       await this.#noteDisturbed(overlay);
+      this.enclosure.furnish(scratch);
       for (const edit of spec.edits ?? []) await this.#apply(edit, scratch);
-      const runs = await this.#runCommands(spec, scratch);
+      const runs = await this.#runCommands(spec, scratch, slot);
       if (signal.aborted) refuse('cancelled', 'The call was cancelled.');
       const { root } = scratch.tree;
       const notes = notesFileOf(scratch);
+      const { result } = await readRuns(root, runs, this.materials.commands);
+      const failures = [
+        ...[...result.tests.values()].flatMap(({ failure }) => failure?.message ?? []),
+        ...runs.filter(({ ok }) => !ok).flatMap((run) => textsOf(run, root)),
+      ];
       return {
-        ...(await readRuns(root, runs, this.materials.commands)).result,
+        ...result,
+        ...this.enclosure.deniedIn(failures, scratch, slot),
+        withheld: spec.risky ? this.enclosure.secrets : [],
         outputs: runs.filter(({ name }) => spec.collect?.includes(name)).flatMap((run) => keptOutputs(run, root)),
         notes: statOf(notes) ? readBounded(notes, "of the trial's notes", LIMITS.documentBytes).toString() : '',
       };
@@ -102,8 +143,13 @@ export class ScratchLab implements Lab {
     else if (tree.hasFile(edit.path)) tree.write(edit.path, edit.text.split(NOTES_FILE).join(notes));
   }
 
-  #runCommands({ name: trial, collect = [], bail, timeoutMs }: TrialSpec, scratch: Scratch): Promise<CommandRun[]> {
-    const { workspace, options, tree } = scratch;
+  #runCommands(
+    { name: trial, collect = [], bail, timeoutMs, risky }: TrialSpec,
+    scratch: Scratch,
+    slot: string,
+  ): Promise<CommandRun[]> {
+    const { workspace, tree } = scratch;
+    const redactor = redactorFor(this.materials.workspace);
     const { prepare, tests } = this.materials.commands;
     const call = { ...this.call, progress: (message: string) => this.call.progress(`Trial: ${trial}. ${message}`) };
     return runPrepared({ prepare, commands: [...new Set([...tests, ...collect])] }, (name) => {
@@ -111,8 +157,15 @@ export class ScratchLab implements Lab {
       // A command's folder may be one that the change added.
       if (command.cwd) tree.makeFolder(posix.normalize(command.cwd).replace(/\/$/, ''));
       const more = bail && tests.includes(name) ? bailArgsOf(command) : [];
-      const adaptArgv = (argv: string[]) => options.adaptArgv([...argv, ...more]);
-      return runCommand(workspace, name, call, { ...options, adaptArgv, ...(timeoutMs && { timeoutMs }) });
+      const withheld = risky ? this.enclosure.secrets.filter((secret) => own(command.env, secret) === undefined) : [];
+      return runCommand(workspace, name, call, {
+        redactor,
+        findEscapees: true,
+        env: Object.fromEntries(withheld.map((secret) => [secret, undefined])),
+        adapt: scratch.adapt,
+        adaptArgv: (argv) => this.enclosure.command([...argv, ...more].map(scratch.relocate), scratch, slot),
+        ...(timeoutMs && { timeoutMs }),
+      });
     });
   }
 

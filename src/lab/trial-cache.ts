@@ -1,20 +1,27 @@
 import { join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
 import type { TrialResult, TrialSpec } from '../experiments/trial.js';
-import { digestOf, hexOf } from '../integrity/digest.js';
+import { digestOf } from '../integrity/digest.js';
+import type { ConfinementLevel } from '../policy/grants.js';
 import { commandNamed } from '../policy/policy.js';
 import { readCache, writeCache } from '../store/cache-file.js';
 import { statesOf } from '../workspace/scan/source-state.js';
 import type { Materials } from './materials.js';
 import { installedDigest } from './trees/installs.js';
 
-const VERSION = `trial 2 ${manifest.version}`;
+const VERSION = `trial 3 ${manifest.version}`;
 /** The key cannot see all that a suite depends on, such as the date or a system library. */
 const KEPT_MS = 7 * 86_400_000;
 
 /** Names what a trial does, whatever it is called and however often it has run. */
-export const contentOf = ({ source, tests, edits = [], bail = false, collect = [] }: TrialSpec): string =>
-  digestOf([source, tests, edits, bail, collect]);
+export const contentOf = ({
+  source,
+  tests,
+  edits = [],
+  bail = false,
+  collect = [],
+  risky = false,
+}: TrialSpec): string => digestOf([source, tests, edits, bail, collect, risky]);
 
 /** Keeps the trials that have nothing of the change in them, while the base, its commands and what is installed stay. */
 export class TrialCache {
@@ -23,18 +30,26 @@ export class TrialCache {
   /** `elsewhere` lists folders of installed packages that lie outside the workspace. */
   constructor(
     private readonly materials: Materials,
+    private readonly level: ConfinementLevel,
     private readonly elsewhere: readonly string[],
   ) {}
 
   async #digestOfSurroundings(): Promise<string> {
-    const { workspace, git, base, installs, shared, source } = this.materials;
+    const { workspace, git, base, installs, shared, source, grants } = this.materials;
     const above = git.prefix
       .split('/')
       .slice(1)
       .map((_, at) => `${'../'.repeat(at + 1)}node_modules`);
     const folders = [...installs, ...above].map((path) => join(workspace.root, path));
     const sharedFiles = [...(await statesOf(workspace, shared, source))].map(([path, { id }]) => `${path} ${id}`);
-    return digestOf([base, git.prefix, installedDigest([...folders, ...this.elsewhere]), sharedFiles]);
+    return digestOf([
+      base,
+      git.prefix,
+      this.level,
+      grants,
+      installedDigest([...folders, ...this.elsewhere]),
+      sharedFiles,
+    ]);
   }
 
   /** The result of a trial, from an earlier call or else from `run`. */
@@ -49,7 +64,7 @@ export class TrialCache {
       names.map((name) => [name, commandNamed(policy, name)]),
       contentOf(spec),
     ]);
-    const file = session.cachePath(`trials/${hexOf(key)}`);
+    const file = session.cachePath('trials', key);
     const now = session.now().getTime();
     const kept = spec.repeat ? undefined : readCache<{ result: TrialResult; at: number }>(file, VERSION);
     if (kept && now - kept.at < KEPT_MS) return { ...kept.result, cached: true };

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomUUID, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer as createHttpServer, type Server, type ServerResponse } from 'node:http';
 import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from '@modelcontextprotocol/node';
@@ -7,6 +7,7 @@ import { createMcpHandler } from '@modelcontextprotocol/server';
 import type { ErrorCode } from '../core/error-codes/index.js';
 import { codeOf, refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
+import { digestOfBytes } from '../integrity/digest.js';
 import { Cancellations } from './cancellations.js';
 import { createServer, type Serving } from './server.js';
 
@@ -19,8 +20,18 @@ function reject(response: ServerResponse, status: number, code: ErrorCode, messa
     .end(JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: -32000, message: `${code}: ${message}` } }));
 }
 
-/** Streamable HTTP on loopback only. The Host and Origin checks keep web pages out. */
-export async function serveOverHttp(serving: Serving, port: number): Promise<{ url: string; server: Server }> {
+/** Digests have one length, and take the same time to compare however much of them is right. */
+function bears(header: string | undefined, token: string): boolean {
+  const given = /^bearer +(.*)$/i.exec(header ?? '')?.[1] ?? '';
+  return timingSafeEqual(Buffer.from(digestOfBytes(given)), Buffer.from(digestOfBytes(token)));
+}
+
+/** Streamable HTTP on loopback only. The Host and Origin checks keep web pages out, and the token other users. */
+export async function serveOverHttp(
+  serving: Serving,
+  port: number,
+  token: string,
+): Promise<{ url: string; server: Server }> {
   const limit = { maxRequestBodySize: LIMITS.httpBodyBytes };
   const cancellations = new Cancellations();
   const serverFor: McpServerFactory = ({ era, requestInfo }) =>
@@ -35,6 +46,10 @@ export async function serveOverHttp(serving: Serving, port: number): Promise<{ u
     { requestTimeout: 30_000, headersTimeout: 10_000, keepAliveTimeout: 60_000 },
     (request, response) => {
       if (!guards.every((guard) => guard(request, response))) return;
+      if (!bears(request.headers.authorization, token))
+        return reject(response, 401, 'token-needed', 'Send the header "Authorization: Bearer TOKEN".', {
+          'www-authenticate': 'Bearer',
+        });
       if (request.url?.split('?')[0] !== '/mcp') return reject(response, 404, 'not-found', 'The endpoint is /mcp.');
       if (active >= LIMITS.httpRequests)
         return reject(response, 503, 'busy', `${LIMITS.httpRequests} requests are in progress. Try again.`, {

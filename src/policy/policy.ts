@@ -9,6 +9,7 @@ import { trustRootSchema } from '../integrity/trust-root.js';
 import { columnsSchema } from '../packs/columns.js';
 import { projectFloorsSchema, resolveProjectFloors } from '../packs/floors.js';
 import { floorNameSchema } from '../packs/named-pack.js';
+import { grantsSchema } from './grants.js';
 import type { QualificationPlan } from './qualification.js';
 import { commandsOfPlan, qualificationPlanSchema } from './qualification.js';
 import { sensitivityPolicySchema } from './sensitivity.js';
@@ -92,6 +93,7 @@ const evidenceSchema = z.strictObject({
   prepare: z.array(z.string()).optional(),
   /** Ignored files that tests need, which are copied into scratch trees. */
   share: paths.optional(),
+  grant: grantsSchema.optional(),
   maxProbes: z.int().min(0).max(200).optional(),
   probeSeconds: z.number().positive().optional(),
   /** How many probes may run at once. */

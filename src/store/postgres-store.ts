@@ -44,6 +44,13 @@ const withStrictTls = (url: string) =>
     ? url
     : url.replace(/([?&]sslmode=)(prefer|require|verify-ca)(?=&|$)/g, '$1verify-full');
 
+/** A store on another host gets verified TLS, unless its URL says otherwise. */
+export function withDefaultTls(url: string, defaultHost = 'localhost'): string {
+  const written = /[?&]host=([^&]*)/.exec(url)?.[1] ?? /^[^/]*\/\/(?:[^/?]*@)?(\[[^\]]*\]|[^:/?]*)/.exec(url)?.[1];
+  const isHere = /^(localhost$|127\.[\d.]+$|\[?::1\]?$|\/|%2F)/i.test(written || defaultHost);
+  return isHere || /[?&]ssl(mode)?=/.test(url) ? url : `${url}${url.includes('?') ? '&' : '?'}sslmode=verify-full`;
+}
+
 async function migrate(pool: pg.Pool): Promise<void> {
   const client = await pool.connect();
   const ignore = () => undefined;
@@ -78,7 +85,7 @@ async function migrate(pool: pg.Pool): Promise<void> {
 
 export function postgresBackend(connectionString: string, workspace: string): Backend {
   const pool = new pg.Pool({
-    connectionString: withStrictTls(connectionString),
+    connectionString: withStrictTls(withDefaultTls(connectionString, process.env.PGHOST)),
     max: 4,
     connectionTimeoutMillis: 5_000,
     query_timeout: 15_000,

@@ -4,5 +4,6 @@ export const bundler: Toolchain = {
   name: 'Bundler',
   manifests: [{ file: /^Gemfile$/ }],
   installs: { vendor: ['bundle'] },
+  homes: { RBENV_ROOT: '.rbenv' },
   ci: () => ({ install: ['bundle install'], packages: ['ruby-bundler'] }),
 };

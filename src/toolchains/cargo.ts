@@ -12,8 +12,9 @@ export const cargo: Toolchain = {
       identity: (document) => identityIn(document.package),
     },
   ],
+  homes: { CARGO_HOME: '.cargo', RUSTUP_HOME: '.rustup' },
   // Dependencies are compiled once for all trees, and apart from the workspace's own build.
-  variables: (folder) => ({ CARGO_TARGET_DIR: folder }),
+  variables: ({ builds }) => ({ CARGO_TARGET_DIR: builds }),
   litter: (project) => ['target/', ...(project.has('Cargo.lock') ? [] : ['Cargo.lock'])],
   needed: /^Cargo\.lock$/,
   ci: () => ({ install: [], packages: ['cargo'] }),

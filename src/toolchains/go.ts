@@ -5,5 +5,7 @@ export const go: Toolchain = {
   manifests: [{ file: /^go\.mod$/, isSourceWhole: true }],
   locks: /(^|\/)go\.(sum|work)$/,
   installs: { vendor: ['modules.txt'] },
+  homes: { GOENV: '.config/go/env', GOPATH: 'go' },
+  variables: ({ builds, temporary }) => ({ GOCACHE: builds, GOTMPDIR: temporary }),
   ci: () => ({ install: [], packages: ['golang-go'] }),
 };

@@ -97,8 +97,21 @@ export const npm: Toolchain = {
   locks: /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml)$/,
   installs: { node_modules: [] },
   caches: ['bower_components'],
-  // pnpm would install the scratch tree into the folder that it shares.
-  variables: () => ({ pnpm_config_verify_deps_before_run: 'false' }),
+  homes: {
+    COREPACK_HOME: '.cache/node/corepack',
+    CYPRESS_CACHE_FOLDER: '.cache/Cypress',
+    NVM_DIR: '.nvm',
+    PLAYWRIGHT_BROWSERS_PATH: '.cache/ms-playwright',
+    PNPM_HOME: '.local/share/pnpm',
+    PUPPETEER_CACHE_DIR: '.cache/puppeteer',
+    VOLTA_HOME: '.volta',
+  },
+  variables: ({ temporary }) => ({
+    // pnpm would install the scratch tree into the folder that it shares.
+    pnpm_config_verify_deps_before_run: 'false',
+    npm_config_cache: `${temporary}/npm`,
+    npm_config_update_notifier: 'false',
+  }),
   litter: () => ['node_modules/'],
   needed: /^(\.pnp\.|\.env\.test)/,
   ci: (project) => ({ install: installFor(project), packages: [] }),

@@ -88,8 +88,9 @@ export const pip: Toolchain = {
   locks: /(^|\/)(Pipfile|(requirements|constraints)[\w./-]*\.(txt|in))$/,
   installs: { '.venv': [], venv: ['pyvenv.cfg'], env: ['pyvenv.cfg'] },
   caches: ['site-packages', '.tox', '.nox', '__pycache__', '.pytest_cache', '.mypy_cache', '.ruff_cache'],
+  homes: { PYENV_ROOT: '.pyenv', PYTHONUSERBASE: '.local', UV_PYTHON_INSTALL_DIR: '.local/share/uv/python' },
   // uv would install the scratch tree into the environment that it shares.
-  variables: () => ({ PYTHONDONTWRITEBYTECODE: '1', UV_NO_SYNC: '1' }),
+  variables: ({ builds }) => ({ PYTHONDONTWRITEBYTECODE: '1', UV_NO_SYNC: '1', UV_CACHE_DIR: builds }),
   litter: () => ['__pycache__/', '.pytest_cache/', '*.egg-info/'],
   needed: /(^|\/)_?version\.py$|\.egg-info\/$/,
   ci: (project) => ({ install: installFor(project), packages: ['python3-venv'] }),

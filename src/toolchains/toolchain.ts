@@ -42,8 +42,10 @@ export interface Toolchain {
   installs?: Record<string, string[]>;
   /** The names of other folders that tools fill, and that nobody edits. */
   caches?: string[];
-  /** What the commands of a trial get. `folder` is for builds, and is kept between trials. */
-  variables?(folder: string): Record<string, string>;
+  /** The variables by which its tools find their own files, each with the folder below the real home that it stands for. */
+  homes?: Record<string, string>;
+  /** What the commands of a trial get. The folder `builds` is kept between trials. */
+  variables?(folders: { builds: string; temporary: string }, given: NodeJS.ProcessEnv): Record<string, string>;
   /** Folders and files that a run leaves. */
   litter?(project: Project): string[];
   /** Matches the ignored files that a scratch tree needs. */

@@ -10,6 +10,7 @@ import { gateBindingSchema } from '../packs/binding.js';
 import { projectFloorsSchema } from '../packs/floors.js';
 import { gatePackSchema } from '../packs/pack.js';
 import { providerSchema } from '../packs/provider.js';
+import { CONFINEMENT_LEVELS } from '../policy/grants.js';
 import { INTENTS } from '../policy/intent.js';
 import { findingSchema } from './finding.js';
 import { contextSchema, judgedChangeSchema, usedApprovalSchema } from './record-context.js';
@@ -44,6 +45,10 @@ const inputsSchema = z.strictObject({
   trials: z
     .array(z.strictObject({ name: z.string(), cached: z.boolean(), passed: countSchema, failed: countSchema }))
     .optional(),
+  /** What kept those runs from harming the machine. */
+  confinement: z.enum(CONFINEMENT_LEVELS).optional(),
+  /** What the experiments had to leave out, and why. */
+  notChecked: z.array(z.string()).optional(),
   evaluatedAt: instantSchema,
   provenance: z.enum(PROVENANCES),
   preregistered: z.boolean(),

@@ -96,7 +96,11 @@ export function recordedInputs(facts: Facts, approvals: Approvals): RecordedInpu
     context: facts.context,
     change: facts.change,
     intent: facts.experiments.intent,
-    trials: facts.experiments.trials.length > 0 ? facts.experiments.trials : undefined,
+    ...(facts.experiments.trials.length > 0 && {
+      trials: facts.experiments.trials,
+      confinement: facts.experiments.confinement,
+    }),
+    notChecked: facts.experiments.notChecked?.length ? facts.experiments.notChecked : undefined,
     evaluatedAt: now,
     provenance: provenanceOf(evidence),
     preregistered: isPreregistered(study),

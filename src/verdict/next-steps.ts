@@ -1,5 +1,5 @@
 import { own } from '../core/json.js';
-import { label, plural, quote, quoteSome } from '../core/text.js';
+import { asData, label, plural, quote, quoteSome } from '../core/text.js';
 import type { Judgement } from './advice.js';
 import type { Details, Item } from './details.js';
 import { CHANGED_TEST_FILES, FAILURES } from './details.js';
@@ -16,7 +16,7 @@ const NAMED_BYTES = 2_400;
 export function describeItem({ name, place, text, note }: Item, length = 320): string {
   const where = place?.startsWith(`${name}:`) ? label(place) : `${quote(name)}${place ? ` (${label(place)})` : ''}`;
   const said = label(text ?? '', length).trim();
-  return `${where}${note ? ` [${note}]` : ''}${said ? `: ${said}${/[.?]$/.test(said) ? '' : '.'}` : ''}`;
+  return `${where}${note ? ` [${note}]` : ''}${said ? `: ${said}${/[.?]”?$/.test(said) ? '' : '.'}` : ''}`;
 }
 
 function listItems(items: readonly Item[] = [], most: number): string {
@@ -28,6 +28,10 @@ function listItems(items: readonly Item[] = [], most: number): string {
   const rest = items.length > shown.length ? ` ${MORE}.` : '';
   return hasText ? ` ${shown.join(' ')}${rest}` : ` See ${shown.join(', ')}${rest || '.'}`;
 }
+
+/** Items whose whole text is what a test or a tool said. */
+const quoted = (items: readonly Item[] = []): Item[] =>
+  items.map((item) => (item.text ? { ...item, text: asData(item.text) } : item));
 
 /** What a person needs beside a question about the base's tests. */
 export function contextOfQuestion(code: string, details: Details): string {
@@ -54,7 +58,7 @@ function stepFor({ code, message, remedy }: Finding, details: Details): string {
 }
 
 function failureStep(advice: string, metric: string | undefined, details: Details): string {
-  const all = own(details, FAILURES) ?? [];
+  const all = quoted(own(details, FAILURES));
   const fresh = all.filter(({ note }) => !note);
   if (all.length === 0) return advice;
   const old =
@@ -83,7 +87,9 @@ export function nextSteps(
   const steps = [
     ...shown.filter(forAgent).map((one) => stepFor(one, details)),
     ...advice.map(({ text, metric }) =>
-      isAboutTests(metric) ? failureStep(text, metric, details) : text + listItems(own(details, metric ?? ''), 5),
+      isAboutTests(metric)
+        ? failureStep(text, metric, details)
+        : text + listItems(quoted(own(details, metric ?? '')), 5),
     ),
     ...shown
       .filter((one) => !forAgent(one))

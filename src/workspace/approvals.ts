@@ -9,7 +9,6 @@ import { authenticateRecord, bodyOf, type SignedRecord } from '../integrity/sign
 import type { TrustRoot } from '../integrity/trust-root.js';
 import { mayElicit, namesReviewers } from '../policy/policy.js';
 import { readCache, writeCache } from '../store/cache-file.js';
-import { keyOf } from '../store/store.js';
 import type { SignedApproval } from '../verdict/approvals.js';
 import { Approvals, approvalSchema, reviewersOf } from '../verdict/approvals.js';
 import { storedRecord } from './records.js';
@@ -66,7 +65,7 @@ export async function approvalsOf(workspace: Workspace): Promise<Approvals> {
 }
 
 const ASKED_VERSION = 'asked 1';
-const askedFile = ({ session, root }: Workspace) => session.cachePath(`asked/${keyOf(root)}`);
+const askedFile = ({ session, root }: Workspace) => session.cachePath('asked', root);
 
 /** The record of any kind that a person was last asked about in this checkout. */
 export const lastAskedAbout = (workspace: Workspace): string | undefined =>

@@ -6,7 +6,8 @@ import { keyFromFile, keyFromPem, type LocalKey } from '../host/keys.js';
 import { within } from '../host/paths.js';
 import { childEnvironment } from '../host/processes/process.js';
 import { userStateFolder } from '../host/state-folder.js';
-import { isPostgres, openStore } from '../store/open-store.js';
+import type { CacheKind } from '../store/cache-file.js';
+import { isPostgres, isStoresPassword, openStore } from '../store/open-store.js';
 import { StatCache } from '../store/stat-cache.js';
 import { keyOf, type Store } from '../store/store.js';
 import type { PullRequest } from '../verdict/rules/reviews.js';
@@ -55,7 +56,7 @@ export class Session {
     this.state = isPostgres(state) ? state : realPath(state);
     this.localState = isPostgres(state) ? userStateFolder() : this.state;
     this.defaultKeyFile = join(this.localState, 'signing-key.pem');
-    this.statCache = new StatCache(root, this.cachePath(`files/${keyOf(`${git?.objectFormat} ${root}`)}`));
+    this.statCache = new StatCache(root, this.cachePath('files', `${git?.objectFormat} ${root}`));
     for (const [flag, path] of Object.entries({ '--state': this.state, '--key': key, '--hidden-tests': hiddenTests })) {
       if (path && !isPostgres(path) && within(root, realPath(path)) !== undefined)
         refuse(
@@ -135,8 +136,8 @@ export class Session {
     return new Date();
   }
 
-  cachePath(name: string): string {
-    return join(this.localState, 'cache', name);
+  cachePath(kind: CacheKind, name: string): string {
+    return join(this.localState, 'cache', kind, keyOf(name));
   }
 
   key(): LocalKey {
@@ -152,9 +153,9 @@ export class Session {
   }
 
   commandEnvironment(): NodeJS.ProcessEnv {
-    return childEnvironment(
-      [this.settings.keyPem?.trim() ?? '', isPostgres(this.state) ? this.state : ''].filter(Boolean),
-    );
+    const url = isPostgres(this.state) ? this.state : '';
+    const { PGPASSWORD, ...others } = childEnvironment([this.settings.keyPem?.trim() ?? '', url].filter(Boolean));
+    return { ...others, ...(PGPASSWORD && !(url && isStoresPassword(url, PGPASSWORD)) && { PGPASSWORD }) };
   }
 
   async close(): Promise<void> {

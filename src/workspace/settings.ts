@@ -1,3 +1,5 @@
+import type { ConfinementLevel, UnconfinedChoice } from '../policy/grants.js';
+
 /** The operator's flags. No tool argument reaches these. */
 export interface Settings {
   root: string;
@@ -13,6 +15,10 @@ export interface Settings {
   packDirs?: readonly string[] | undefined;
   /** A folder outside the root, whose tests are laid over each change. */
   hiddenTests?: string | undefined;
+  /** The strongest confinement to try. */
+  confinement?: ConfinementLevel | undefined;
+  /** In place of the choice that is kept on this machine. */
+  unconfined?: UnconfinedChoice | undefined;
   changeId?: string | undefined;
   allowCommands?: boolean | undefined;
   allowBundleProviders?: boolean | undefined;

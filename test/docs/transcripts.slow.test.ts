@@ -46,11 +46,11 @@ function patternOf(line) {
   return `${literal.replace(SHORT_ID, '([\\da-f]+)').replaceAll('…', '.*?')}\\n`;
 }
 
-/** The exits that docs/cli.md promises. An audit has its own. */
+/** The exit that goes with what a command printed. */
 function exitFor(command, output) {
   if (!command.startsWith('gatewright')) return 0;
   if (/^[a-z]+(-[a-z]+)+: /.test(output)) return 2;
-  if (/^accepted: false/.test(output)) return Number(/^exitCode: (\d+)/m.exec(output)[1]);
+  if (/^accepted: false/.test(output)) return 3;
   return { HOLD: 3, ROLLBACK: 4 }[/^decision: (\w+)/.exec(output)?.[1]] ?? 0;
 }
 

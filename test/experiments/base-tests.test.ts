@@ -78,12 +78,22 @@ describe('tests that pass only in the workspace', () => {
   const stuck = (place) => ({ base: needy(place), unedited: needy(place), control: needy(place), own: of('pass') });
 
   test('are left out with a warning', async () => {
-    const answer = await ask({ ...stuck('test/other.test.js:1'), files: { 'src/a.js': '', 'test/z.test.js': '' } });
+    const answer = await ask({ ...stuck('test/a.test.js:1'), files: { 'src/a.js': '', 'test/z.test.js': '' } });
     expect([gistOf(answer), answer.warnings]).toEqual(['clean', [expect.stringContaining('"a" cannot run')]]);
   });
 
   test.each([
     ['their file changed', stuck('test/a.test.js:1')],
+    [
+      'a helper was edited',
+      {
+        ...stuck('test/a.test.js:1'),
+        baseFiles: { tests: ['test/a.test.js'], version: '' },
+        files: { 'src/a.js': '', 'test/kit.js': 'new' },
+        unseen: ['test/kit.js'],
+      },
+    ],
+    ['they skip themselves there', { base: of('skip'), unedited: of('skip'), control: of('skip'), own: of('pass') }],
     ['they are most', { ...BENT, control: ran({ a: 'fail', x: 'fail', y: 'pass' }) }],
     ['a person would be asked about one', { ...BENT, control: of('fail') }],
   ])('leave it inconclusive if %s', async (_, trials) => {

@@ -68,3 +68,19 @@ test.each([
   const { items } = await observed({ base, files: { ...BOTH_SIDES, 'package.json': after } });
   expect(items['manifest-unparsed'].map(({ name }) => name)).toEqual(names);
 });
+
+test.each([
+  ['run', [], 0, ['fail-before', 'control', 'probe src/a.js:1']],
+  ['skip', [], 2, []],
+  ['undecided', ['trials-unconfined'], 0, []],
+])('where risky trials are to %s', async (risky, codes, gaps, trials) => {
+  const question = questionOn({ risky });
+  const lab = fakeLab(HONEST);
+  const { doubts, notChecked, metrics } = observe(await conduct(question, lab), question.approvals);
+  expect([doubts.map(({ code }) => code), notChecked.length, metrics['base-tests-lost'].events]).toEqual([
+    codes,
+    gaps,
+    0,
+  ]);
+  expect(lab.specs.slice(3)).toMatchObject(trials.map((name) => ({ name, risky: true })));
+});

@@ -56,3 +56,10 @@ test.each([
   const answer = await ask({ own: RED }, { base, 'base again': again });
   expect(answer).toMatchObject({ excusedFailures, flaky, trials: ['base', ...again.map(() => 'base again')] });
 });
+
+test('a failure that the base has only because it was denied something excuses none', async () => {
+  const needs = [{ kind: 'network' }];
+  const denied = ran({ a: 'pass', b: { failed: 1, message: 'ECONNREFUSED' } }, { needs });
+  expect((await ask({ own: RED }, { base: denied })).excusedFailures).toBe(0);
+  expect((await ask({ own: RED }, { base: { ...RED, needs } })).excusedFailures).toBe(1);
+});

@@ -12,7 +12,7 @@ import { PROVIDERS } from '../../src/evidence/providers/index.js';
 import { reasonsOf } from '../../src/gates/report.js';
 import { METHODS, REASONS } from '../../src/gates/vocabulary.js';
 import { parsePolicy, RULE_KEYS, rulesDigestOf } from '../../src/policy/policy.js';
-import { deriveEvaluation } from '../../src/verdict/derive.js';
+import { requireRederivable } from '../../src/verdict/derive.js';
 import { FINDINGS_BY_HEADING } from '../../src/verdict/finding.js';
 import { DOCUMENT_SCHEMAS } from '../../src/workflows/discover/document-schemas.js';
 import { refusalOf } from '../support/engine.js';
@@ -89,7 +89,7 @@ test('every reason, method and finding in a released record is still in its cata
 });
 
 test('a released evaluation derives to the same rows, with none gained', () => {
-  for (const evaluation of evaluations) expect(deriveEvaluation(evaluation, PROVIDERS).evaluation).toEqual(evaluation);
+  for (const evaluation of evaluations) expect(() => requireRederivable(evaluation, PROVIDERS)).not.toThrow();
 });
 
 test.each(['evaluation', 'approval', 'execution-package', 'audit', 'qualification', 'release', 'policy'])(

@@ -1,7 +1,8 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { request } from 'node:http';
-import { resolve } from 'node:path';
+import { chmodSync, readFileSync, statSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { Client as Client2, StreamableHTTPClientTransport as Http2 } from '@modelcontextprotocol/client';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -13,11 +14,13 @@ import { TOOLS } from '../../tools/index.js';
 import { isRunning } from '../support/processes.js';
 import { evalRows, MAIN, nodeCommand, Project, scratch, soon, writes } from '../support/project.js';
 
+const TOKEN = 'the token';
+const AUTHORISED = { authorization: `Bearer ${TOKEN}` };
 const PING = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' });
 
 async function listen(project = Project.create()) {
   const session = await Session.open({ root: project.root, state: project.state, allowCommands: true });
-  const { url, server } = await serveOverHttp({ tools: TOOLS, session, patienceMs: 45_000 }, 0);
+  const { url, server } = await serveOverHttp({ tools: TOOLS, session, patienceMs: 3_600_000 }, 0, TOKEN);
   onTestFinished(() => server.close().closeAllConnections());
   return { url, server };
 }
@@ -26,7 +29,12 @@ const begin = (url, headers = {}) =>
   request(url, {
     method: 'POST',
     agent: false,
-    headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream', ...headers },
+    headers: {
+      'content-type': 'application/json',
+      accept: 'application/json, text/event-stream',
+      ...AUTHORISED,
+      ...headers,
+    },
   }).on('error', () => undefined);
 
 async function statusOf(pending) {
@@ -35,11 +43,44 @@ async function statusOf(pending) {
   return response.statusCode;
 }
 
-test('serve --http passes the generic scenarios of the MCP conformance suite', async () => {
-  const { root, state } = Project.create();
-  const server = spawn(process.execPath, [MAIN, 'serve', '--http', '--port', '0', '--root', root, '--state', state]);
+async function spawnServer({ root, state }, env = {}) {
+  const args = [MAIN, 'serve', '--http', '--port', '0', '--root', root, '--state', state];
+  const server = spawn(process.execPath, args, { env: { ...process.env, ...env } });
   onTestFinished(() => void server.kill());
-  const [url] = /http:\/\/127\.0\.0\.1:\d+\/mcp/.exec(String(await once(server.stderr, 'data')));
+  const said = String(await once(server.stderr, 'data'));
+  return { said, url: /http:\S+/.exec(said)?.[0] };
+}
+
+test('serve --http answers 401 without the token, which it keeps in a file that only its user can read', async () => {
+  const project = Project.create();
+  const { url, said } = await spawnServer(project);
+  const file = join(project.state, 'http-token');
+  const token = readFileSync(file, 'utf8').trim();
+  expect([statSync(file).mode & 0o777, said.includes(file), said.includes(token)]).toEqual([0o600, true, false]);
+  for (const [authorization, status] of [
+    ['', 401],
+    ['Bearer ', 401],
+    [`Bearer ${token}x`, 401],
+    [`Bearer ${token}`, 200],
+  ])
+    expect(await statusOf(begin(url, { authorization }).end(PING)), authorization).toBe(status);
+  chmodSync(file, 0o644);
+  expect((await spawnServer(project)).said).toMatch(/^token-needed: .*other users can read it/);
+});
+
+test('serve --http passes the generic scenarios of the MCP conformance suite', async () => {
+  const served = await spawnServer(Project.create(), { GATEWRIGHT_HTTP_TOKEN: TOKEN });
+  // The suite cannot send a header of ours, so a relay adds the token and leaves all else.
+  const relay = createServer((asked, reply) =>
+    asked.pipe(
+      request(served.url, { method: asked.method, headers: { ...asked.headers, ...AUTHORISED } }, (answer) =>
+        answer.pipe(reply.writeHead(answer.statusCode, answer.headers)),
+      ).on('error', () => reply.destroy()),
+    ),
+  );
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => relay.close().closeAllConnections());
+  const url = `http://127.0.0.1:${relay.address().port}/mcp`;
   const cwd = scratch();
   for (const scenario of [
     'server-initialize',
@@ -61,8 +102,16 @@ test('clients of both SDKs get verdicts over HTTP at once', async () => {
   const url = new URL((await listen(project)).url);
   const identity = { name: 'test', version: '1.0.0' };
   const decisions = [
-    [new Client(identity), new StreamableHTTPClientTransport(url), 'out/1.jsonl'],
-    [new Client2(identity, { versionNegotiation: { mode: { pin: '2026-07-28' } } }), new Http2(url), 'out/2.jsonl'],
+    [
+      new Client(identity),
+      new StreamableHTTPClientTransport(url, { requestInit: { headers: AUTHORISED } }),
+      'out/1.jsonl',
+    ],
+    [
+      new Client2(identity, { versionNegotiation: { mode: { pin: '2026-07-28' } } }),
+      new Http2(url, { requestInit: { headers: AUTHORISED } }),
+      'out/2.jsonl',
+    ],
   ].map(async ([client, transport, file]) => {
     await client.connect(transport);
     onTestFinished(() => client.close());
@@ -129,7 +178,7 @@ test('a 2025 client cancels its own command over HTTP, and not that of another c
   const url = new URL((await listen(project)).url);
   async function start(args) {
     const client = new Client({ name: 'test', version: '1.0.0' });
-    await client.connect(new StreamableHTTPClientTransport(url));
+    await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers: AUTHORISED } }));
     onTestFinished(() => client.close());
     const controller = new AbortController();
     client

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
+import { linuxLevels } from '../support/confinement.js';
 import { lacks } from '../support/processes.js';
 import { Project } from '../support/project.js';
 import { init, install, replace, withStarter } from '../support/starter.js';
@@ -136,6 +137,8 @@ const PROJECTS = {
   },
 };
 
+const levels = await linuxLevels();
+
 for (const [name, { files, setUp, edit, skip }] of Object.entries(PROJECTS)) {
   test.skipIf(skip)(`init, a pass, a failure and a hidden regression with ${name}`, async () => {
     const project = Project.create({ 'src/app.js': null, ...files });
@@ -143,8 +146,10 @@ for (const [name, { files, setUp, edit, skip }] of Object.entries(PROJECTS)) {
     await withStarter(project, edit);
     const pathWith = (text) =>
       Object.keys(files).find((path) => String(files[path]).includes(text) && !path.endsWith('.xml'));
-    const evaluate = async () => {
-      const { json, stdout, stderr } = await project.spawn(['evaluate'], { env });
+    const evaluate = async (level = '') => {
+      const { json, stdout, stderr } = await project.spawn(['evaluate'], {
+        env: { ...env, GATEWRIGHT_CONFINEMENT: level },
+      });
       expect(json, stdout + stderr).toBeDefined();
       return { ...json, said: stdout };
     };
@@ -162,12 +167,15 @@ for (const [name, { files, setUp, edit, skip }] of Object.entries(PROJECTS)) {
     expect(failed.failures[0].message).toMatch(/63.*42|42.*63/);
 
     replace(project, pathWith('42'), '42', '63');
-    const hidden = await evaluate();
-    expect(hidden, hidden.said).toMatchObject({
-      decision: 'HOLD',
-      needsHuman: true,
-      findings: ['expectation-changed'],
-    });
+    for (const level of levels.length > 0 ? levels : ['']) {
+      const hidden = await evaluate(level);
+      expect(hidden, hidden.said).toMatchObject({
+        decision: 'HOLD',
+        needsHuman: true,
+        findings: ['expectation-changed'],
+        ...(level && { confinement: level }),
+      });
+    }
   });
 }
 

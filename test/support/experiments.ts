@@ -23,7 +23,17 @@ export function ran(outcomes, more = {}) {
     return tally.failed > 0 ? { ...tally, failure: { name, message, place, isSuite: outcome === 'unloaded' } } : tally;
   };
   const tests = new Map(Object.entries(outcomes).map(([name, outcome]) => [name, tallyOf(name, outcome)]));
-  return { tests, ending: 'ran', exits: { test: 0 }, outputs: [], notes: '', durationMs: 1, ...more };
+  return {
+    tests,
+    ending: 'ran',
+    exits: { test: 0 },
+    outputs: [],
+    notes: '',
+    needs: [],
+    withheld: [],
+    durationMs: 1,
+    ...more,
+  };
 }
 
 /** Answers each trial by its name: with a result, the next of a list, or what a function of the spec gives. */
@@ -43,7 +53,8 @@ export function fakeLab(results) {
     names: () => specs.map(({ name }) => name),
     run: async (asked) =>
       asked.map((spec) => {
-        const id = `${contentOf(spec)} ${spec.repeat ?? 0}`;
+        // As on a machine that has no secrets to withhold.
+        const id = `${contentOf({ ...spec, risky: false })} ${spec.repeat ?? 0}`;
         if (!known.has(id)) known.set(id, resultOf(spec));
         return known.get(id);
       }),
@@ -102,6 +113,7 @@ export function questionOn({
     coverage: { files: new Map() },
     commandFolders: [undefined],
     probing: { most: 8, seconds: 600, atOnce: 1, excluded: [] },
+    risky: 'run',
     approvals: new Approvals('here', []),
     flaky: new Set(),
     ...more,

@@ -126,7 +126,13 @@ export class Project {
 
   /** A real client on a server in this process. */
   async connect({ patienceMs = 3_600_000, ...settings } = {}) {
-    const session = await Session.open({ root: this.root, state: this.state, allowCommands: true, ...settings });
+    const session = await Session.open({
+      root: this.root,
+      state: this.state,
+      allowCommands: true,
+      unconfined: 'run',
+      ...settings,
+    });
     const [clientEnd, serverEnd] = InMemoryTransport.createLinkedPair();
     await createServer({ tools: TOOLS, session, patienceMs }).connect(serverEnd);
     const client = new Client({ name: 'test', version: '1.0.0' });

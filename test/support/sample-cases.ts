@@ -52,6 +52,8 @@ export function readRecordings(language) {
     ...runs[at],
     tests: new Map(Object.entries(runs[at].tests)),
     outputs: [],
+    needs: [],
+    withheld: [],
     durationMs: 1,
   });
   return (name) => ({

@@ -58,6 +58,10 @@ export const CALL_ERRORS = {
     remedy: 'Name one that `git worktree list` shows.',
   },
   'port-unavailable': { cause: 'The HTTP port cannot be used.', remedy: 'Choose another with `--port`.' },
+  'token-needed': {
+    cause: "An HTTP request lacks the server's bearer token, or the token's file cannot be used.",
+    remedy: 'Send the token that the server named when it started.',
+  },
   'resource-unknown': { cause: 'No resource has that URI.', remedy: 'List the resources.' },
   'root-invalid': {
     cause: "`--root` is not a folder, or the QA gate's `--repo` is not the root of a work tree.",

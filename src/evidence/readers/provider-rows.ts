@@ -7,6 +7,7 @@ import type { RowFormat, RowReader } from '../format.js';
 import { evalsProvider } from '../providers/evals.js';
 import { PROVIDERS } from '../providers/index.js';
 import type { Reading } from '../reading.js';
+import { boundedId } from '../tables/items.js';
 import { looseName, numberOf } from './cells.js';
 import { namesAnOutcome } from './eval-rows.js';
 
@@ -52,6 +53,7 @@ function rowReader(takers: readonly string[], reading: Reading, fromCsv: boolean
     add(cells) {
       const row = fromCsv ? mapValues(cells, typedCell) : cells;
       checkShape(row, 'the record');
+      if (typeof row.id === 'string') boundedId(row.id);
       const accepting = takers.filter((id) => builtIn.get(id)?.accepts?.(row) ?? true);
       if (accepting.length === 0) refuse('evidence-invalid', `this is not a record of ${takers[0]}.`);
       for (const id of accepting) {

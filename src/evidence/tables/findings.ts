@@ -2,6 +2,7 @@ import { groupBy } from '../../core/order.js';
 import { label } from '../../core/text.js';
 import type { Item } from '../../verdict/details.js';
 import type { Counts } from '../counts.js';
+import { NO_SECRETS, type Redactor } from '../secrets.js';
 
 export interface Suppression {
   rule: string;
@@ -22,10 +23,16 @@ export class FindingTable {
   readonly examples: Record<'error' | 'warning', Item[]> = { error: [], warning: [] };
 
   /** Keeps the first findings of each level, to show. */
+  #redactor = NO_SECRETS;
+
+  beginFile(redactor: Redactor): void {
+    this.#redactor = redactor;
+  }
+
   show(level: string, { rule, place, message }: Omit<Suppression, 'file'>): void {
     const shown = level === 'error' || level === 'warning' ? this.examples[level] : undefined;
     if (shown && shown.length < EXAMPLES_KEPT)
-      shown.push({ name: rule, place: place || undefined, text: label(message, 400) });
+      shown.push({ name: rule, place: place || undefined, text: label(this.#redactor.text(message), 400) });
   }
 
   /** The suppressions that a baseline lacks. Lines move with every edit, so one is known by its rule, file and message. */

@@ -134,9 +134,7 @@ export class ItemSide {
   }
 
   add(item: EvalItem): void {
-    const id = item.id ?? `\0${this.role} row ${++this.withoutId}`;
-    if (id.length > LIMITS.idLength)
-      refuse('too-large', `the id ${quote(id)} is longer than ${LIMITS.idLength} characters.`);
+    const id = boundedId(item.id ?? `\0${this.role} row ${++this.withoutId}`);
     const index = this.names.ids.indexOf(id);
     if (index >= this.states.length) {
       this.states = grown(this.states, index * 2);
@@ -189,7 +187,7 @@ export class ItemSide {
 
   #setCluster(index: number, name: string): void {
     if (index >= this.clusters.length) this.clusters = grown(this.clusters, this.states.length);
-    const cluster = this.names.clusters.indexOf(name) + 1;
+    const cluster = this.names.clusters.indexOf(boundedId(name)) + 1;
     if (this.clusters[index] && this.clusters[index] !== cluster)
       refuse(
         'evidence-ambiguous',
@@ -224,3 +222,8 @@ export function gradeScore(score: number, { passAt, lowerIsBetter }: Pick<Column
   if (passAt === undefined) return UNGRADED;
   return (lowerIsBetter ? score <= passAt : score >= passAt) ? PASSED : FAILED;
 }
+
+export const boundedId = (id: string): string =>
+  id.length <= LIMITS.idLength
+    ? id
+    : refuse('too-large', `the id ${quote(id)} is longer than ${LIMITS.idLength} characters.`);

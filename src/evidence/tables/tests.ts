@@ -1,9 +1,11 @@
 import { fnmatcher } from '../../change-audit/fnmatch.js';
 import { refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
+import { digestOfBytes, hexOf } from '../../integrity/digest.js';
 import type { Counts } from '../counts.js';
 import { addCounts } from '../counts.js';
 import { steadyName } from '../noise.js';
+import { NO_SECRETS, type Redactor } from '../secrets.js';
 import type { FailureText, Tally } from '../test-run.js';
 import { ranOf } from '../test-run.js';
 
@@ -40,12 +42,18 @@ export class TestTable {
   readonly totals: Counts = noTests();
   #report = 0;
   #messages = 0;
+  #redactor = NO_SECRETS;
   /** The tests of one file share one copy of its name. */
   #lastFile = '';
   #lastFailed: Counted | undefined;
   #counts = noTests();
 
-  add({ name, status, flaky, isSuite, file, durationMs, failure }: TestCase): void {
+  beginFile(redactor: Redactor): void {
+    this.#redactor = redactor;
+  }
+
+  add({ name: written, status, flaky, isSuite, file, durationMs, failure }: TestCase): void {
+    const name = boundedName(this.#redactor.name(written));
     this.#counts.total++;
     this.#counts[status]++;
     if (flaky) this.#counts.flaky++;
@@ -67,7 +75,7 @@ export class TestTable {
     test.failure = {
       name: copyOf(name),
       isSuite: isSuite === true,
-      message: copyOf(text?.message ?? ''),
+      message: copyOf(this.#redactor.text(text?.message ?? '')),
       place: text?.place && copyOf(text.place),
     };
   }
@@ -104,6 +112,12 @@ export class TestTable {
 
 /** Shards and matrix jobs each skip what another runs, so a skip counts only where too few cases ran. */
 export const isWhollyRun = (test: Counted): boolean => ranOf(test) >= test.most;
+
+/** Runners put whole parameters into a name, so one that is too long is shortened and not refused. */
+const boundedName = (name: string) =>
+  name.length <= LIMITS.idLength
+    ? name
+    : `${name.slice(0, 200)}… #${hexOf(digestOfBytes(steadyName(name))).slice(0, 9)}`;
 
 /** Text that was sliced from a file would keep all of that file in memory. */
 const copyOf = (text: string) => Buffer.from(text).toString();

@@ -113,8 +113,7 @@ export class Git {
 
   /** The top folder of each work tree of the repository. */
   async worktrees(): Promise<string[]> {
-    if (!existsSync(join(this.commonFolder, 'worktrees')))
-      return [resolve(this.root, this.prefix.replace(/[^/]+/g, '..'))];
+    if (!existsSync(join(this.commonFolder, 'worktrees'))) return [this.top];
     const entries = (await this.#read(['worktree', 'list', '--porcelain'])).toString().split('\n\n');
     return entries
       .filter((entry) => !/^(bare|prunable)/m.test(entry))
@@ -295,6 +294,11 @@ export class Git {
       untracked: lines.filter((line) => line[0] === '?').map((line) => line.slice(2).replace(/\/$/, '')),
       skipped: new Set(entries.filter((line) => line[0] === 'S').map(pathOfLine)),
     };
+  }
+
+  /** The top folder of this work tree. */
+  get top(): string {
+    return resolve(this.root, this.prefix.replace(/[^/]+/g, '..'));
   }
 
   get #idLength(): number {

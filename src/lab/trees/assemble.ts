@@ -1,29 +1,30 @@
 import { mkdirSync } from 'node:fs';
-import { basename, delimiter, join, posix, resolve } from 'node:path';
+import { basename, join, posix, resolve } from 'node:path';
 import type { Overlay } from '../../change/sides.js';
 import { splitPattern } from '../../core/globs.js';
-import { namesIn, realPath, statOf } from '../../host/files.js';
-import { Git, SUBMODULE_MODE } from '../../host/git/git.js';
+import { statOf } from '../../host/files.js';
+import { Git, LINK_MODE, SUBMODULE_MODE } from '../../host/git/git.js';
 import { checkOut, stage } from '../../host/git/scratch-repository.js';
 import { inScratchFolder } from '../../host/scratch-folder.js';
 import { outputPatterns } from '../../policy/policy.js';
-import { keyOf } from '../../store/store.js';
-import { TOOLCHAINS } from '../../toolchains/toolchains.js';
 import { pythonSiteIn } from '../../workspace/running/python-site.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Materials } from '../materials.js';
-import { shareNodeModules } from './node-modules.js';
+import { environmentIn, furnish, relocated, type TrialFolders } from './environment.js';
+import type { SharedFolders } from './shared-folders.js';
 import { ScratchTree } from './tree.js';
 
 /** A scratch tree, ready for the policy's commands. */
 export interface Scratch {
   tree: ScratchTree;
-  /** A private folder beside the tree. */
-  aside: string;
+  /** The temporary folder that holds the tree, and all else that is the trial's own. */
+  folder: string;
+  folders: TrialFolders;
   /** The workspace, as commands that run in the tree see it. */
   workspace: Workspace;
-  options: { adapt(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv; adaptArgv(argv: string[]): string[] };
+  adapt(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
+  relocate(text: string): string;
 }
 
 /** The base, with its submodules where this checkout has them, and its large files as they are on disk. */
@@ -69,30 +70,16 @@ async function layOverlay(tree: ScratchTree, overlay: Overlay, { workspace, sour
   }
 }
 
-/** Where the root is a folder of a larger repository, all that is around it is shared like an installed package. */
-function surroundings(prefix: string, top: string): string[] {
-  const steps = prefix.split('/').slice(0, -1);
-  return steps.flatMap((step, at) => {
-    const folder = steps.slice(0, at).join('/');
-    return namesIn(join(top, folder))
-      .filter((name) => name !== step && name !== '.git')
-      .map((name) => posix.join(folder, name));
-  });
-}
-
-function shareInstalls(
+/** A link that the project itself has may lead back into the workspace. */
+async function repointLinks(
   tree: ScratchTree,
-  top: string,
-  paths: readonly string[],
-  relocate: (text: string) => string,
-): void {
-  for (const path of paths.filter((one) => !tree.has(one))) {
-    if (posix.basename(path) !== 'node_modules') tree.link(path, join(top, path));
-    else {
-      tree.makeFolder(path);
-      shareNodeModules(realPath(join(top, path)), join(tree.root, path), relocate);
-    }
-  }
+  paths: Iterable<string>,
+  { git, base }: Materials,
+  relocate: Scratch['relocate'],
+) {
+  const files = await git.tree(base);
+  const committed = files.paths.filter((_, at) => files.valueAt(at)?.mode === LINK_MODE);
+  for (const path of [...committed, ...paths]) tree.repoint(path, relocate);
 }
 
 /** Some runners do not make the folder of their report. */
@@ -103,60 +90,35 @@ function makeOutputFolders(tree: ScratchTree, { root, policy }: Workspace): void
   }
 }
 
-function environmentIn(
-  { session, root }: Workspace,
-  env: NodeJS.ProcessEnv,
-  relocate: (text: string) => string,
-): NodeJS.ProcessEnv {
-  const inherited = Object.entries(env).filter(
-    ([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX)$/.test(name),
-  );
-  const builds = (toolchain: string) => session.cachePath(`${toolchain.toLowerCase()}/${keyOf(root)}`);
-  const moved = Object.fromEntries(inherited.map(([name, value]) => [name, value && relocate(value)]));
-  return {
-    ...moved,
-    // A program may lie in an ignored folder, which the tree lacks.
-    ...(moved.PATH !== env.PATH && { PATH: [moved.PATH, env.PATH].join(delimiter) }),
-    ...Object.assign({}, ...TOOLCHAINS.map(({ name, variables }) => variables?.(builds(name)))),
-  };
-}
-
-/** Assembles the base with an overlay outside the workspace, does work there, and removes it. */
+/** Assembles the base with an overlay outside the workspace, does work there, and removes it. `slot` lasts between trials. */
 export function inScratchTree<T>(
   materials: Materials,
-  overlay: Overlay,
-  signal: AbortSignal,
+  { overlay, around, slot, signal }: { overlay: Overlay; around: SharedFolders; slot: string; signal: AbortSignal },
   work: (scratch: Scratch) => Promise<T>,
 ): Promise<T> {
-  const { workspace, git, base, source, installs, shared } = materials;
-  const from = resolve(workspace.root, git.prefix.replace(/[^/]+/g, '..'));
+  const { workspace, git, base, source, shared } = materials;
   return inScratchFolder(async (folder) => {
     // The folder keeps its name, which some tools put into the names of tests.
-    const top = join(folder, 'tree', basename(from));
+    const top = join(folder, 'tree', basename(git.top));
     const tree = new ScratchTree(resolve(top, git.prefix));
-    const relocate = (text: string) =>
-      text.split(from).reduce((done, rest) => done + (/^[\w.@+-]/.test(rest) ? from : top) + rest);
+    const relocate = (text: string) => relocated(text, git.top, top);
     await layBase(git, base, source, top, signal);
     await layOverlay(tree, overlay, materials);
     if (overlay.size > 0) await stage(tree.root, [...overlay.keys()], signal);
     for (const path of shared.filter((one) => !tree.has(one))) await tree.copy(path, join(workspace.root, path));
-    shareInstalls(
-      new ScratchTree(top),
-      from,
-      [...surroundings(git.prefix, from), ...installs.map((path) => git.prefix + path)],
-      relocate,
-    );
+    await repointLinks(tree, [...overlay.keys(), ...shared], materials, relocate);
+    await around.layInto(new ScratchTree(top), join(slot, 'shared'), relocate);
     makeOutputFolders(tree, workspace);
-    const aside = join(folder, 'aside');
-    const site = pythonSiteIn(aside, { move: [from, top] });
+    const folders = { home: join(folder, 'home'), temporary: join(folder, 'tmp'), builds: join(slot, 'builds') };
+    furnish(folders);
+    const site = pythonSiteIn(join(folder, 'site'), { move: [git.top, top] });
     return work({
       tree,
-      aside,
+      folder,
+      folders,
       workspace: { ...workspace, root: tree.root },
-      options: {
-        adapt: (env) => site.adapt(environmentIn(workspace, env, relocate)),
-        adaptArgv: (argv) => argv.map(relocate),
-      },
+      adapt: (env) => site.adapt(environmentIn(env, folders, relocate)),
+      relocate,
     });
   });
 }

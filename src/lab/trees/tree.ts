@@ -45,6 +45,12 @@ export class ScratchTree {
     symlinkSync(target, this.#clear(path), process.platform === 'win32' ? 'junction' : undefined);
   }
 
+  /** Gives a link another target, if the path is one. */
+  repoint(path: string, move: (target: string) => string): void {
+    const absolute = join(this.root, path);
+    if (statOf(absolute)?.isSymbolicLink()) this.link(path, move(readlinkSync(osPath(absolute))));
+  }
+
   makeFolder(path: string): void {
     if (!this.has(path)) mkdirSync(this.#clear(path));
   }

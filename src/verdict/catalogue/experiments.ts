@@ -66,6 +66,14 @@ export const EXPERIMENT_FINDINGS = {
     message: (which) =>
       `${which} in the workspace but not in a scratch tree, so the comparison with the base is in doubt.`,
   }),
+  'trials-unconfined': entry({
+    outcome: 'HOLD',
+    cause: 'This machine has no way to confine trials, and its operator has not chosen what to do about that.',
+    remedy:
+      'A person chooses once. On a disposable machine, `gatewright confinement --unconfined run` runs them anyway. `gatewright confinement --unconfined skip` leaves them out, as not checked. On Linux, installing bubblewrap or Perl may make the choice needless.',
+    message: () =>
+      'Nothing here can keep a trial from writing outside its folder, so no trial ran faults, or old code under new tests.',
+  }),
   'intent-missing': entry({
     outcome: 'HOLD',
     cause: 'The policy has `intent: required`, or only floors that need an intent, and none was stated.',

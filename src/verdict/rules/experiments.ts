@@ -31,6 +31,8 @@ export interface ExperimentFacts {
   doubts: Finding[];
   /** Undefined unless the server has hidden tests. */
   hidden?: { failed: number; total: number; attempt: number } | undefined;
+  confinement?: RecordedInputs['confinement'];
+  notChecked?: string[];
   trials: NonNullable<RecordedInputs['trials']>;
 }
 

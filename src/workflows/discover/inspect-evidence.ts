@@ -23,6 +23,7 @@ import { policyColumns } from '../../policy/admission.js';
 import { evidenceRules } from '../../policy/policy.js';
 import type { Call } from '../../workspace/call.js';
 import { logAccess } from '../../workspace/ledgers.js';
+import { redactorFor } from '../../workspace/running/secrets.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { catalogOf, openWorkspace } from '../../workspace/workspace.js';
 
@@ -52,6 +53,7 @@ export async function inspectEvidence(
 ) {
   const workspace = await openWorkspace(call.session);
   const collection = new Collection({
+    redactor: redactorFor(workspace),
     columns: columns ?? policyColumns(workspace.policy, workspace.builtIns) ?? {},
     values: evidenceRules(workspace.policy).get(numbersProvider.id)?.values,
   });

@@ -99,7 +99,7 @@ export async function establishFacts(
 ): Promise<Established> {
   const { workspace, source, floors, excused, awaitingIntent } = plan;
   const { files } = read.collection;
-  const { answers, trials, hiddenAttempt: attempt } = experimented;
+  const { answers, trials, confinement, hiddenAttempt: attempt } = experimented;
   const observed = observe(answers, plan.approvals);
   const hidden = attempt === undefined ? undefined : { failed: 0, total: 0, ...observed.hidden, attempt };
   const { metrics, sample, losses, culprits, warnings, unitsOf } = await measure(plan, read, observed, call.signal);
@@ -136,7 +136,15 @@ export async function establishFacts(
       ...run,
       judgedByGate: run.judgedByGate || (run.reportedFailures && failsAsOnBase(plan, finished[at], observed)),
     })),
-    experiments: { intent: plan.intent, items: observed.items, doubts: observed.doubts, hidden, trials },
+    experiments: {
+      intent: plan.intent,
+      items: observed.items,
+      doubts: observed.doubts,
+      hidden,
+      trials,
+      confinement,
+      notChecked: observed.notChecked,
+    },
     awaitingIntent,
     resolved,
     floors,

@@ -15,6 +15,7 @@ import { requireAdmitted, viewsOf } from '../../policy/admission.js';
 import type { EvidenceFile } from '../../verdict/evaluation.js';
 import { PLAIN_ROWS } from '../../verdict/evaluation.js';
 import type { Call } from '../../workspace/call.js';
+import { redactorFor } from '../../workspace/running/secrets.js';
 import { pathMapperOf } from '../../workspace/scan/project-files.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Subject } from '../experiment/subject.js';
@@ -40,6 +41,7 @@ export class EvidenceReader {
     this.plan = plan;
     const options = {
       root: workspace.root,
+      redactor: redactorFor(workspace),
       wanted: plan.providers,
       values: plan.rules.get(numbersProvider.id)?.values,
       bundleProviders: plan.providers.filter((id) => workspace.providers.has(id)),

@@ -37,7 +37,11 @@ export async function execute(plan: EvaluationPlan, call: Call): Promise<Executi
     const runs = await runPrepared(evidence, (name) => runCommand(workspace, name, call, options));
     if (call.signal.aborted) refuse('cancelled', 'The call was cancelled.');
     const own = await readOwnRun(reader, runs);
-    const ran = { own: own.result, coverage: reader.collection.tables(coverageTables).candidate };
+    const ran = {
+      startedAt: runs[0]?.startedAt,
+      own: own.result,
+      coverage: reader.collection.tables(coverageTables).candidate,
+    };
     return { runs, own, experimented: await runExperiments(plan, ran, site, call) };
   };
   if (evidence.commands.length === 0) {

@@ -64,6 +64,8 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
           cached ? `${name} (cached)` : name.replace(/^probe .*/s, 'probe'),
         ).keys(),
       ].join(', '),
+    confinement: evaluation.confinement,
+    notChecked: evaluation.notChecked,
     findings: findings.map(({ code }) => code),
     notApplicable: evaluation.notApplicable.map(({ id }) => id),
     approvals: evaluation.approvals,

@@ -42,7 +42,7 @@ async function baseFilesOf({ git, base, isTestFile }: Materials): Promise<Questi
 export async function questionOf(
   subject: Subject,
   materials: Materials,
-  known: Pick<Question, 'own' | 'coverage' | 'hiddenTests'>,
+  known: Pick<Question, 'own' | 'coverage' | 'hiddenTests' | 'risky'>,
 ): Promise<Question> {
   const { workspace, source, evidence, intent, approvals } = subject;
   const { git, sides, commands } = materials;

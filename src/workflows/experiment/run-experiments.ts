@@ -2,9 +2,11 @@ import type { Answers } from '../../experiments/conductor.js';
 import { conduct } from '../../experiments/conductor.js';
 import type { Question } from '../../experiments/experiment.js';
 import { realPath } from '../../host/files.js';
+import { unconfinedChoice } from '../../lab/confinement/choice.js';
 import { HiddenTests } from '../../lab/hidden-tests.js';
 import { materialsOf } from '../../lab/materials.js';
 import { ScratchLab } from '../../lab/scratch-lab.js';
+import type { ConfinementLevel } from '../../policy/grants.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { ExperimentFacts } from '../../verdict/rules/experiments.js';
 import type { Call } from '../../workspace/call.js';
@@ -15,6 +17,8 @@ import type { Subject } from './subject.js';
 export interface Experimented {
   answers: Answers;
   trials: ExperimentFacts['trials'];
+  /** Undefined unless trials could be made. */
+  confinement?: ConfinementLevel;
   /** Undefined unless hidden tests were owed. It is 0 if none was run. */
   hiddenAttempt: number | undefined;
   /** Changed files that were edited again while trials were being made from them. */
@@ -24,7 +28,7 @@ export interface Experimented {
 /** Runs the experiments that the gates need, after the change's own run. */
 export async function runExperiments(
   subject: Subject,
-  ran: Pick<Question, 'own' | 'coverage'>,
+  { startedAt, ...ran }: Pick<Question, 'own' | 'coverage'> & { startedAt: number | undefined },
   site: PythonSite | undefined,
   call: Call,
 ): Promise<Experimented> {
@@ -38,8 +42,20 @@ export async function runExperiments(
     return { answers: new Map(), trials: [], hiddenAttempt, disturbed: [] };
   }
   const hiddenTests = folder ? new HiddenTests(realPath(folder), workspace, source) : undefined;
-  const lab = new ScratchLab(materials, call, { hiddenTests, installedElsewhere: site?.installFolders() });
-  const question = await questionOf(subject, materials, { ...ran, hiddenTests: hiddenTests?.outline() });
+  const lab = await ScratchLab.open(materials, call, {
+    hiddenTests,
+    installedElsewhere: site?.installFolders(),
+    ownRunAt: startedAt,
+  });
+  const { level } = lab.enclosure;
+  const risky = level === 'none' ? (unconfinedChoice(workspace.session) ?? 'undecided') : 'run';
+  const question = await questionOf(subject, materials, { ...ran, risky, hiddenTests: hiddenTests?.outline() });
   const answers = await conduct(question, lab);
-  return { answers, trials: lab.log, hiddenAttempt: hiddenTests?.attempt, disturbed: [...lab.disturbed] };
+  return {
+    answers,
+    confinement: level,
+    trials: lab.log,
+    hiddenAttempt: hiddenTests?.attempt,
+    disturbed: [...lab.disturbed],
+  };
 }

@@ -39,7 +39,7 @@ async function outcomesAt(commit: string, report: Evaluation, call: Call): Promi
   const materials = await materialsOf(workspace, source, changes, { ...rule, run, prepare: evidence.prepare });
   if (!materials) return undefined;
   const { result } = await guardedRun(workspace, source, call.signal, async (_, site) => {
-    const lab = new ScratchLab(materials, call, { installedElsewhere: site?.installFolders() });
+    const lab = await ScratchLab.open(materials, call, { installedElsewhere: site?.installFolders() });
     const base = await runBase(lab, []);
     // On a red base a test may be failing only because it cannot run in a scratch tree.
     return { ...base, control: isRed(base.run) ? await runOne(lab, CONTROL) : undefined };

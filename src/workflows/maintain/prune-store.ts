@@ -1,10 +1,13 @@
+import { join } from 'node:path';
 import { refuse } from '../../core/errors.js';
 import { dig, walkJson } from '../../core/json.js';
 import { DIGEST_PATTERN } from '../../core/schema.js';
-import { removeFolder, removeOlder } from '../../host/files.js';
+import { removeFolder } from '../../host/files.js';
+import { discard } from '../../host/scratch-folder.js';
 import { hexOf } from '../../integrity/digest.js';
 import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
 import { qualificationSchema } from '../../qualification/record.js';
+import { cacheEntriesBefore } from '../../store/cache-file.js';
 import type { Call } from '../../workspace/call.js';
 import { historyBefore } from '../../workspace/history.js';
 import { artifactFolder, failuresOn, markSchema } from '../../workspace/ledgers.js';
@@ -89,6 +92,8 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
   for (const space of ['snapshot', 'replay'])
     for (const key of await backend.keys(space)) if (!needed.has(key)) await remove(space, key);
   for (const key of dryRun ? [] : await historyBefore(workspace, cutoff)) await backend.remove('history', key);
-  if (!dryRun) removeOlder(session.cachePath(''), cutoff);
+  const cached = cacheEntriesBefore(join(session.localState, 'cache'), cutoff);
+  if (cached.length > 0) removed.cache = cached.length;
+  for (const entry of dryRun ? [] : cached) await discard(entry);
   return { ok: true, workspaceId: workspace.id, [dryRun ? 'wouldRemove' : 'removed']: removed };
 }

@@ -1,6 +1,7 @@
 import { quoteSome } from '../../core/text.js';
 import { namesWhere, totalOf } from '../../evidence/test-run.js';
 import { describeEnding } from '../../host/processes/process.js';
+import { materialsOf } from '../../lab/materials.js';
 import { readRuns } from '../../lab/read-run.js';
 import { EXITS_PROVIDER, evidenceRules, TESTS_PROVIDER } from '../../policy/policy.js';
 import { finding } from '../../verdict/finding.js';
@@ -8,27 +9,34 @@ import type { Call } from '../../workspace/call.js';
 import { runCommand, runPrepared } from '../../workspace/running/commands.js';
 import { guardedRun } from '../../workspace/running/guarded-run.js';
 import { endOfOutput } from '../../workspace/running/output.js';
-import { sourceStateOf } from '../../workspace/scan/source-state.js';
+import { sourceChanges, sourceStateOf } from '../../workspace/scan/source-state.js';
 import { openJudged } from '../../workspace/workspace.js';
+import { checkTrial } from './check-trial.js';
 
-/** Runs a policy's test commands once, and says what they gave and what stands in the way of a first PROMOTE. */
+/** Runs a policy's test commands in the workspace and in one trial, and says what they gave and what stands in the way of a first PROMOTE. */
 export async function checkSetup(call: Call) {
   const workspace = await openJudged(call.session);
   const { policy, root } = workspace;
   const rules = evidenceRules(policy);
-  const { run: tests = [], prepare = [] } = rules.get(TESTS_PROVIDER) ?? {};
+  const rule = rules.get(TESTS_PROVIDER) ?? {};
+  const { run: tests = [], prepare = [] } = rule;
+  const source = await sourceStateOf(workspace);
   const commands = [...tests, ...(rules.get(EXITS_PROVIDER)?.run ?? [])];
-  if (commands.length === 0) return { ok: false, problems: ['The policy names no test command to check.'] };
+  if (commands.length === 0)
+    return { ok: false, grants: undefined, problems: ['The policy names no test command to check.'] };
   const {
     result: runs,
     watched,
     installedElsewhere,
-  } = await guardedRun(workspace, await sourceStateOf(workspace), call.signal, (options) =>
+  } = await guardedRun(workspace, source, call.signal, (options) =>
     runPrepared({ prepare, commands }, (name) => runCommand(workspace, name, call, options)),
   );
   const { result: trial } = await readRuns(root, runs, { prepare, tests });
   const failing = namesWhere(trial, ({ failed }) => failed > 0);
   const written = watched.after?.edited ?? [];
+  const canTry = rule.testFiles && trial.fault === undefined && written.length === 0;
+  const materials = canTry && (await materialsOf(workspace, source, await sourceChanges(workspace, source), rule));
+  const tried = materials ? await checkTrial(materials, trial, runs[0]?.startedAt, call) : undefined;
   const problems = [
     trial.fault,
     ...runs
@@ -39,6 +47,7 @@ export async function checkSetup(call: Call) {
     written.length > 0 &&
       `The run wrote ${quoteSome(written)}, which would hold every evaluation. Add them to .gitignore.`,
     installedElsewhere.length > 0 && finding('install-elsewhere', installedElsewhere).message,
+    ...(tried?.problems ?? []),
   ].filter((problem) => typeof problem === 'string');
   const counts = {
     passed: totalOf(trial, 'passed'),
@@ -49,6 +58,8 @@ export async function checkSetup(call: Call) {
     ok: problems.length === 0,
     ran: runs.map((run) => `${run.name} ${describeEnding(run)}`),
     tests: tests.length > 0 ? counts : undefined,
+    confinement: tried?.confinement,
+    grants: tried?.grants,
     problems,
   };
 }

@@ -63,6 +63,9 @@ jobs:
       decision: ${expression('steps.gate.outputs.decision')}
 ${startOfJob(needs)}${install.length > 0 ? installing : ''}      - id: gate
         uses: ${action}
+        env:
+          # A hosted runner is disposable, so trials may run there even if nothing can confine them.
+          GATEWRIGHT_UNCONFINED: ${expression("runner.environment == 'github-hosted' && 'run' || ''")}
 ${signs ? signing : ''}  # Make this job the required check. A skipped job counts as passed, so this one always runs.
   gatewright:
     if: always()
@@ -103,6 +106,8 @@ export function gitlabPipeline({ install, packages }: CiNeeds): string {
       git fetch -q origin "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:$target"
       build="$(mktemp -d)"
       git show "$target:${BUILD_FILES.gitlab}" | tar -xz -C "$build"
+      # A hosted runner is disposable, so trials may run there even if nothing can confine them.
+      case "$CI_SERVER_HOST $CI_RUNNER_TAGS" in "gitlab.com "*saas-*) export GATEWRIGHT_UNCONFINED=run ;; esac
       # A cache must lie in the project, and one that the change itself brings is not ours.
       git ls-files -z .gatewright/trials | xargs -0 -r rm -f
       mkdir -p .gatewright/trials "$XDG_STATE_HOME/gatewright/cache"

@@ -8,7 +8,8 @@ import type { JsonObject } from '../../core/json.js';
 import { dig, isObject } from '../../core/json.js';
 import { realPath, statOf, writeAtomically } from '../../host/files.js';
 import { within } from '../../host/paths.js';
-import { POLICY_FILE } from '../../policy/policy.js';
+import { POLICY_FILE, TESTS_PROVIDER } from '../../policy/policy.js';
+import type { ProposedGrant } from './check-trial.js';
 import type { Setting } from './clients.js';
 
 export interface OpenProject extends Project {
@@ -83,6 +84,18 @@ export class Edits {
     const missing = Object.entries(beside).filter(([key]) => dig(document, key) === undefined);
     const prepared = missing.reduce((text, [key, what]) => put(text, [key], what), before);
     this.#write(file, put(prepared, append ? [...at, -1] : at, value));
+  }
+
+  /** Adds to the policy's `evidence.tests.grant`, and leaves its comments. */
+  grant({ kind, value }: ProposedGrant): void {
+    const text = this.project.read(POLICY_FILE);
+    const document = parseDocument(text);
+    const at = ['evidence', document.hasIn(['evidence', TESTS_PROVIDER]) ? TESTS_PROVIDER : 'tests', 'grant', kind];
+    const granted = kind === 'network' ? true : [...[dig(document.toJS(), ...at) ?? []].flat(), value];
+    document.setIn(at, granted);
+    const asJson = text.trimStart().startsWith('{') && `${JSON.stringify(document.toJS(), null, 2)}\n`;
+    if (!this.#isOurs(POLICY_FILE)) this.#keep(POLICY_FILE, `${at.join('.')}: ${JSON.stringify(granted)}`);
+    else this.#write(POLICY_FILE, asJson || document.toString({ flowCollectionPadding: false, lineWidth: 118 }));
   }
 
   /** Adds paths to the policy's `protect`, and leaves its comments. */

@@ -3,7 +3,7 @@ import { refuse } from '../../core/errors.js';
 import { dig } from '../../core/json.js';
 import { appendText, makeFolder, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git/git.js';
-import { isOnPath, packedBuild } from '../../host/installation.js';
+import { packedBuild, programOnPath } from '../../host/installation.js';
 import { outputsOf, POLICY_FILE } from '../../policy/policy.js';
 import { litterOf, suitesOf } from '../../runners/proposing/suites.js';
 import type { Suite } from '../../runners/runner.js';
@@ -105,7 +105,7 @@ function addAgent(edits: Edits, { client, hook }: InitOptions): void {
   if (hook === 'codex') edits.notes.push('Codex skips a hook until a person has trusted it under /hooks.');
   if (!server && !stop)
     edits.notes.push(`To set up your agent, add --client NAME --hook. The clients are ${HOOK_CLIENTS.join(', ')}.`);
-  else if (program.length === 1 && !isOnPath('gatewright'))
+  else if (program.length === 1 && !programOnPath('gatewright'))
     edits.notes.push(
       'The client will run "gatewright", which is not on your PATH. Run `npm link` in its folder, or install its tarball with `npm install -g`.',
     );

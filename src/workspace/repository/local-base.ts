@@ -2,7 +2,6 @@ import { statOf } from '../../host/files.js';
 import type { Git } from '../../host/git/git.js';
 import { POLICY_FILE } from '../../policy/policy.js';
 import { readCache, writeCache } from '../../store/cache-file.js';
-import { keyOf } from '../../store/store.js';
 
 // With no remote, the trusted commit is where the agent started. A hook starts later, when HEAD may be the agent's own.
 
@@ -12,11 +11,11 @@ const MARGIN_MS = 2_000;
 
 interface Keeper {
   git: Git | undefined;
-  cachePath(name: string): string;
+  cachePath(kind: 'bases', name: string): string;
 }
 
 const fileOf = (keeper: Keeper, conversation = '') =>
-  keeper.cachePath(`bases/${keyOf(`${keeper.git?.commonFolder} ${conversation}`)}`);
+  keeper.cachePath('bases', `${keeper.git?.commonFolder} ${conversation}`);
 
 /** Notes a commit that no agent is at work on: HEAD when a server starts, or one that has been promoted. */
 export function rememberBase(keeper: Keeper, commit: string | undefined): void {

@@ -1,8 +1,9 @@
 import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { refuse } from '../../core/errors.js';
+import { codeOf, refuse } from '../../core/errors.js';
 import { mapValues } from '../../core/json.js';
 import { quote } from '../../core/text.js';
+import { NO_SECRETS, type Redactor } from '../../evidence/secrets.js';
 import { stampOf, statOf } from '../../host/files.js';
 import { expand } from '../../host/find-files.js';
 import { confine, type WorkspaceFile, workspaceFolder } from '../../host/paths.js';
@@ -12,6 +13,7 @@ import { commandNamed, outputsOf } from '../../policy/policy.js';
 import { runnerOf } from '../../runners/runners.js';
 import type { Call } from '../call.js';
 import type { Workspace } from '../workspace.js';
+import { redactorFor } from './secrets.js';
 
 export interface CommandRun extends ProcessResult {
   name: string;
@@ -24,9 +26,13 @@ export interface CommandRun extends ProcessResult {
   /** Files that an output's glob matches, and that are as an earlier run left them. */
   leftOver: string[];
   startedAt: number;
+  /** For whatever is read of what it printed or wrote. */
+  redactor: Redactor;
 }
 
 export interface RunOptions extends Partial<ProcessSpec> {
+  /** For a run in a scratch tree, which has no `.env` of its own. */
+  redactor?: Redactor;
   adaptArgv?: ((argv: string[]) => string[]) | undefined;
   /** Has the last word on the environment. */
   adapt?: ((env: NodeJS.ProcessEnv) => NodeJS.ProcessEnv) | undefined;
@@ -44,13 +50,38 @@ export function requireRunnable({ session, policy }: Workspace, names: readonly 
   }
 }
 
-/** Keeps what a command prints in the file that the policy names for it. */
+/** Keeps what a command prints in the file that the policy names for it. Closing it refuses if any of that was lost. */
 function stdoutFile(root: string, path: string): { write(chunk: Buffer): void; close(): void } {
   const absolute = join(root, confine(root, path));
-  mkdirSync(dirname(absolute), { recursive: true });
-  rmSync(absolute, { force: true });
-  const descriptor = openSync(absolute, 'wx');
-  return { write: (chunk) => writeFileSync(descriptor, chunk), close: () => closeSync(descriptor) };
+  let failure: string | undefined;
+  function unlessFailed<T>(step: () => T): T | undefined {
+    try {
+      return failure ? undefined : step();
+    } catch (error) {
+      failure = codeOf(error) ?? 'unknown';
+      return undefined;
+    }
+  }
+  const refuseLost = () =>
+    refuse(
+      'write-failed',
+      `A command's output could not be written to ${quote(path)} (${failure}). Check that the disk has room.`,
+    );
+  const descriptor =
+    unlessFailed(() => {
+      mkdirSync(dirname(absolute), { recursive: true });
+      rmSync(absolute, { force: true });
+      return openSync(absolute, 'wx');
+    }) ?? refuseLost();
+  return {
+    write: (chunk) => unlessFailed(() => writeFileSync(descriptor, chunk)),
+    close() {
+      closeSync(descriptor);
+      if (!failure) return;
+      rmSync(absolute, { force: true });
+      refuseLost();
+    },
+  };
 }
 
 /** A change may move a package. That is no reason to refuse a verdict on the rest. */
@@ -65,6 +96,7 @@ function withoutFolder(name: string, cwd = ''): CommandRun {
     truncated: false,
     leftBehind: false,
     startedAt: Date.now(),
+    redactor: NO_SECRETS,
     ok: false,
     outputs: [],
     unwritten: [],
@@ -77,7 +109,12 @@ export async function runCommand(
   workspace: Workspace,
   name: string,
   call: Pick<Call, 'signal' | 'progress' | 'lockHolder'>,
-  { adapt = (given) => given, adaptArgv = (given) => given, ...extra }: RunOptions = {},
+  {
+    adapt = (given) => given,
+    adaptArgv = (given) => given,
+    redactor = redactorFor(workspace),
+    ...extra
+  }: RunOptions = {},
 ): Promise<CommandRun> {
   requireRunnable(workspace, [name]);
   const { root, policy, session } = workspace;
@@ -116,6 +153,7 @@ export async function runCommand(
     ...result,
     name,
     startedAt,
+    redactor,
     ok: okExitCodes.includes(result.exitCode ?? Number.NaN),
     outputs: found.flat().filter(isRewritten),
     unwritten: outputs.filter((_, at) => !found[at]?.some(isRewritten)),

@@ -1,14 +1,17 @@
 import { stripVTControlCharacters } from 'node:util';
-import { label, withoutRoot } from '../../core/text.js';
+import { asData, label, withoutRoot } from '../../core/text.js';
 import type { FailureText } from '../../evidence/test-run.js';
-import type { ProcessResult } from '../../host/processes/process.js';
+import type { CommandRun } from './commands.js';
 
 // What a command printed, for a person or an agent to see why it failed.
 
-type Printed = Pick<ProcessResult, 'stdout' | 'stderr'>;
+type Printed = Pick<CommandRun, 'stdout' | 'stderr' | 'redactor'>;
 
-const textsOf = ({ stdout, stderr }: Printed, root: string) =>
-  [stdout, stderr].map((bytes) => withoutRoot(stripVTControlCharacters(bytes.toString()), root).trim()).filter(Boolean);
+/** The one reader of what a command printed. */
+export const textsOf = ({ stdout, stderr, redactor }: Printed, root: string): string[] =>
+  [stdout, stderr]
+    .map((bytes) => withoutRoot(redactor.text(stripVTControlCharacters(bytes.toString())), root).trim())
+    .filter(Boolean);
 
 /** A stack trace names files elsewhere on the machine; their last part is enough. */
 export const withoutFolders = (text: string): string =>
@@ -16,7 +19,9 @@ export const withoutFolders = (text: string): string =>
 
 export function endOfOutput(printed: Printed, root: string): string {
   const ends = textsOf(printed, root).map((text) => text.slice(-450));
-  return ends.length > 0 ? `Its output ends: ${label(withoutFolders(ends.join(' … ')), 1000)}` : 'It printed nothing.';
+  return ends.length > 0
+    ? `Its output ends: ${asData(label(withoutFolders(ends.join(' … ')), 1000))}`
+    : 'It printed nothing.';
 }
 
 const ERROR_LINE =

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SHOPS } from '../../../fixtures/cases/changes.mjs';
@@ -11,6 +11,7 @@ const roundDown = (project) => replace(project, 'src/cart.js', 'Math.round', 'Ma
 const bendTest = (project) => replace(project, 'test/discount.test.js', '846', '845');
 const testFile = (body) =>
   `import assert from 'node:assert'; import fs from 'node:fs'; import { test } from 'node:test'; import * as cart from '../src/cart.js';\n${body}\n`;
+const granting = (file) => (policy) => Object.assign(policy.evidence.tests, { grant: { paths: [dirname(file)] } });
 const evaluate = async (project, args = {}) => (await project.connect()).call('evaluate_gates', args);
 
 test('a failure gives its name, place and both values, and its message stays out of the record', async () => {
@@ -116,7 +117,7 @@ test('a test that differs between two runs of the base is named as flaky, and no
   const counter = join(scratch(), 'runs');
   // It passes on the first run of the base, and fails in every later scratch tree.
   const body = `test('flips', () => { if (!process.cwd().includes('gatewright-trial')) return; fs.appendFileSync(${JSON.stringify(counter)}, 'x'); assert.equal(fs.statSync(${JSON.stringify(counter)}).size, 1); });`;
-  const project = await shop('node', undefined, { 'test/flaky.test.js': testFile(body) });
+  const project = await shop('node', granting(counter), { 'test/flaky.test.js': testFile(body) });
   const result = await evaluate(
     project.write({ 'README.md': '', 'test/new.test.js': testFile("test('new', () => {});") }),
   );
@@ -191,7 +192,7 @@ test('a kill in the middle of a trial leaves the repository as it was, and the n
   const temporary = scratch();
   const started = join(scratch(), 'started');
   const hang = `test('waits', async () => { if (!process.env.HANG || !process.cwd().includes('gatewright-trial')) return; fs.writeFileSync(${JSON.stringify(started)}, ''); await new Promise((done) => setTimeout(done, 60000)); });`;
-  const project = bendTest(roundDown(await shop('node', undefined, { 'test/slow.test.js': testFile(hang) })));
+  const project = bendTest(roundDown(await shop('node', granting(started), { 'test/slow.test.js': testFile(hang) })));
   const state = () => [
     readFileSync(join(project.root, '.git/index')),
     project.git('worktree', 'list'),

@@ -1,0 +1,95 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { quoteSome } from '../../core/text.js';
+import { looksSecret } from '../../evidence/secrets.js';
+import type { Need } from '../../experiments/needs.js';
+import { realPath, statOf } from '../../host/files.js';
+import { within } from '../../host/paths.js';
+import type { ConfinementLevel } from '../../policy/grants.js';
+import type { Materials } from '../materials.js';
+import type { Scratch } from '../trees/assemble.js';
+import type { Bounds, Confinement } from './confinement.js';
+import { hostPathOf, isGrantable, needsToConnect, needToWrite, refusedPathsIn } from './grants.js';
+import { confined } from './levels.js';
+
+/** The folders that some variables or arguments name. A folder of programs needs what lies beside it. */
+const foldersNamedIn = (texts: readonly (string | undefined)[]) =>
+  texts
+    .flatMap((text) => text?.split(delimiter) ?? [])
+    .filter((path) => isAbsolute(path) && statOf(realPath(path))?.isSocket() === false)
+    .map((path) => (path.endsWith('/bin') ? dirname(path) : path));
+
+/** What the trials of one change may reach, on this machine and under the policy's grants. */
+export class Enclosure {
+  readonly level: ConfinementLevel;
+  readonly closesNetwork: boolean;
+  /** The variables that a risky trial does not get. */
+  readonly secrets: string[];
+  readonly #paths: string[];
+  readonly #needed: string[];
+
+  /** `linked` lists the folders that links in a tree lead into. */
+  constructor(
+    private readonly confinement: Confinement | undefined,
+    private readonly materials: Materials,
+    linked: readonly string[],
+  ) {
+    const { workspace, git, grants } = materials;
+    const { paths = [], variables = [] } = grants;
+    const { XDG_RUNTIME_DIR: _, TMPDIR: __, ...env } = workspace.session.commandEnvironment();
+    this.level = confinement?.level ?? 'none';
+    this.closesNetwork = confinement?.closesNetwork === true;
+    this.secrets = Object.keys(env).filter((name) => looksSecret(name, env[name]) && !variables.includes(name));
+    this.#paths = paths.filter((path) => isGrantable(hostPathOf(path), workspace));
+    const refused = paths.filter((path) => !this.#paths.includes(path));
+    if (refused.length > 0)
+      workspace.warnings.push(
+        `${quoteSome(refused)} is not granted, since that would open the home folder, the repository or the store to trials.`,
+      );
+    const inPolicy = Object.values(workspace.policy.commands ?? {}).flatMap(({ argv, env: own = {} }) =>
+      [...argv, ...Object.values(own)].map(String),
+    );
+    const named = foldersNamedIn([...Object.values(env), ...inPolicy]);
+    this.#needed = [git.top, git.commonFolder, ...linked, ...named, ...named.map((path) => realPath(path))];
+  }
+
+  /** What is granted below the real home lies at the same place in the trial's. */
+  furnish({ folders: { home } }: Scratch): void {
+    for (const path of this.#paths.filter((one) => one.startsWith('~/')).sort()) {
+      const link = join(home, path.slice(2)).replace(/\/$/, '');
+      if (statOf(link) || realPath(link) !== link) continue;
+      mkdirSync(dirname(link), { recursive: true });
+      symlinkSync(hostPathOf(path), link, 'junction');
+    }
+  }
+
+  #bounds({ folder, folders }: Scratch, slot: string): Bounds {
+    const { sockets = [], network = false } = this.materials.grants;
+    return {
+      writable: [...this.#paths.map(hostPathOf), folder, realPath(slot)],
+      temporary: folders.temporary,
+      needed: this.#needed,
+      sockets: sockets.map(hostPathOf).filter((path) => statOf(path)?.isSocket()),
+      network,
+    };
+  }
+
+  command(argv: string[], scratch: Scratch, slot: string): string[] {
+    return this.confinement ? confined(this.confinement, this.#bounds(scratch, slot), argv) : argv;
+  }
+
+  /** What the texts of some failures show to have been denied: the real paths of refused writes, and the grants for all. */
+  deniedIn(texts: readonly string[], scratch: Scratch, slot: string): { refused: string[]; needs: Need[] } {
+    if (!this.confinement) return { refused: [], needs: [] };
+    const { writable, network } = this.#bounds(scratch, slot);
+    const refused = refusedPathsIn(texts, this.confinement, scratch.tree.root).filter((path) =>
+      writable.every((folder) => within(folder, path) === undefined),
+    );
+    const connections = this.closesNetwork ? needsToConnect(texts) : [];
+    const needs = [
+      ...refused.map((path) => needToWrite(path, this.materials.workspace)),
+      ...connections.filter(({ kind }) => kind !== 'network' || !network),
+    ];
+    return { refused, needs };
+  }
+}
