@@ -90,12 +90,13 @@ function loggedProject(files) {
       fs.writeFileSync('out/junit.xml', '<testsuite><testcase name="value"/></testsuite>');
       fs.appendFileSync(process.argv[2], Date.now() + ' ');`,
   });
-  const log = join(place.root, '../runs.log');
+  const log = join(place.root, '../logs/runs');
+  place.write({ '../logs/runs': '' });
   place.write({
     'gatewright.yaml': {
       gates: { floors: [{ use: 'core:tests/base-tests' }] },
       commands: { test: { argv: [process.execPath, 'test/run.js', log], outputs: ['out/junit.xml'] } },
-      evidence: { tests: { run: ['test'], testFiles: ['test/**'] } },
+      evidence: { tests: { run: ['test'], testFiles: ['test/**'], grant: { paths: [log] } } },
     },
   });
   place.commit();
@@ -139,5 +140,56 @@ export async function scratch() {
     1.5,
     'x',
     `${heavy} MiB against ${light} MiB`,
+  );
+}
+
+/** A warm fix with four probes, on a suite that takes no time, so that all but the suite shows. */
+function quickFix(installed, scripts = {}) {
+  const place = workspace({
+    '.gitignore': 'node_modules\n',
+    'package.json': { name: 'sums', type: 'module', scripts: { test: 'node --test', ...scripts } },
+    'src/sums.js': adding('next', 1),
+    'test/sums.test.js': SUITE.replace('4800', '0'),
+  });
+  const file = (at) => `node_modules/p${at % 1000}/lib/d${at % 7}/f${at}.js`;
+  place.write({ 'node_modules/.keep': '', ...Object.fromEntries(range(installed, (at) => [file(at), ''])) });
+  ensure(node([MAIN, 'init', ...place.flags]).status === 0, 'init');
+  place.commit();
+  const each = (write) => range(PROBES, (at) => write(`plus${at + 2}`, at + 2)).join('');
+  place.write({
+    'src/sums.js': adding('next', 1) + each(adding),
+    'test/sums.test.js': SUITE.replace('4800', '0') + each(checking),
+  });
+  return (level) => () => {
+    const env = { ...process.env, GATEWRIGHT_CONFINEMENT: level, GATEWRIGHT_UNCONFINED: 'run' };
+    const reply = JSON.parse(node([MAIN, 'evaluate', '--intent', 'fix', '--json', ...place.flags], { env }).stdout);
+    ensure(reply.decision === 'PROMOTE' && reply.confinement === level, JSON.stringify(reply));
+  };
+}
+
+export async function confinement() {
+  // The base's tests, fail-before, the control and the probes.
+  const trialCount = 3 + PROBES;
+  const bare = quickFix(0);
+  const levels = ['bubblewrap', 'landlock'].filter((level) => {
+    const env = { ...process.env, GATEWRIGHT_CONFINEMENT: level };
+    return node([MAIN, 'confinement', ...workspace().flags], { env }).stdout.includes(level);
+  });
+  const [open, ...confined] = await race(7, bare('none'), ...levels.map(bare));
+  const against = (ours, theirs) => `${ours.toFixed(0)} ms against ${theirs.toFixed(0)} ms for ${trialCount} trials`;
+  for (const [at, level] of levels.entries())
+    print(`What ${level} adds to a trial`, (confined[at] - open) / trialCount, 50, ' ms', against(confined[at], open));
+
+  const [level] = levels;
+  const generating = { pretest: 'touch node_modules/generated' };
+  const [few, many] = await race(5, bare(level), quickFix(50_000)(level));
+  print('What 50,000 installed files add to a warm verdict', many - few, 1000, ' ms', against(many, few));
+  const [fewCopied, manyCopied] = await race(3, quickFix(0, generating)(level), quickFix(50_000, generating)(level));
+  print(
+    'The same where a step writes into the install',
+    manyCopied - fewCopied,
+    1000,
+    ' ms',
+    against(manyCopied, fewCopied),
   );
 }

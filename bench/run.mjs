@@ -5,7 +5,7 @@ import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js
 import { cold, hook, large } from './cli.mjs';
 import { errorRates } from './error-rates.mjs';
 import { errorStudies } from './error-studies.mjs';
-import { probes, scratch, trials } from './experiments.mjs';
+import { confinement, probes, scratch, trials } from './experiments.mjs';
 import { http, records } from './service.mjs';
 import { shortcuts } from './shortcuts.mjs';
 import { audit, discovery, evaluation, packages, qualification, replay, startup } from './tools.mjs';
@@ -21,6 +21,7 @@ const PARTS = {
   trials,
   probes,
   scratch,
+  confinement,
   rows,
   junit,
   discovery,

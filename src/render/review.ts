@@ -81,13 +81,18 @@ const TRIAL_NAMES: Record<string, string> = {
   'hidden tests': 'The change with the hidden tests',
 };
 
-function experimentSection({ body: { trials = [] }, details }: EvaluationReview): Section {
+function experimentSection({ body, details }: EvaluationReview): Section {
+  const { trials = [], confinement, notChecked = [] } = body;
   const ran = trials.map(
     ({ name, cached, passed, failed }) =>
       `${own(TRIAL_NAMES, name) ?? name.replace(/^probe/, 'A fault at')}${cached ? ' (cached)' : ''}: ${passed} passed, ${failed} failed.`,
   );
   const lists = [
-    { text: 'The tests also ran on these trees.', points: some(ran) },
+    { text: 'This was not checked.', points: notChecked },
+    {
+      text: `The tests also ran on these trees${confinement ? `, with the confinement "${confinement}"` : ''}.`,
+      points: some(ran),
+    },
     { text: 'These tests prove the work: they fail without it.', points: itemsOf(details, PROOFS) },
     { text: 'These tests of the base were renamed or moved.', points: itemsOf(details, RENAMED) },
   ].filter(({ points }) => points.length > 0);

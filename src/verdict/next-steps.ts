@@ -29,10 +29,6 @@ function listItems(items: readonly Item[] = [], most: number): string {
   return hasText ? ` ${shown.join(' ')}${rest}` : ` See ${shown.join(', ')}${rest || '.'}`;
 }
 
-/** Items whose whole text is what a test or a tool said. */
-const quoted = (items: readonly Item[] = []): Item[] =>
-  items.map((item) => (item.text ? { ...item, text: asData(item.text) } : item));
-
 /** What a person needs beside a question about the base's tests. */
 export function contextOfQuestion(code: string, details: Details): string {
   const files = QUESTION_CODES.some((one) => one === code) ? (own(details, CHANGED_TEST_FILES) ?? []) : [];
@@ -58,7 +54,7 @@ function stepFor({ code, message, remedy }: Finding, details: Details): string {
 }
 
 function failureStep(advice: string, metric: string | undefined, details: Details): string {
-  const all = quoted(own(details, FAILURES));
+  const all = (own(details, FAILURES) ?? []).map((item) => ({ ...item, text: item.text && asData(item.text) }));
   const fresh = all.filter(({ note }) => !note);
   if (all.length === 0) return advice;
   const old =
@@ -87,9 +83,7 @@ export function nextSteps(
   const steps = [
     ...shown.filter(forAgent).map((one) => stepFor(one, details)),
     ...advice.map(({ text, metric }) =>
-      isAboutTests(metric)
-        ? failureStep(text, metric, details)
-        : text + listItems(quoted(own(details, metric ?? '')), 5),
+      isAboutTests(metric) ? failureStep(text, metric, details) : text + listItems(own(details, metric ?? ''), 5),
     ),
     ...shown
       .filter((one) => !forAgent(one))

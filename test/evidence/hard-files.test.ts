@@ -123,7 +123,7 @@ test('Checkstyle names its findings, holds on an exception, and knows nothing of
     (
       await judge('core:findings/clean', scan('<error line="3" severity="error" message="No." source="Rule"/>'))
     ).next.join(),
-  ).toContain('"Rule" (src/app.js:3): No.');
+  ).toContain('"Rule" (src/app.js:3): “No.”');
   expect((await judge('core:findings/clean', scan('<exception>boom</exception>'))).findings).toEqual(['partial-run']);
   expect(await judge('core:findings/clean', '<checkstyle/>')).toMatchObject({
     decision: 'PROMOTE',

@@ -5,9 +5,9 @@ import { approving, BASE_FILES, BOTH_SIDES, fakeLab, gistOf, questionOn, ran } f
 const OTHERS = { x: 'pass', y: 'pass' };
 const of = (outcome) => ran(outcome ? { a: outcome, ...OTHERS } : OTHERS);
 
-async function ask({ base, unedited, own, again = base, control = own, ...more }) {
+async function ask({ base, unedited, own, again = base, control = own, baseTree, ...more }) {
   const lab = fakeLab({ base, 'base again': again, 'base tests': unedited, control });
-  return { ...(await baseTests(questionOn({ own, ...more }), lab)), trials: lab.names() };
+  return { ...(await baseTests(questionOn({ own, base: baseTree, ...more }), lab)), trials: lab.names() };
 }
 const BENT = { base: of('pass'), unedited: of('fail'), own: of('pass') };
 
@@ -88,9 +88,8 @@ describe('tests that pass only in the workspace', () => {
       'a helper was edited',
       {
         ...stuck('test/a.test.js:1'),
-        baseFiles: { tests: ['test/a.test.js'], version: '' },
+        baseTree: { ...BASE_FILES, 'test/kit.js': 'old' },
         files: { 'src/a.js': '', 'test/kit.js': 'new' },
-        unseen: ['test/kit.js'],
       },
     ],
     ['they skip themselves there', { base: of('skip'), unedited: of('skip'), control: of('skip'), own: of('pass') }],

@@ -1,5 +1,5 @@
 import { groupBy } from '../../core/order.js';
-import { label } from '../../core/text.js';
+import { asData, label } from '../../core/text.js';
 import type { Item } from '../../verdict/details.js';
 import type { Counts } from '../counts.js';
 import { NO_SECRETS, type Redactor } from '../secrets.js';
@@ -32,7 +32,11 @@ export class FindingTable {
   show(level: string, { rule, place, message }: Omit<Suppression, 'file'>): void {
     const shown = level === 'error' || level === 'warning' ? this.examples[level] : undefined;
     if (shown && shown.length < EXAMPLES_KEPT)
-      shown.push({ name: rule, place: place || undefined, text: label(this.#redactor.text(message), 400) });
+      shown.push({
+        name: rule,
+        place: place || undefined,
+        text: message && asData(label(this.#redactor.text(message), 400)),
+      });
   }
 
   /** The suppressions that a baseline lacks. Lines move with every edit, so one is known by its rule, file and message. */

@@ -82,6 +82,7 @@ test('pruning removes old records, and keeps what a release, a package, an appro
   project.write({ gold: 'new' });
   const held = (await evaluate()).json.report;
   await project.cli(['approve', held], { answer: 'y' });
+  const cache = expect.any(Number);
   const prune = async (...flags) => (await project.cli(['store', 'prune', ...flags])).json;
 
   expect((await prune('--older-than', '1')).removed).toEqual({});
@@ -89,8 +90,9 @@ test('pruning removes old records, and keeps what a release, a package, an appro
     evaluation: 1,
     binding: 1,
     snapshot: 1,
+    cache,
   });
-  expect((await prune('--older-than', '0')).removed).toEqual({ evaluation: 1, binding: 1, snapshot: 1 });
+  expect((await prune('--older-than', '0')).removed).toEqual({ evaluation: 1, binding: 1, snapshot: 1, cache });
   for (const report of [release, reports[0], reports[1], held])
     expect((await agent.call('verify_report', { report })).ok).toBe(true);
   expect(await agent.refusal('verify_report', { report: reports[2] })).toMatch(/^record-not-found/);
