@@ -85,7 +85,7 @@ describe.each(levels)('under %s', (level) => {
     const { warnings } = await evaluate(project.write({ 'README.md': '' }), level);
     expect([project.read('../beside'), warnings.join()]).toEqual([
       project.root,
-      expect.stringMatching(/No policy can grant that.*is not granted/),
+      expect.stringMatching(/refused a write.*is not granted/),
     ]);
   });
 
