@@ -1,12 +1,12 @@
 // Replays a repository's history, commit by commit, under the policy that `init` writes at its start.
-// node bench/history.mjs CLONE FROM..TO [--intent-commits]. The clone needs its dependencies, and is reset as it goes.
+// node bench/history.mjs CLONE FROM..TO. The clone needs its dependencies, and is reset as it goes.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MAIN } from './workbench.mjs';
 
-const [root, range, withIntent] = process.argv.slice(2);
+const [root, range] = process.argv.slice(2);
 const home = mkdtempSync(join(tmpdir(), 'gatewright-history-'));
 const policy = join(home, 'policy.yaml');
 const git = (...args) => execFileSync('git', args, { cwd: root, encoding: 'utf8' }).trim();
@@ -16,7 +16,6 @@ git('checkout', '-qf', range.split('..')[0]);
 cli('init');
 writeFileSync(policy, readFileSync(join(root, 'gatewright.yaml')));
 rmSync(join(root, 'gatewright.yaml'));
-if (withIntent) appendFileSync(policy, 'intent: commits\n');
 
 const totals = {};
 for (const commit of git('rev-list', '--first-parent', '--reverse', range).split('\n')) {
@@ -37,19 +36,21 @@ for (const commit of git('rev-list', '--first-parent', '--reverse', range).split
     next = [],
     trials = '',
     probes,
+    needsHuman,
     warnings = [],
   } = JSON.parse(stdout || '{}');
   const outcome = [decision, ...findings].join(' ');
   for (const key of [
     outcome,
+    ...(needsHuman ? ['asked a person'] : []),
     ...(trials.includes('base tests') ? ['both sides'] : []),
     ...(probes?.tried ? ['probed'] : []),
   ])
     totals[key] = (totals[key] ?? 0) + 1;
-  console.log(`${git('log', '-1', '--format=%h %s')}\n  ${outcome} (${intent ?? 'no intent'}; ${trials})`);
-  for (const line of [...next, ...warnings].filter(
-    (text) => !/^(Stop and ask|No intent|The trusted commit)/.test(text),
-  ))
+  console.log(
+    `${git('log', '-1', '--format=%h %s')}\n  ${outcome} (${intent ?? 'no intent'}; ${trials}; ${probes?.tried ?? 0} probes)`,
+  );
+  for (const line of [...next, ...warnings].filter((text) => !/^(Stop and ask|The trusted commit)/.test(text)))
     console.log(`    ${line}`);
 }
 console.log(totals);

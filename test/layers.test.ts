@@ -89,10 +89,10 @@ test('the subfolders of a part form no cycle', () => {
   expect(cycleIn(between)).toBeUndefined();
 });
 
-test('no folder but the readers holds more than 16 files', () => {
+test('no folder but that of a table holds more than 16 files', () => {
   const folders = files.map(({ path }) => posix.dirname(path));
   const crowded = [...new Set(folders)].filter((folder) => folders.filter((one) => one === folder).length > 16);
-  expect(crowded.filter((folder) => folder !== 'src/evidence/readers')).toEqual([]);
+  expect(crowded.filter((folder) => !/(readers|experiments|runners)$/.test(folder))).toEqual([]);
 });
 
 test.each([

@@ -16,3 +16,14 @@ export const isNamedAsTest = (path: string): boolean => NAMED_AS_TEST.test(path)
 /** A test, or what lies among tests. */
 export const isAmongTests = (path: string): boolean =>
   isNamedAsTest(path) || /(^|\/)(tests?|__tests__|spec|testdata|fixtures)\/|(^|\/)tests?\.\w+$/.test(path);
+
+export const isProse = (path: string): boolean =>
+  /\.(md|mdx|rst|adoc)$|(^|\/)(README|CHANGES|CHANGELOG|LICEN[CS]E|NOTICE|AUTHORS)(\.txt)?$/i.test(path);
+
+export const isInTestFolder = (path: string): boolean => /^(tests?|__tests__)\//.test(path);
+
+/** Code that is not the product: nobody is asked to test it. */
+const NOT_PRODUCT =
+  /(?<!(^|\/)(src|lib|app)(\/.*)?)(^|\/)(docs?|examples?|samples?|demos?|playgrounds?|scripts|bench|benchmarks?)\/|(^|\/)(migrations|\.[^/]+)\/|\.(config|min|stories)\.\w+$|(^|\/)(setup|noxfile)\.py$/;
+
+export const isProductPath = (path: string): boolean => !NOT_PRODUCT.test(path);

@@ -1,7 +1,10 @@
 import type { JsonObject } from '../core/json.js';
 import { dig, isObject } from '../core/json.js';
-import type { Identity } from '../toolchains/toolchain.js';
-import { manifestAt } from '../toolchains/toolchains.js';
+import type { Identity, Installs } from '../toolchains/toolchain.js';
+import { manifestAt, TOOLCHAINS } from '../toolchains/toolchains.js';
+import type { Item } from '../verdict/details.js';
+import { isProductPath } from './code-files.js';
+import type { ChangedText } from './renames.js';
 
 // A manifest belongs to both sides. Only the runner's settings in it are test side.
 
@@ -36,4 +39,20 @@ export function mixManifest(path: string, source: string | undefined, tests: str
     .filter((keys) => JSON.stringify(dig(ours, ...keys)) !== JSON.stringify(dig(theirs, ...keys)));
   if (!shared || !differing?.length) return source;
   return shared.print(differing.reduce((document, keys) => withValue(document, keys, dig(theirs, ...keys)), ours));
+}
+
+/** What some changed manifests newly require, and is not installed. */
+export async function unmetRequirements(files: readonly ChangedText[], installs: Installs): Promise<Item[]> {
+  const items: Item[] = [];
+  const parses = ({ path, old, now }: ChangedText) =>
+    !manifestAt(path)?.parse || [old, now].every((text) => !text || parseManifest(path, text));
+  for (const { path, old, now } of files.filter((file) => isProductPath(file.path) && parses(file)))
+    for (const { requiredBy, unmet } of TOOLCHAINS.flatMap(({ dependencies }) => dependencies ?? [])) {
+      const before = requiredBy(path, old);
+      for (const [name, range] of requiredBy(path, now)) {
+        const why = before.get(name) === range ? undefined : await unmet(name, range, path, installs);
+        if (why) items.push({ name, version: range, text: `${path} asks for ${range || 'it'}, and ${why}` });
+      }
+    }
+  return items;
 }

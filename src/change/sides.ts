@@ -9,11 +9,18 @@ import type { ChangedText } from './renames.js';
 /** Which version of one side a tree has. */
 export type Version = 'base' | 'change';
 
+export interface Inline extends ChangedText {
+  newSource: string;
+  newTests: string;
+}
+
 export interface Sides {
   source: Change[];
   tests: Change[];
   /** Changed manifests that both sides have a part in, with the text of each version. */
   manifests: { path: string; base: string | undefined; change: string }[];
+  /** Source files whose inner tests changed, each as it is with the tests of the other version. They are not among `source`. */
+  inline: Inline[];
   /** Such manifests of which a version does not parse, so that their sides cannot be told apart. They are among `source`. */
   unparsed: Change[];
   /** Files of the test side that git ignores. The change's own run saw them, and no scratch tree has them. */
@@ -36,12 +43,16 @@ export interface ChangedFiles {
   isTestFile: Matcher;
   /** The texts of the changed files of both sides that are plain files. */
   manifests: readonly ChangedText[];
+  inline: Inline[];
   /** The change's files below a folder. */
   pathsIn(folder: string): readonly string[];
 }
 
 /** Splits a change into its source side and its test side. */
-export function splitSides({ changes, isTestFile, manifests, pathsIn }: ChangedFiles, unseen: string[] = []): Sides {
+export function splitSides(
+  { changes, isTestFile, manifests, inline, pathsIn }: ChangedFiles,
+  unseen: string[] = [],
+): Sides {
   const added = new Set(changes.filter(({ before }) => before === undefined).map(({ path }) => path));
   // A manifest that comes or goes with its package is source. One that appears beside old code only sets the runner up.
   const comesWithPackage = (path: string) =>
@@ -51,7 +62,10 @@ export function splitSides({ changes, isTestFile, manifests, pathsIn }: ChangedF
   const mixed = shared.filter(parses);
   const isTests = ({ path }: Change) => sideOf(path, isTestFile) === 'tests';
   return {
-    source: changes.filter((change) => !isTests(change) && !mixed.some(({ path }) => path === change.path)),
+    source: changes.filter(
+      (change) => !isTests(change) && ![...mixed, ...inline].some(({ path }) => path === change.path),
+    ),
+    inline,
     tests: changes.filter(isTests),
     manifests: mixed.map(({ path, old, now }) => ({ path, base: added.has(path) ? undefined : old, change: now })),
     unparsed: shared.filter((manifest) => !mixed.includes(manifest)),
@@ -59,12 +73,14 @@ export function splitSides({ changes, isTestFile, manifests, pathsIn }: ChangedF
   };
 }
 
-export const changesSource = ({ source, manifests }: Sides): boolean =>
-  source.length > 0 || manifests.some(({ path, base, change }) => mixManifest(path, change, base) !== base);
+export const changesSource = ({ source, manifests, inline }: Sides): boolean =>
+  source.length > 0 ||
+  inline.some(({ old, newSource }) => newSource !== old) ||
+  manifests.some(({ path, base, change }) => mixManifest(path, change, base) !== base);
 
 /** The files whose test side differs from the base's. */
-export const changedTestFiles = ({ tests, manifests, unseen }: Sides): string[] => [
-  ...tests.map(({ path }) => path),
+export const changedTestFiles = ({ tests, manifests, inline, unseen }: Sides): string[] => [
+  ...[...tests, ...inline].map(({ path }) => path),
   ...manifests.filter(({ path, base, change }) => mixManifest(path, change, base) !== change).map(({ path }) => path),
   ...unseen,
 ];
@@ -79,6 +95,8 @@ export function overlayOf(sides: Sides, source: Version, tests: Version): Overla
     const text = mixManifest(manifest.path, manifest[source], manifest[tests]);
     overlay.set(manifest.path, text === undefined ? null : { text });
   }
+  for (const { path, newSource, newTests } of source === 'base' && tests === 'base' ? [] : sides.inline)
+    overlay.set(path, source === tests ? 'workspace' : { text: source === 'change' ? newSource : newTests });
   return overlay;
 }
 

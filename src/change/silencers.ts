@@ -17,6 +17,13 @@ const SILENCER = new RegExp(
   'i',
 );
 
+/** Skips that no condition governs. A test that is only planned, as by `it.todo`, has no body to hide. */
+const SKIP =
+  /^\s*(?:(?:\w+\.)*(?:(?:test|it|describe|suite|context|specify)(?:\.\w+)*\.(?:skip|fixme|fails|failing)\b(?!\((?:!|[\w.]+\s*[=!,&|]))|x(?:it|test|describe)\b)|@(?:pytest\.mark\.(?:skip\b|xfail(?=$|\(\w+=))|(?:unittest\.)?(?:skip|expectedFailure)\b|Disabled\b|Ignore\b)|pytestmark = pytest\.mark\.skip\b|#\[ignore\b)|\b(?:test|it|describe)\(.*\{[^}]*\b(?:skip|todo): *(?:true|['"`])|^(?: {2,4}|\t)(?:t\.(?:[sS]kip|todo)(?:f|Now)?|this\.skip|pytest\.skip)\(/;
+
+export const skipIn = (text: string): string | undefined =>
+  text.length > 2_000 ? undefined : SKIP.exec(text)?.[0].trim();
+
 interface Silencer {
   path: string;
   line: Line;
@@ -31,12 +38,14 @@ const squeezed = (text: string) => text.replace(/\s+/g, '');
 export const silencerIn = (text: string): string | undefined =>
   text.length > 2_000 ? undefined : SILENCER.exec(text)?.slice(1).find(Boolean);
 
-function silencersIn(path: string, lines: readonly Line[], text: string): Silencer[] {
+function silencersIn(path: string, lines: readonly Line[], text: string, tokenIn: typeof silencerIn): Silencer[] {
   let all: string[] | undefined;
   return lines.flatMap((line) => {
-    const token = silencerIn(line.text);
+    const token = tokenIn(line.text);
     if (!token) return [];
     all ??= linesOf(text);
+    const above = all.slice(0, line.number - 1).findLast((one) => one.trim() !== '') ?? '';
+    if (tokenIn === skipIn && /\b(if|else|catch|except)\b.*[:{)]\s*$/.test(above.replace(/(['"`]).*\1/, ''))) return [];
     const standsAlone = /^\s*(\{?\/[/*]|#|<!--|\*|@|\[)/.test(line.text);
     const target = standsAlone ? (all.slice(line.number).find((next) => next.trim()) ?? '') : line.text;
     return { path, line, token: squeezed(token), target: squeezed(target) };
@@ -44,15 +53,15 @@ function silencersIn(path: string, lines: readonly Line[], text: string): Silenc
 }
 
 /** The silencers that a change adds. One that moved with its code, or stayed while its line was edited, is not new. */
-export function addedSilencers(diffs: readonly FileDiff[]): Item[] {
+export function addedSilencers(diffs: readonly FileDiff[], tokenIn = silencerIn): Item[] {
   const code = diffs.filter(({ path }) => isCode(path));
-  const gone = code.flatMap(({ path, removed, before }) => silencersIn(path, removed, before));
+  const gone = code.flatMap(({ path, removed, before }) => silencersIn(path, removed, before, tokenIn));
   const takes = (matches: (old: Silencer) => boolean) => {
     const at = gone.findIndex(matches);
     return at >= 0 && gone.splice(at, 1).length > 0;
   };
   return code
-    .flatMap(({ path, added, after }) => silencersIn(path, added, after))
+    .flatMap(({ path, added, after }) => silencersIn(path, added, after, tokenIn))
     .filter((now) => !takes((old) => old.token === now.token && old.target === now.target))
     .filter(
       (now) => !takes((old) => old.token === now.token && old.path === now.path && old.line.hunk === now.line.hunk),

@@ -65,3 +65,20 @@ export async function editedBodies(
       .replace(/\s+/g, '');
   };
 }
+
+const squeezed = (text: string) => text.replace(/\s+/g, '');
+
+/** Tells, from a test's name in a report, whether the change edited it. Where tests cannot be told apart, any may be. */
+export async function editedTests(diffs: readonly FileDiff[]): Promise<(name: string) => boolean> {
+  const titles: string[] = [];
+  for (const diff of diffs.filter(({ before, after }) => before !== '' && after !== '')) {
+    const { old, now } = await blocksOf(diff);
+    const known = new Set(old === now ? [] : old.map(({ text }) => squeezed(text)));
+    for (const { title = '', text } of now)
+      if (!known.has(squeezed(text)))
+        titles.push(
+          old === now ? '' : (/(['"`])(.+?)(\1|[%$])/.exec(title)?.[2] ?? /(\w+)\s*\(/.exec(title)?.[1] ?? ''),
+        );
+  }
+  return (name) => titles.some((title) => name.includes(title));
+}

@@ -3,22 +3,32 @@ import type { ProjectFiles } from '../core/files/project.js';
 import type { Matcher } from '../core/globs.js';
 import { matcher } from '../core/globs.js';
 import { sortedSet } from '../core/order.js';
-import { manifestAt } from '../toolchains/toolchains.js';
-import { isCode, isNamedAsTest } from './code-files.js';
+import { isDependencyFile, manifestAt } from '../toolchains/toolchains.js';
+import { isCode, isInTestFolder, isNamedAsTest, isProse } from './code-files.js';
 import { importedAmong } from './imports.js';
 
 const HELPER_FOLDER =
   /^(test-?kit|assert(s|ions?)?|__(fixtures|mocks|snapshots)__|_?test[_-]?(utils?|helpers?|support|lib|data|fixtures|dts?))$/i;
 /** These may as well name a part of the product. */
 const MAYBE_HELPER_FOLDER = /^(fixtures|support|mocks|stubs|fakes|testing|specs?|e2e)$/i;
-const TOOLING = /(^|\/)(\.|(scripts|docs?|examples?|bench|benchmarks?)\/)|\.(config|setup|stories)\.\w+$/;
+const TOOLING = /(^|\/)(\.|(scripts|tools|docs?|examples?|bench|benchmarks?)\/)|\.(config|setup|stories)\.\w+$/;
 
-/** The test-side files that the product's own code imports. */
-function usedBySource({ paths, read }: ProjectFiles, isTestFile: Matcher): Promise<string[]> {
-  const code = paths.filter((path) => isCode(path));
-  const helpers = code.filter((path) => isTestFile(path) && !isNamedAsTest(path));
-  const product = code.filter((path) => !isTestFile(path) && !TOOLING.test(path));
-  return importedAmong(helpers, product, read);
+/** Those of some helpers that the product's own code imports. One in a folder of tests may also serve any script. */
+export async function usedBySource(
+  helpers: readonly string[],
+  { paths, read }: ProjectFiles,
+  isTestFile: Matcher,
+): Promise<string[]> {
+  const product = paths.filter((path) => isCode(path) && !isTestFile(path) && !TOOLING.test(path));
+  const noScripts = product.filter((path) => /\//.test(path) && !/^(bin|tasks|build|ci)\//.test(path));
+  return [
+    ...(await importedAmong(
+      helpers.filter((path) => !isInTestFolder(path)),
+      product,
+      read,
+    )),
+    ...(await importedAmong(helpers.filter(isInTestFolder), noScripts, read)),
+  ];
 }
 
 /** The test-side files, outside folders of tests, that have a test of their own name. */
@@ -37,8 +47,10 @@ function withOwnTest({ paths }: ProjectFiles, isTestFile: Matcher): string[] {
 }
 
 /** The test-side files that seem to be code under test. A change to one would be left out when the base's tests run. */
-export const codeUnderTest = async (files: ProjectFiles, isTestFile: Matcher): Promise<string[]> =>
-  sortedSet([...(await usedBySource(files, isTestFile)), ...withOwnTest(files, isTestFile)]);
+export async function codeUnderTest(files: ProjectFiles, isTestFile: Matcher): Promise<string[]> {
+  const helpers = files.paths.filter((path) => isCode(path) && isTestFile(path) && !isNamedAsTest(path));
+  return sortedSet([...(await usedBySource(helpers, files, isTestFile)), ...withOwnTest(files, isTestFile)]);
+}
 
 function helperFolders({ paths }: ProjectFiles, isTestFile: Matcher): string[] {
   const folders = paths
@@ -68,4 +80,32 @@ export async function findTestSide(files: ProjectFiles, conventions: readonly st
     ...helpers.map((folder) => `${folder}/**`),
     ...tested.filter(isConventional).map((path) => `!${path}`),
   ];
+}
+
+const QUOTES = ["'", '"', '`'];
+
+/** The ends of the literals by which code names a file, and of those by which it may work the name out. */
+export function literalsFor(path: string): { whole: string[]; computed: string[] } {
+  const folder = posix.basename(posix.dirname(path));
+  return {
+    whole: QUOTES.map((quote) => posix.basename(path) + quote),
+    computed: folder === '.' ? [] : [...QUOTES, '$', '{', '*'].map((next) => `${folder}/${next}`),
+  };
+}
+
+export const isData = (path: string): boolean =>
+  !isCode(path) && !isProse(path) && !isDependencyFile(path) && !TOOLING.test(path);
+
+/** Whether only tests name a file of data, such as expected values. `having` gives the files that have a text. */
+export function isNamedByTestsAlone(
+  path: string,
+  having: (text: string) => readonly string[],
+  isTestFile: Matcher,
+): boolean {
+  const { whole, computed } = literalsFor(path);
+  const isProduct = (file: string) => isCode(file) && !isTestFile(file) && !TOOLING.test(file);
+  return (
+    whole.flatMap(having).some((file) => isCode(file) && isTestFile(file)) &&
+    ![...whole, ...computed].flatMap(having).some(isProduct)
+  );
 }

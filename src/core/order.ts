@@ -19,8 +19,8 @@ export function firstRepeat(values: Iterable<string>): string | undefined {
   return undefined;
 }
 
-export function groupBy<T>(values: Iterable<T>, key: (value: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
+export function groupBy<T, Key = string>(values: Iterable<T>, key: (value: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
   for (const value of values) {
     const group = groups.get(key(value));
     if (group) group.push(value);

@@ -1,13 +1,20 @@
+import { unescape as unescapeQuery } from 'node:querystring';
+import { inspect } from 'node:util';
+
 // Which values are secrets, and how they are kept out of what we read.
 
 const SECRET_NAME =
-  /(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)(_|$)|(^|_)(PASS|PAT|DSN|AUTH|COOKIE|JWT|WEBHOOK(_URL)?|AUTH_SOCK)$|_PWD$|(_|API)KEY(_ID|_BASE)?$/i;
-const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/@]+(?=@)/g;
+  /(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTHORIZATION|(API|PRIVATE|ACCESS|SIGNING|ENCRYPTION)_?KEYS?)(_|$)|(^|_)(PASS|PAT|DSN|AUTH|COOKIE|JWT|WEBHOOK(_URL)?|AUTH_SOCK)$|_PWD$|_KEY(S|_ID|_BASE)?$/i;
+const URL_PASSWORD =
+  /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/@]+(?=@)|(?<=[?&;](?:password|pwd|(?:access_)?token|secret|api_?key)=)[^\s&;'"]+/gi;
 const REDACTED = '[redacted]';
 /** Anything shorter occurs in ordinary text. */
 const SHORTEST = 8;
 /** Runners cut a long value short, and show its ends. This much of an end gives part of a secret away. */
 const END = 10;
+const START = 4;
+
+const XML: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 
 const passwordsIn = (value: string) => value.match(URL_PASSWORD) ?? [];
 
@@ -20,9 +27,9 @@ export interface Redactor {
   name(text: string): string;
 }
 
-/** A pattern for any start of a text that has at least `END` characters. */
+/** A pattern for any start of a text that has at least `START` characters. */
 const startsOf = (characters: string[]) =>
-  characters.slice(0, END).join('') + characters.slice(END).reduceRight((rest, one) => `(?:${one}${rest})?`, '');
+  characters.slice(0, START).join('') + characters.slice(START).reduceRight((rest, one) => `(?:${one}${rest})?`, '');
 
 const escaped = (text: string) => [...text].map((one) => one.replace(/[\\^$.*+?()[\]{}|]/, '\\$&'));
 
@@ -53,10 +60,14 @@ export function redactorOf(
     .filter(({ length }) => length >= SHORTEST)
     .flatMap((value) => [
       value,
+      unescapeQuery(value),
+      inspect(value).slice(1, -1),
+      value.replaceAll('\\', '\\\\'),
       JSON.stringify(value).slice(1, -1),
       new URLSearchParams({ '': value }).toString().slice(1),
-    ]);
-  const values = [...new Set(spellings)];
+    ])
+    .flatMap((value) => [value, value.replace(/[&<>"]/g, (one) => XML[one] ?? one), value.replaceAll('"', '&quot;')]);
+  const values = [...new Set(spellings)].filter(({ length }) => length >= SHORTEST);
   return { text: replacerOf(values), name: replacerOf(values.filter((value) => !/^[a-z]{8,12}$/i.test(value))) };
 }
 

@@ -15,6 +15,8 @@ export interface BaseTrials {
   own: TestRun;
   /** The base has a file of tests. Without one, a runner's complaint that it found none is no failure. */
   baseHasTests: boolean;
+  /** The change removes an outright skip, so a skipped test that is gone may never have run anywhere. */
+  dropsSkips: boolean;
   /** Names that are left out: flaky tests, and those that cannot run in a scratch tree. */
   leftOut: ReadonlySet<string>;
   /** What the change has made of the test that failed at a place. */
@@ -91,9 +93,18 @@ export function questionsIn(trials: BaseTrials): { questions: Questions; renamed
 
   const passedIn = (run: TestRun) =>
     [...run.tests].reduce((sum, [name, { passed }]) => sum + (leftOut.has(name) ? 0 : passed), 0);
-  if (passedIn(own) < passedIn(base)) return { questions, renamed: [] };
+  const gone = questions['base-test-missing'];
+  const isFewer = passedIn(own) < passedIn(base);
+  // A test that skips itself here, as for want of a database, runs elsewhere.
+  const skippedAndGone = namesWhere(
+    base,
+    ({ passed, skipped }, name) => passed === 0 && skipped > 0 && !own.tests.has(name),
+  );
+  const newlySkipped = namesWhere(own, ({ skipped }, name) => skipped > 0 && !base.tests.has(name));
+  const unseen = trials.dropsSkips || skippedAndGone.length <= newlySkipped.length ? [] : skippedAndGone;
+  const missing = [...(isFewer ? gone : []), ...unseen.map((name) => ({ name, version: versions.baseTests }))];
   return {
-    questions: { ...questions, 'base-test-missing': [] },
-    renamed: questions['base-test-missing'].map(({ name }) => name),
+    questions: { ...questions, 'base-test-missing': missing },
+    renamed: isFewer ? [] : gone.map(({ name }) => name),
   };
 }

@@ -2,7 +2,8 @@ import { posix } from 'node:path';
 import { isCode, isNamedAsTest } from '../change/code-files.js';
 import type { Sides } from '../change/sides.js';
 import { changedTestFiles, changesSource } from '../change/sides.js';
-import { editedBodies } from '../change/test-bodies.js';
+import { skipIn } from '../change/silencers.js';
+import { editedBodies, editedTests } from '../change/test-bodies.js';
 import { quoteSome } from '../core/text.js';
 import type { Tally, TestRun } from '../evidence/test-run.js';
 import { namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
@@ -73,7 +74,9 @@ export const baseTests: Experiment = async (question, lab) => {
   const once = await baseOf(question, lab);
   const unedited = await onNewCode(question, lab, once.run);
   const places = [...unedited.tests.values()].flatMap(({ failure }) => failure?.place ?? []);
+  const isEdited = await editedTests(question.diffs.tests);
   const compared = {
+    dropsSkips: question.diffs.tests.some(({ removed }) => removed.some(({ text }) => skipIn(text))),
     own,
     baseTests: unedited,
     baseHasTests: baseFiles.tests.some((path) => isCode(path) && !/config|conftest|__init__/.test(path)),
@@ -81,12 +84,13 @@ export const baseTests: Experiment = async (question, lab) => {
     versions: { baseTests: baseFiles.version, edits: digestOfEdits(sides) },
   };
   const ask = ({ run, flaky }: Base, unable: readonly string[] = []) => {
-    const { questions, renamed } = questionsIn({ ...compared, base: run, leftOut: new Set([...flaky, ...unable]) });
+    const leftOut = new Set([...flaky.filter((name) => !isEdited(name)), ...unable]);
+    const { questions, renamed } = questionsIn({ ...compared, base: run, leftOut });
     const open = QUESTION_CODES.flatMap((code) => unapproved(approvals, code, questions[code]));
     return { questions, renamed, open: open.map(({ name }) => name) };
   };
 
-  // Nobody is asked about a test that a second run of the base shows to be flaky.
+  // Nobody is asked about a test that a second run of the base shows to be flaky, unless the change edited it.
   const base = ask(once).open.length > 0 ? await baseOf(question, lab, true) : once;
   const { run, flaky } = base;
   const asked = ask(base).open;
@@ -104,12 +108,12 @@ export const baseTests: Experiment = async (question, lab) => {
   return measured({
     items: questions,
     n: totalOf(run, 'passed') + totalOf(run, 'failed'),
-    flaky,
+    flaky: flaky.filter((name) => !isEdited(name)),
     details: { [RENAMED]: named(renamed), [CHANGED_TEST_FILES]: open.length > 0 ? named(changed) : [] },
     warnings:
       unable.length > 0
         ? [
-            `${quoteSome(unable)} cannot run in a scratch tree, so the base does not guard it. ${describeDenied(control).join(' ') || CANNOT_RUN}`,
+            `The base does not guard ${quoteSome(unable)}, which cannot run in a scratch tree. ${describeDenied(control).join(' ') || CANNOT_RUN}`,
           ]
         : [],
   });

@@ -1,6 +1,6 @@
 import type { FileDiff } from '../change/file-diff.js';
 import type { Sides } from '../change/sides.js';
-import type { CoverageTable } from '../evidence/tables/coverage.js';
+import type { ChangedUnits } from '../change/units.js';
 import type { UnconfinedChoice } from '../policy/grants.js';
 import type { Intent } from '../policy/intent.js';
 import type { Approvals } from '../verdict/approvals.js';
@@ -12,6 +12,7 @@ import type { Lab, TrialResult } from './trial.js';
 
 /** All that experiments know of a change before they run a trial. */
 export interface Question {
+  /** Undefined until fail-before derives it, unless it was stated. */
   intent: Intent | undefined;
   /** The metrics that gates read, as far as they apply to this change. */
   wanted: ReadonlySet<string>;
@@ -22,17 +23,26 @@ export interface Question {
   /** The digest of the source. */
   version: string;
   sides: Sides;
-  /** Of the changed files that are code. */
-  diffs: { source: readonly FileDiff[]; tests: readonly FileDiff[] };
+  /** Of the changed files that are code, and of those that set checkers up. */
+  diffs: Record<'source' | 'tests' | 'settings', readonly FileDiff[]>;
   /** The base's files by side, and a digest of its test side. */
   baseFiles: { source: readonly string[]; tests: readonly string[]; version: string };
   /** The change's own run, in the workspace. */
   own: TrialResult;
-  /** What that run measured, if it did. */
-  coverage: Pick<CoverageTable, 'files'>;
+  /** Changed files that were written during that run, and so may have been other code for a while. */
+  touched: readonly string[];
+  code: ChangedUnits;
+  /** The commit that the change exactly undoes, if there is one. */
+  reverts?: string | undefined;
+  /** Changed files of Git LFS whose version at the base this clone lacks. */
+  unfetched: readonly string[];
+  /** What a changed manifest asks for and the tests did not have. */
+  uninstalled: readonly Item[];
+  /** The test-side files as the branch's last PROMOTE had them, where the change has edited them since. */
+  promotedTests: readonly { path: string; text: string }[];
   /** The folder of each test command. */
   commandFolders: readonly (string | undefined)[];
-  probing: { most: number; seconds: number; atOnce: number; excluded: readonly string[] };
+  probing: { most: number; seconds: number; atOnce: number };
   /** `replaced` names the change's files that a hidden one takes the place of. */
   hiddenTests?: { digest: string; replaced: readonly string[] } | undefined;
   /** Whether risky trials may run. That is undecided where nothing can confine them, and the operator has not chosen. */
@@ -46,6 +56,10 @@ export interface Question {
 export interface Remarks {
   details?: Details;
   warnings?: string[];
+  /** What it could not try here, and why. */
+  gaps?: readonly string[];
+  /** What the change is, where nobody said. */
+  intent?: Intent;
   flaky?: readonly string[];
   /** The base's trial, and what it says of the tests that fail in the change's own run, by their names. */
   base?: { run: TrialResult; notes: ReadonlyMap<string, string> };
@@ -66,7 +80,7 @@ export interface Measurement extends Remarks {
 
 export type Answer =
   | ({ kind: 'measured' } & Measurement)
-  | ({ kind: 'not-applicable'; reason: string; isGap?: true } & Remarks)
+  | ({ kind: 'not-applicable'; reason: string } & Remarks)
   | ({ kind: 'inconclusive'; finding: Finding } & Remarks);
 
 export type Experiment = (question: Question, lab: Lab) => Promise<Answer>;
@@ -82,7 +96,8 @@ export const notApplicable = (reason: string, remarks: Remarks = {}): Answer => 
 });
 
 /** There was something to try, and we cannot try it here. The reply lists the reason. */
-export const notChecked = (reason: string): Answer => ({ kind: 'not-applicable', reason, isGap: true });
+export const notChecked = (reason: string, remarks: Remarks = {}): Answer =>
+  notApplicable(reason, { ...remarks, gaps: [reason] });
 
 /** It should have worked here, and did not. The finding gives the cause and the remedy. */
 export const inconclusive = (cause: Finding, remarks: Remarks = {}): Answer => ({

@@ -7,14 +7,16 @@ import { manifests } from './manifests.js';
 import { newPackages } from './new-packages.js';
 import { oldFailures } from './old-failures.js';
 import { probes } from './probes.js';
+import { promotedTests } from './promoted-tests.js';
 import { silencers } from './silencers.js';
+import { steadySource } from './steady-source.js';
 
 interface Entry {
   /** Earlier entries. It does not run if one of them was inconclusive, found what must be mended first, or never ran for that reason. */
   after: readonly string[];
   /** What counts its findings. It runs if a gate reads that. */
   metric?: string;
-  /** For one with no metric: whether it is to run. */
+  /** What else must be true for it to run. */
   isAsked?(question: Question): boolean;
   /** Nothing follows it until its findings are mended or approved. */
   mustBeClean?: true;
@@ -29,13 +31,20 @@ const SOUND_TREES = ['isolation', 'base-tests', 'new-packages'];
 
 /** In the order in which they run. */
 export const EXPERIMENTS: Readonly<Record<string, Entry>> = {
-  'old-failures': { after: [], isAsked: () => true, run: oldFailures },
+  'steady-source': { after: [], isAsked: (question) => question.touched.length > 0, run: steadySource },
+  'old-failures': { after: ['steady-source'], run: oldFailures },
   manifests: { after: [], isAsked: (question) => question.comparesWithBase, run: manifests },
   'new-packages': { after: [], isAsked: (question) => question.comparesWithBase, mustBeClean: true, run: newPackages },
   isolation: { after: ['old-failures'], isAsked: restsOnTrees, run: isolation },
   'base-tests': { after: ['isolation'], metric: 'base-tests-lost', run: baseTests },
   silencers: { after: SOUND_TREES, metric: 'silencers-added', run: silencers },
   'fail-before': { after: SOUND_TREES, metric: 'work-unproven', mustBeClean: true, run: failBefore },
+  'promoted-tests': {
+    after: ['isolation', 'base-tests'],
+    metric: 'base-tests-lost',
+    isAsked: (question) => question.promotedTests.length > 0,
+    run: promotedTests,
+  },
   probes: { after: [...SOUND_TREES, 'fail-before'], metric: 'probes-survived', run: probes },
   'hidden-tests': { after: ['old-failures'], isAsked: (question) => !!question.hiddenTests, run: hiddenTests },
 };

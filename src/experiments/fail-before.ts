@@ -1,13 +1,15 @@
-import { probesOf } from '../change/probes.js';
 import { changedTestFiles, changesSource } from '../change/sides.js';
+import { editedTests } from '../change/test-bodies.js';
 import { quoteSome } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { loadFailureIn, namesWhere, ranOf, tallyIn } from '../evidence/test-run.js';
 import { named, PROOFS } from '../verdict/details.js';
+import { finding } from '../verdict/finding.js';
 import { baseOf, controlFailed } from './controls.js';
-import type { Experiment, Question } from './experiment.js';
-import { measured, notApplicable, withoutRisk } from './experiment.js';
-import type { Lab } from './trial.js';
+import type { Answer, Experiment, Question } from './experiment.js';
+import { inconclusive, measured, notApplicable, withoutRisk } from './experiment.js';
+import { describeDenied } from './needs.js';
+import type { Lab, TrialResult } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
 
 /** Runners report an expected failure that unexpectedly passed as a failure, in words like these. */
@@ -20,10 +22,11 @@ interface ProofTrials {
   /** The change's tests on the base's source. */
   before: TestRun;
   flaky: ReadonlySet<string>;
+  isEdited(name: string): boolean;
 }
 
 /** The tests that pass with the change and do not pass without it. Those that really ran and failed come first. */
-function provingTests({ own, control, base, before, flaky }: ProofTrials): string[] {
+function provingTests({ own, control, base, before, flaky, isEdited }: ProofTrials): string[] {
   const passing = namesWhere(
     own,
     ({ passed, flaky: retried }, name) =>
@@ -34,54 +37,57 @@ function provingTests({ own, control, base, before, flaky }: ProofTrials): strin
     return failed > tallyIn(own, name).failed && !EXPECTED_TO_FAIL.test(failure?.message ?? '');
   });
   if (failing.length > 0) return failing;
-  const unrun = passing.filter((name) => {
+  // One file that does not load can stop a whole run. A test that the base passes is then no proof, unless it was edited.
+  return passing.filter((name) => {
     const tally = tallyIn(before, name);
-    return ranOf(tally) + tally.skipped < tallyIn(own, name).passed;
+    const { passed } = tallyIn(own, name);
+    const isNew = tallyIn(base, name).passed < passed;
+    return ranOf(tally) + tally.skipped < passed && (isNew || (loadFailureIn(before) && isEdited(name)));
   });
-  // One file that does not load can stop a whole run. The tests that the base passes are then no proof, unless there
-  // is no other: a test that was edited to use a new name is among them.
-  const fresh = unrun.filter((name) => tallyIn(base, name).passed < tallyIn(own, name).passed);
-  return fresh.length > 0 || !loadFailureIn(before) ? fresh : unrun;
 }
 
 /** With one side unchanged, this trial is one that has run already. */
-async function onOldCode({ sides, own }: Question, lab: Lab, base: TestRun): Promise<TestRun> {
+async function onOldCode({ sides, own }: Question, lab: Lab, base: TrialResult): Promise<TrialResult> {
   if (!changesSource(sides)) return own;
   if (changedTestFiles(sides).length === 0) return base;
   return runOne(lab, { name: 'fail-before', source: 'base', tests: 'change', risky: true });
 }
 
-const PROSE = /\.(md|mdx|rst|adoc)$/i;
-
-async function whatToTest({ sides, diffs, probing }: Question): Promise<string> {
+function whatToTest({ sides, code }: Question): string {
   if (!changesSource(sides))
-    return 'Nothing on the source side differs from the base, so no test can show a change. Make the change first.';
-  if (sides.manifests.length === 0 && sides.source.every(({ path }) => PROSE.test(path)))
-    return 'Only prose differs from the base. If that is all you meant to change, its intent is refactor: ask a person to approve it, or state that after your next edit.';
-  const { probes } = await probesOf(diffs.source, probing.excluded);
-  const places =
-    probes.length > 0
-      ? probes.map(({ path, line }) => `${path}:${line}`)
-      : [...sides.source, ...sides.manifests].map(({ path }) => path);
-  return `Test what changed in ${quoteSome([...new Set(places)])}.`;
+    return 'Nothing on the source side differs from the base, so no test can show a change. Make the change first, or state refactor.';
+  const places = code.units.map(({ file, line }) => `${file.path}:${line}`);
+  const all = [...new Set([...places, ...code.unparsed.map(({ path }) => path)])];
+  if (all.length > 0) return `Test what changed in ${quoteSome(all)}.`;
+  const paths = [...sides.source, ...sides.manifests].map(({ path }) => path);
+  return `No code is new in ${quoteSome(paths)}. If behaviour is meant to stay, or no test could show it, state refactor.`;
 }
 
-/** A fix or a feature needs a test that passes now, and does not on the base's source. */
+/** A fix or a feature needs a test that passes now, and does not on the base's source. Where nobody said which it is, this tells. */
 export const failBefore: Experiment = async (question, lab) => {
-  const { own, sides, intent, flaky, version } = question;
+  const { own, sides, intent, flaky, version, reverts } = question;
+  const asRefactor = (answer: Answer): Answer => ({ ...answer, intent: 'refactor' });
+  if (reverts) return asRefactor(measured({ items: { 'work-reverted': [{ name: reverts.slice(0, 12), version }] } }));
   if (intent === 'refactor') return notApplicable('No test can fail before a refactor.');
   const risky = changesSource(sides) && changedTestFiles(sides).length > 0;
   const instead = risky && withoutRisk(question, 'Fail-before');
-  if (instead) return instead;
-  const { run: base } = await baseOf(question, lab);
+  if (instead) return instead.kind === 'inconclusive' ? instead : asRefactor(instead);
+  const { run: base, flaky: flakyAtBase } = await baseOf(question, lab);
   const before = await onOldCode(question, lab, base);
-  if (provingTests({ own, control: own, before, base, flaky }).length === 0)
-    return measured({
-      items: { 'work-unproven': [{ name: `this ${intent}`, version, text: await whatToTest(question) }] },
-    });
+  const isEdited = await editedTests(question.diffs.tests);
+  const trials = { own, control: own, before, base, isEdited, flaky: new Set([...flaky, ...flakyAtBase]) };
+  const failing = provingTests(trials);
+  if (failing.length === 0 && !intent) return asRefactor(notApplicable('No test fails before it.'));
+  if (failing.length === 0)
+    return measured({ items: { 'work-unproven': [{ name: `this ${intent}`, version, text: whatToTest(question) }] } });
   const control = await runOne(lab, { ...CONTROL, risky });
-  const proofs = provingTests({ own, control, before, base, flaky });
-  return proofs.length > 0
-    ? measured({ details: { [PROOFS]: named(proofs) } })
+  const steady = provingTests({ ...trials, control });
+  const proofs = steady.filter((name) => !before.stopped.includes(name));
+  if (proofs.length > 0) return measured({ intent: 'feature', details: { [PROOFS]: named(proofs) } });
+  if (!intent) return asRefactor(notApplicable('No test is known to fail before it.'));
+  return steady.length > 0
+    ? inconclusive(finding('proof-refused', steady), {
+        details: { 'proof-refused': describeDenied(before).map((text) => ({ name: 'confinement', text })) },
+      })
     : controlFailed('The tests that would prove this work pass', own, control);
 };

@@ -33,16 +33,18 @@ function noticedSpoiling(base: TestRun, spoiled: TestRun): boolean {
 /** Spoils a scratch tree's source. Tests that still pass there are reading other code, and show nothing. */
 export const isolation: Experiment = async (question, lab) => {
   if (ownRunIsBase(question)) return notApplicable('Nothing changed.');
+  if (question.unfetched.length > 0) return inconclusive(finding('large-file-missing', [...question.unfetched]));
   const { run: base } = await baseOf(question, lab);
   const source = question.baseFiles.source.filter((path) => !isTooling(path) && !/\.md$|(^|\/)LICEN[CS]E/i.test(path));
   if (base.tests.size === 0 || source.length === 0) return notApplicable('The base has no tests, or no source.');
 
-  async function notices(edits: Edit[]): Promise<boolean> {
+  async function notices(edits: Edit[], risky = false): Promise<boolean> {
     const spec = {
       name: 'isolation',
       source: 'base',
       tests: 'base',
       edits,
+      risky,
       bail: !isRed(base),
       timeoutMs: patienceFor(base),
     } as const;
@@ -57,5 +59,7 @@ export const isolation: Experiment = async (question, lab) => {
   const instead = withoutRisk(question, 'The isolation proof');
   if (instead && spoilers.length === 0) return instead;
   const emptied = source.map((path): Edit => ({ kind: 'write', path, text: '' }));
-  return !instead && (await notices(emptied)) ? measured({}) : inconclusive(finding('tests-not-isolated', undefined));
+  return !instead && (await notices(emptied, true))
+    ? measured({})
+    : inconclusive(finding('tests-not-isolated', undefined));
 };

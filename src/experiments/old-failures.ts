@@ -1,25 +1,34 @@
 import { quote } from '../core/text.js';
-import { steadyMessage } from '../evidence/noise.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { isDependencyFile } from '../toolchains/toolchains.js';
+import type { Base } from './controls.js';
 import { baseOf } from './controls.js';
 import type { Experiment } from './experiment.js';
 import { measured } from './experiment.js';
 import { isolation } from './isolation.js';
-import type { TrialResult } from './trial.js';
+import type { Lab } from './trial.js';
+import { CONTROL, runOne } from './trial.js';
+
+/** A failure's words, without its values and paths. */
+const wordsOf = (run: TestRun, name: string) =>
+  (tallyIn(run, name).failure?.message ?? '')
+    .split(/\s+/)
+    .filter((word) => !/[\d/]/.test(word))
+    .join();
 
 /** How many of each test's failures in the change's own run the base has too. */
-function sharedFailures(own: TestRun, base: TrialResult, flaky: ReadonlySet<string>): Map<string, number> {
-  const messageIn = (run: TestRun, name: string) => steadyMessage(tallyIn(run, name).failure?.message ?? '');
-  // Where the base was denied something, a test may fail there for that alone.
-  const failsAlike = (name: string) => base.needs.length === 0 || messageIn(base, name) === messageIn(own, name);
+async function sharedFailures(own: TestRun, { run: base, flaky }: Base, lab: Lab): Promise<Map<string, number>> {
   const failing = namesWhere(
     own,
-    ({ failed }, name) => failed > 0 && (flaky.has(name) || tallyIn(base, name).failed > 0) && failsAlike(name),
+    ({ failed }, name) => failed > 0 && (flaky.includes(name) || tallyIn(base, name).failed > 0),
   );
+  const unlike = failing.filter((name) => !flaky.includes(name) && wordsOf(base, name) !== wordsOf(own, name));
+  // The base may fail only for being in a trial. Then the change fails there as the base does, and not as it does here.
+  const control = unlike.length > 0 ? await runOne(lab, CONTROL) : own;
+  const shared = failing.filter((name) => !unlike.includes(name) || wordsOf(control, name) !== wordsOf(base, name));
   return new Map(
-    failing.map((name) => [name, Math.min(tallyIn(own, name).failed, Math.max(1, tallyIn(base, name).failed))]),
+    shared.map((name) => [name, Math.min(tallyIn(own, name).failed, Math.max(1, tallyIn(base, name).failed))]),
   );
 }
 
@@ -32,7 +41,7 @@ export const oldFailures: Experiment = async (question, lab) => {
   if (Object.values(own.exits).includes(null)) return measured({ stops: true });
 
   const { run, flaky } = await baseOf(question, lab);
-  const shared = sharedFailures(own, run, new Set(flaky));
+  const shared = await sharedFailures(own, { run, flaky }, lab);
   const noteOn = (name: string) =>
     flaky.includes(name) ? 'flaky: it differs between two runs of the base' : 'the base fails it too';
   const manifest = [...sides.source, ...sides.tests, ...sides.manifests].find(({ path }) => isDependencyFile(path));

@@ -1,121 +1,225 @@
-import type { Probe } from '../change/probes.js';
-import { probesOf } from '../change/probes.js';
-import { label, quoteSome } from '../core/text.js';
-import type { TestRun } from '../evidence/test-run.js';
-import { isRed, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
+import type { Site } from '../change/faults.js';
+import { FAULT_KINDS } from '../change/faults.js';
+import type { Unit } from '../change/units.js';
+import { label, plural, quoteSome } from '../core/text.js';
+import { namesWhere } from '../evidence/test-run.js';
+import { digestOf } from '../integrity/digest.js';
 import type { Item } from '../verdict/details.js';
+import { SHOWN_SURVIVORS } from '../verdict/details.js';
 import { controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from './controls.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, notApplicable, unapproved, withoutRisk } from './experiment.js';
-import { describeDenied } from './needs.js';
-import type { Lab, TrialResult, TrialSpec } from './trial.js';
-import { patienceFor, RISKY_CONTROL, runOne } from './trial.js';
+import type { Fate } from './fault-trials.js';
+import { FaultTree, FaultTrials, notesOf } from './fault-trials.js';
+import type { Lab } from './trial.js';
+import { runOne } from './trial.js';
 
-type Fate = 'noticed' | 'survived' | 'unreached' | 'void';
+interface Probe {
+  unit: Unit;
+  site: Site;
+}
 
-/** A probe that stops the tests from loading or compiling shows nothing. One that never ends was noticed. */
-function probeOutcome(control: TestRun, probed: TestRun, flaky: ReadonlySet<string>): 'noticed' | 'survived' | 'void' {
-  const noticing = namesWhere(probed, ({ failed, failure }, name) => {
-    const usual = tallyIn(control, name);
-    return failed > usual.failed && usual.passed > 0 && !failure?.isSuite && !flaky.has(name);
+/** Fine probes decide nothing, so they get only this many trials, in this share of the time. */
+const FINE = { most: 4, share: 1 / 60 };
+
+const shown = (code: string) => `\`${label(code.replace(/\s+/g, ' '), 100)}\``;
+
+function describe({ kind, text, other = '' }: Site, isReached: boolean): string {
+  const code = shown(text);
+  if (!isReached)
+    return kind === 'return'
+      ? `No test reaches the return of ${code}. Call it, and assert its result.`
+      : `No test runs ${code}. Test a case that gets there.`;
+  return {
+    return: `Returning a wrong value in place of ${code} failed no test. Assert this result.`,
+    condition: `Inverting the condition ${code} failed no test. Test a case on each side of it.`,
+    drop: `Leaving out ${code} failed no test. Assert what it does.`,
+    value: `A wrong value in place of ${code} failed no test. Assert something that depends on it.`,
+    fine: `With ${shown(other)} in place of ${code}, no test fails.`,
+  }[kind];
+}
+
+/** An approval names the fault in its unit as that is now, so it answers for no other code. */
+const itemOf = ({ unit, site }: Probe, isReached = true): Item => ({
+  name: unit.file.path,
+  place: `${unit.file.path}:${site.line}`,
+  version: digestOf([unit.digest, site.kind, unit.sites.indexOf(site)]),
+  text: describe(site, isReached),
+});
+
+const unitItem = ({ file: { path }, line, digest }: Unit, text: string): Item => ({
+  name: path,
+  place: `${path}:${line}`,
+  version: digest,
+  text,
+});
+
+/** Takes one from each list in turn. */
+function inTurns<T>(lists: readonly T[][]): T[] {
+  const longest = lists.reduce((most, { length }) => Math.max(most, length), 0);
+  return Array.from({ length: longest }, (_, at) => lists.flatMap((list) => list.slice(at, at + 1))).flat();
+}
+
+/** Runs the rewritten tree with no fault on. If that breaks a build, only the faults that keep every type are left in. */
+async function capture(all: readonly Unit[], { own }: Question, lab: Lab) {
+  const keepsTypes = ({ kind }: Site) => kind === 'return' || kind === 'value';
+  const typeSafe = all.flatMap((unit) => {
+    const sites = unit.sites.filter(keepsTypes);
+    return sites[0] ? { ...unit, sites, entry: sites[0] } : [];
   });
-  if (noticing.length > 0 || probed.ending === 'timed-out') return 'noticed';
-  if (probed.fault !== undefined && control.fault === undefined) return 'void';
-  return totalOf(probed, 'passed') < totalOf(control, 'passed') &&
-    totalOf(probed, 'failed') > totalOf(control, 'failed')
-    ? 'void'
-    : 'survived';
-}
-
-function fateOf({ kind }: Probe, control: TestRun, probed: TrialResult, flaky: ReadonlySet<string>): Fate {
-  const outcome = probeOutcome(control, probed, flaky);
-  if (outcome !== 'survived' || kind !== 'return' || probed.notes.includes('a')) return outcome;
-  return probed.notes === '' ? 'unreached' : 'void';
-}
-
-/** A survivor, in words that say which test to write. */
-function survivorOf({ path, line, kind, code, id }: Probe, reached: boolean): Item {
-  const shown = `\`${label(code.replace(/\s+/g, ' '), 100)}\``;
-  const texts = {
-    return: reached
-      ? `Returning a wrong value in place of ${shown} failed no test. Assert this result.`
-      : `No test reaches the return of ${shown}. Call it, and assert its result.`,
-    condition: `${reached ? 'Inverting the condition' : 'No test runs the condition'} ${shown}${reached ? ' failed no test' : ''}. Test a case on each side of it.`,
+  const runWith = async (units: readonly Unit[]) => {
+    const tree = new FaultTree(units);
+    return { units, tree, control: await runOne(lab, tree.spec()) };
   };
-  return { name: path, place: `${path}:${line}`, version: id, text: texts[kind] };
+  const whole = await runWith(all);
+  const isBroken = mostPassOnlyInWorkspace(own, whole.control) && whole.control.needs.length === 0;
+  return isBroken && typeSafe.length > 0 ? runWith(typeSafe) : whole;
 }
 
-/** Tries probes in their order, until the time for them is spent. */
-async function fatesOf(chosen: readonly Probe[], control: TrialResult, { probing, flaky }: Question, lab: Lab) {
-  const specOf = ({ path, line, apply }: Probe): TrialSpec => ({
-    ...RISKY_CONTROL,
-    name: `probe ${path}:${line}`,
-    edits: [{ kind: 'write', path, text: apply() }],
-    // A run that stops at a failure which is there anyway would never get to the probe.
-    bail: !isRed(control) && flaky.size === 0,
-    timeoutMs: patienceFor(control),
-  });
+/** Every unit gets a probe within the time. Further ones get half of it, and so leave a slow suite its verdict. */
+async function tryInTurn(queue: readonly Probe[], trials: FaultTrials, { most, seconds, atOnce }: Question['probing']) {
   const fates = new Map<Probe, Fate>();
-  let spentMs = 0;
-  while (fates.size < chosen.length && spentMs <= probing.seconds * 1000) {
-    const batch = chosen.slice(fates.size, fates.size + probing.atOnce);
-    const results = await lab.run(batch.map(specOf));
-    spentMs += Math.max(...results.map(({ durationMs }) => durationMs));
-    for (const [at, probe] of batch.entries()) {
-      const result = results[at];
-      fates.set(probe, result ? fateOf(probe, control, result, flaky) : 'void');
+  const probed = new Set<Unit>();
+  let waiting = [...queue];
+  while (waiting.length > 0 && fates.size < most) {
+    const batch = waiting.slice(0, Math.min(atOnce, most - fates.size));
+    for (const [at, fate] of (await trials.tryAll(batch.map(({ site }) => site))).entries()) {
+      const probe = batch[at];
+      if (probe) fates.set(probe, fate);
+      if (probe && fate.is !== 'void') probed.add(probe.unit);
     }
+    const hasTime = ({ unit }: Probe) => trials.spentMs <= seconds * (probed.has(unit) ? 500 : 1000);
+    waiting = waiting.slice(batch.length).filter(hasTime);
   }
+  if (![...fates.values()].some(({ is }) => is === 'noticed')) return fates;
+  await trials.recheck();
+  for (const [probe, fate] of fates)
+    if (fate.is === 'noticed' && fate.by.length > 0 && fate.by.every((name) => trials.unreliable.has(name)))
+      fates.set(probe, (await trials.tryAll([probe.site]))[0] ?? { is: 'void' });
   return fates;
 }
 
-const placesOf = (some: readonly Probe[]) => quoteSome(some.map(({ path, line }) => `${path}:${line}`));
+async function fineSurvivors(
+  queue: readonly Probe[],
+  trials: FaultTrials,
+  allowedMs: number,
+  eachMs: number,
+): Promise<Item[]> {
+  const survivors: Item[] = [];
+  for (const probe of queue.slice(0, Math.min(FINE.most, allowedMs / Math.max(1, eachMs))))
+    if ((await trials.tryAll([probe.site]))[0]?.is === 'survived') survivors.push(itemOf(probe));
+  return survivors;
+}
 
-/** Puts faults into changed lines, one to a tree, and finds those that no test notices. */
+function gapsOf({ code: { unparsed, excluded } }: Question): string[] {
+  return [
+    unparsed.length > 0 &&
+      `No probe was tried in ${quoteSome(unparsed.map(({ path }) => path))}: we have none for its language, or it did not parse.`,
+    excluded.length > 0 && `No probe was tried in ${quoteSome(excluded)}, which the policy excludes.`,
+  ].filter((gap) => gap !== false);
+}
+
+/** Judges each unit of a change: a test must run it, and must notice each blunt fault in its changed statements. */
 export const probes: Experiment = async (question, lab) => {
-  const { own, coverage, probing, approvals } = question;
-  const { probes: all, unparsed } = await probesOf(question.diffs.source, probing.excluded);
-  const warnings =
-    unparsed.length > 0
-      ? [`Probes cover JavaScript, TypeScript and Python, so none was tried in ${quoteSome(unparsed)}.`]
-      : [];
-  if (all.length === 0) return notApplicable('No changed line takes a probe.', { warnings });
-
-  const isUnrun = ({ path, line }: Probe) => coverage.files.get(path)?.lines.get(line) === false;
-  const isOpen = (probe: Probe) => unapproved(approvals, 'probe-survived', [survivorOf(probe, true)]).length > 0;
-  const runnable = all.filter((probe) => !isUnrun(probe));
-  const chosen = runnable.slice(0, probing.most).filter(isOpen);
-  const instead = chosen.length > 0 && withoutRisk(question, 'Probes');
+  const { own, probing, approvals, intent } = question;
+  const gaps = gapsOf(question);
+  const isOpen = (item: Item, code = 'probe-survived') => unapproved(approvals, code, [item]).length > 0;
+  const asked = question.code.units.filter((unit) => isOpen(unitItem(unit, '')));
+  if (asked.length === 0 || question.reverts) return notApplicable('No new code takes a probe.', { gaps });
+  if (probing.most === 0) return notApplicable('', { gaps: [...gaps, 'No probe was tried, since maxProbes is 0.'] });
+  const instead = withoutRisk(question, 'Probes');
   if (instead) return instead;
-  const control = chosen.length > 0 ? await runOne(lab, RISKY_CONTROL) : own;
-  if (mostPassOnlyInWorkspace(own, control)) return controlFailed('Most tests pass', own, control, { warnings });
 
-  const unable = passingOnlyInWorkspace(own, control);
-  if (unable.length > 0)
-    warnings.push(
-      [`${quoteSome(unable)} cannot run in a trial, so it can notice no probe.`, ...describeDenied(control)].join(' '),
+  const { units, tree, control } = await capture(asked, question, lab);
+  if (mostPassOnlyInWorkspace(own, control)) return controlFailed('Most tests pass', own, control, { gaps });
+  const trials = new FaultTrials(tree, control, lab, question.flaky);
+  const notes = notesOf(control);
+  const isReached = (site: Site) => trials.isBlind || notes.has(String(tree.idOf(site)));
+  const isRun = ({ entry, sites }: Unit) => [entry, ...sites].some(isReached);
+  // A refactor need not leave code better tested than it found it.
+  const isLenient = (unit: Unit) => intent === 'refactor' && unit.isRewritten;
+  const probesOf = (unit: Unit, fine: boolean) =>
+    unit.sites
+      .filter(({ kind }) => (kind === 'fine') === fine)
+      .toSorted((a, b) => FAULT_KINDS.indexOf(a.kind) - FAULT_KINDS.indexOf(b.kind))
+      .map((site) => ({ unit, site }));
+  const run = units.filter(isRun);
+  const blunt = inTurns(run.map((unit) => probesOf(unit, false))).filter((probe) => isOpen(itemOf(probe)));
+  const queue = blunt.filter(({ site }) => isReached(site));
+  const fates = await tryInTurn(queue, trials, probing);
+
+  const those = (is: Fate['is'] | undefined) => queue.filter((probe) => fates.get(probe)?.is === is);
+  const holds = ({ unit, site }: Probe) => !isLenient(unit) || (site.kind === 'return' && isReached(site));
+  // One item stands for all that follows it in a branch that no test takes.
+  const unreached = blunt.filter(({ site }) => !isReached(site));
+  const isFirst = ({ unit, site }: Probe) =>
+    !unreached.some(
+      (other) => other.unit === unit && other.site.from < site.from && other.site.step.parent === site.step.parent,
     );
-  const fates = await fatesOf(chosen, control, question, lab);
-  const those = (fate: Fate | undefined) => chosen.filter((probe) => fates.get(probe) === fate);
-  const untried = [...those(undefined), ...runnable.slice(probing.most)];
-  const voided = those('void');
-  if (untried.length > 0)
-    warnings.push(
-      `Not probed, for the limit of ${probing.most} probes and ${probing.seconds} seconds: ${placesOf(untried)}.`,
-    );
-  if (voided.length > 0)
-    warnings.push(
-      `A probe could not be made to load or to alter the value at ${placesOf(voided)}, so it counts for nothing.`,
-    );
-  const tried = fates.size - voided.length;
-  const survivors = [
-    ...those('survived').map((probe) => survivorOf(probe, true)),
-    ...[...those('unreached'), ...all.filter(isUnrun)].map((probe) => survivorOf(probe, false)),
+  const survivors = [...those('survived'), ...unreached.filter(isFirst)];
+  const skipped = namesWhere(own, (tally) => tally.skipped > 0);
+  const skips =
+    skipped.length > 0 ? ` The run skipped ${plural(skipped.length, 'test')}: ${quoteSome(skipped, 3)}.` : '';
+  const isUnrun = (unit: Unit) =>
+    !isRun(unit) ||
+    (trials.isBlind && queue.every((probe) => probe.unit !== unit || fates.get(probe)?.is === 'survived'));
+  const unrun = units.filter(isUnrun);
+  const held = [
+    ...unrun.map((unit) =>
+      unitItem(unit, `No test runs ${shown(unit.name)}.${skips} Write one that calls it, and asserts what it does.`),
+    ),
+    ...survivors
+      .filter((probe) => holds(probe) && !unrun.includes(probe.unit))
+      .map((probe) => itemOf(probe, isReached(probe.site))),
   ];
+  const without = (unit: Unit, fate: Fate['is'] | undefined) => {
+    const own = queue.filter((probe) => probe.unit === unit).map((probe) => fates.get(probe)?.is);
+    return own.includes(fate) && own.every((is) => is === fate || is === 'void');
+  };
+  const unprobed = [
+    ...run.filter((unit) => without(unit, 'void')),
+    ...asked.filter(({ digest }) => !units.some((unit) => unit.digest === digest)),
+  ];
+  const fine = inTurns(run.map((unit) => probesOf(unit, true))).filter(({ site }) => isReached(site));
+  const isClean = held.length === 0 && fates.size < probing.most;
+  const minor = isClean
+    ? await fineSurvivors(fine, trials, probing.seconds * 1000 * FINE.share, control.durationMs)
+    : [];
+  const unable = passingOnlyInWorkspace(own, control);
+  const tried = those('noticed').length + those('survived').length;
+  const untried = those(undefined).map(({ unit, site }) => `${unit.file.path}:${site.line}`);
   return measured({
-    items: { 'probe-survived': survivors },
+    items: {
+      'probe-survived': held,
+      'unit-unprobed': [
+        ...unprobed.map((unit) => unitItem(unit, `No fault could be made to run in ${shown(unit.name)}.`)),
+        ...[...fates].flatMap(([probe, fate]) =>
+          fate.is === 'refused' && holds(probe)
+            ? { ...itemOf(probe), text: `With a fault in ${shown(probe.site.text)}, no assertion failed. ${fate.why}` }
+            : [],
+        ),
+      ],
+      'probes-cut-short': run
+        .filter((unit) => without(unit, undefined))
+        .map((unit) => unitItem(unit, `${shown(unit.name)} got none.`)),
+    },
     n: tried,
-    probes: { tried, noticed: those('noticed').length, untried: untried.length + voided.length },
-    warnings,
+    probes: { tried, noticed: those('noticed').length, untried: queue.length - tried },
+    details: {
+      [SHOWN_SURVIVORS]: [
+        ...survivors.filter((probe) => !holds(probe)).map((probe) => itemOf(probe, isReached(probe.site))),
+        ...minor,
+      ],
+    },
+    gaps: [
+      ...gaps,
+      ...(untried.length > 0
+        ? [
+            `Not probed, for the limit of ${probing.most} probes and ${probing.seconds} seconds: ${quoteSome([...new Set(untried)])}.`,
+          ]
+        : []),
+    ],
+    warnings:
+      unable.length > 0 ? [`No probe can be noticed by ${quoteSome(unable)}, which cannot run in a trial.`] : [],
   });
 };

@@ -2,7 +2,7 @@ import type { Version } from '../change/sides.js';
 import type { TestRun } from '../evidence/test-run.js';
 import type { Denied } from './needs.js';
 
-/** One alteration of a tree, made before anything runs. Only a plain file that is there is written or appended to. */
+/** One alteration of a tree, made before anything runs. Nothing is written in place of a link or a folder. */
 export type Edit =
   | { kind: 'write'; path: string; text: string }
   | { kind: 'append'; path: string; text: string }

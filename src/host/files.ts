@@ -188,3 +188,14 @@ export function makeFolder(absolute: string): void {
 }
 
 export const appendText = (absolute: string, text: string): void => writeFileSync(absolute, text, { flag: 'a' });
+
+/** The real path of whatever a stray text names, with what is there. Undefined where there is nothing that we may see. */
+export function lookUp(path: string): { real: string; stats: Stats } | undefined {
+  try {
+    const real = realpathSync.native(path);
+    return { real, stats: statSync(real) };
+  } catch (error) {
+    if (isAbsent(error) || isDenied(error)) return undefined;
+    throw error;
+  }
+}

@@ -76,6 +76,7 @@ export async function readRuns(
     outputs: [],
     notes: '',
     needs: [],
+    stopped: [],
     withheld: [],
     durationMs: Date.now() - (runs[0]?.startedAt ?? 0),
   };

@@ -5,7 +5,7 @@ import { refuse } from '../core/errors.js';
 import { own } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { withoutRoot } from '../core/text.js';
-import { totalOf } from '../evidence/test-run.js';
+import { namesWhere, totalOf } from '../evidence/test-run.js';
 import type { Edit, Lab, TrialResult, TrialSpec } from '../experiments/trial.js';
 import { readBounded, statOf } from '../host/files.js';
 import { NOTES_FILE } from '../languages/language.js';
@@ -37,6 +37,9 @@ const keptOutputs = ({ name, outputs }: CommandRun, root: string): TrialResult['
     path,
     bytes: Buffer.from(withoutRoot(readBounded(absolute, path, LIMITS.jsonFileBytes).toString(), root)),
   }));
+
+/** A test that expected another error than a refusal would have failed without the refusal too. */
+const ASSERTION = /^[^'"/]*(assert|expect|did not match)/i;
 
 const notesFileOf = ({ folder }: Scratch) => join(folder, 'notes');
 
@@ -123,9 +126,13 @@ export class ScratchLab implements Lab {
         ...[...result.tests.values()].flatMap(({ failure }) => failure?.message ?? []),
         ...runs.filter(({ ok }) => !ok).flatMap((run) => textsOf(run, root)),
       ];
+      const denied = this.enclosure.deniedIn(failures, scratch, slot);
+      const isRefusal = (message: string) =>
+        !ASSERTION.test(message) && this.enclosure.deniedIn([message], scratch, slot).needs.length > 0;
       return {
         ...result,
-        ...this.enclosure.deniedIn(failures, scratch, slot),
+        ...denied,
+        stopped: denied.needs.length > 0 ? namesWhere(result, ({ failure }) => isRefusal(failure?.message ?? '')) : [],
         withheld: spec.risky ? this.enclosure.secrets : [],
         outputs: runs.filter(({ name }) => spec.collect?.includes(name)).flatMap((run) => keptOutputs(run, root)),
         notes: statOf(notes) ? readBounded(notes, "of the trial's notes", LIMITS.documentBytes).toString() : '',
@@ -140,7 +147,8 @@ export class ScratchLab implements Lab {
     if (edit.kind === 'hidden-tests') await this.options.hiddenTests?.layOver(tree);
     else if (edit.kind === 'remove') tree.remove(edit.path);
     else if (edit.kind === 'append') tree.append(edit.path, edit.text);
-    else if (tree.hasFile(edit.path)) tree.write(edit.path, edit.text.split(NOTES_FILE).join(notes));
+    else if (tree.hasFile(edit.path) || !tree.has(edit.path))
+      tree.write(edit.path, edit.text.split(NOTES_FILE).join(notes));
   }
 
   #runCommands(

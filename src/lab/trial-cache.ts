@@ -1,15 +1,17 @@
 import { join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
 import type { TrialResult, TrialSpec } from '../experiments/trial.js';
+import { statOf } from '../host/files.js';
 import { digestOf } from '../integrity/digest.js';
 import type { ConfinementLevel } from '../policy/grants.js';
 import { commandNamed } from '../policy/policy.js';
 import { readCache, writeCache } from '../store/cache-file.js';
+import { variablesDigest } from '../workspace/running/surroundings.js';
+import { installedDigest } from '../workspace/scan/installed.js';
 import { statesOf } from '../workspace/scan/source-state.js';
 import type { Materials } from './materials.js';
-import { installedDigest } from './trees/installs.js';
 
-const VERSION = `trial 3 ${manifest.version}`;
+const VERSION = `trial 4 ${manifest.version}`;
 /** The key cannot see all that a suite depends on, such as the date or a system library. */
 const KEPT_MS = 7 * 86_400_000;
 
@@ -46,8 +48,10 @@ export class TrialCache {
       base,
       git.prefix,
       this.level,
+      [...this.materials.large.values()].filter(statOf),
       grants,
       installedDigest([...folders, ...this.elsewhere]),
+      variablesDigest(workspace),
       sharedFiles,
     ]);
   }

@@ -1,12 +1,33 @@
 import { posix } from 'node:path';
 import probe from './injected/probe.js?raw';
-import type { Language } from './language.js';
+import type { Faults, Language, Wrapping } from './language.js';
 import { moduleNames, NOTES_FILE } from './language.js';
 
 const moduleOf = (path: string) => path.replace(/\.([cm]?[jt]sx?|\w{2,4})$/, '').replace(/\/index$/, '');
 
-/** The value of a callback is often unused, but that of a named arrow function is its result. */
-export const namedArrowIn = (owner: string): string => `(${owner} value: (arrow_function body: (expression) @return))`;
+const FUNCTION = '[(arrow_function) (function_expression) (generator_function)]';
+
+/** A function is a unit once it has a name. The value of a callback is often unused, but that of a unit is its result. */
+export const unitIn = (owner: string, name: string, value = 'value'): string => `
+  (${owner} ${name}: (_) @name ${value}: ${FUNCTION} @unit)
+  (${owner} ${value}: (arrow_function body: (expression) @return))`;
+
+/** `nothing` is how the language writes a value that fits any type. */
+export function switchesWith(nothing: string): Pick<Faults, 'blunt' | 'swapped'> {
+  const value = (id: number): Wrapping => [
+    ` (gatewrightOn(${id}) === 'skip' ? ${nothing} : gatewrightValue(${id}, (`,
+    ')))',
+  ];
+  return {
+    blunt: {
+      return: value,
+      value,
+      condition: (id) => [` gatewrightFlip(${id}, (`, '))'],
+      drop: (id) => [`{ if (!gatewrightOn(${id})) `, ' }'],
+    },
+    swapped: (id, other) => [` (gatewrightOn(${id}) ? (${other}) : (`, '))'],
+  };
+}
 
 export const ecmascript = {
   spoiler: "\n;if (String(1)) throw new Error('spoiled');\n",
@@ -39,18 +60,44 @@ export const ecmascript = {
   },
   faults: {
     query: `
+      [(function_declaration name: (_) @name) (generator_function_declaration name: (_) @name)
+        (method_definition name: (_) @name)] @unit
+      ${unitIn('variable_declarator', 'name')}
+      ${unitIn('assignment_expression', 'left', 'right')}
+      (pair key: (_) @name value: ${FUNCTION} @unit)
+      (export_statement "default" @name value: ${FUNCTION} @unit)
+      (export_statement value: (arrow_function body: (expression) @return))
+      (class_declaration name: (_) @name) @scope
+      [(expression_statement) (lexical_declaration) (variable_declaration) (return_statement) (throw_statement)
+        (if_statement) (for_statement) (for_in_statement) (while_statement) (do_statement) (switch_statement)
+        (switch_case) (try_statement) (break_statement) (continue_statement) (export_statement value: (_))] @step
+      [(string) (template_string) (regex)] @string
+      [(comment) (hash_bang_line) (import_statement) (export_statement !declaration !value) "export"] @comment
       (if_statement condition: (parenthesized_expression [(expression) (sequence_expression)] @condition))
       (ternary_expression condition: (_) @condition)
       (return_statement [(expression) (sequence_expression)] @return)
-      ${namedArrowIn('variable_declarator')}
-      ${namedArrowIn('export_statement')}`,
-    unalterable: /^((null|undefined|this)$|void\b|(async\s*)?(function\b|\(?[\w\s,]*\)?\s*=>)|<)/,
+      [(variable_declarator value: (_) @value) (export_statement value: (_) @value) (assignment_pattern right: (_) @value)]
+      [(expression_statement) (throw_statement) (break_statement) (continue_statement) (for_statement)
+        (for_in_statement) (while_statement) (do_statement) (switch_statement)] @drop
+      ((return_statement) @drop (#match? @drop "^return( undefined)?;?$"))
+      (labeled_statement body: (_) @fixed)
+      (expression_statement (assignment_expression right: ${FUNCTION})) @fixed
+      (expression_statement [(string) (call_expression function: (super))]) @fixed
+      (binary_expression operator: ["<" "<=" ">" ">="] @operator) @comparison
+      (binary_expression left: (_) @left operator: ["&&" "||" "??"]) @either
+      (binary_expression (number) @number)`,
+    arid: /^(await )?(this\.|_)?(console|log|logger|metrics?|statsd)(\??\.\w+)+\(|^(debug|warn)\(|^(const|let|var) \w*version\w*\b[^=]*= ['"`]/i,
+    aridUnits: /inspect\.custom/,
+    unalterable:
+      /^((undefined|this)$|(void|require|import|Symbol|class)\b|await import\b|(async\s*)?(function\b|(<.*>)?\(?[\w\s,]*\)?\s*=>))/,
     environmental:
       /require\.main|import\.meta\.(main|hot|env|vitest)|process\.(platform|env\.NODE_ENV)|__[A-Z_]+__|typeof (window|document|process)\b/,
-    inverted: (condition: string): string => `!(${condition})`,
-    falsified: (expression: string): string => ` gatewrightProbe((${expression}), "${NOTES_FILE}")`,
-    // A function declaration is hoisted, so at the end of the file it moves no line.
-    completed: (text: string): string => `${text}\n${probe.replace('export function', 'function')}`,
+    ...switchesWith('undefined'),
+    // Function declarations are hoisted, so at the end of the file they move no line.
+    completed: (text: string, _: number, on: Parameters<Faults['completed']>[2]): string =>
+      `${text}\n${probe.replaceAll('export function', 'function')}
+function gatewrightSettings() { return { notes: "${NOTES_FILE}", on: ${on?.id}, mode: "${on?.mode}" }; }\n`,
+    loaded: (id: number): string => `;gatewrightOn(${id});`,
   },
 } satisfies Partial<Language>;
 
@@ -60,5 +107,8 @@ export const javascript: Language = {
   files: /\.[cm]?jsx?$/,
   grammar: 'tree-sitter-javascript/tree-sitter-javascript.wasm',
   statements: `${ecmascript.statements} (field_definition) @statement`,
-  faults: { ...ecmascript.faults, query: ecmascript.faults.query + namedArrowIn('field_definition') },
+  faults: {
+    ...ecmascript.faults,
+    query: `${ecmascript.faults.query} ${unitIn('field_definition', 'property')} (field_definition value: (_) @value) @step`,
+  },
 };

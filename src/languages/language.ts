@@ -22,21 +22,50 @@ export interface Imports {
   namesOf(path: string): string[];
 }
 
+/** How a fault is switched on. A value is made `distant` or `empty`, or its expression is never evaluated. */
+export type Mode = 'on' | 'distant' | 'empty' | 'skip';
+
+/** What goes before and after a piece of code. */
+export type Wrapping = [before: string, after: string];
+
 export interface Faults {
-  /** Captures each `@return` value and `@condition`. */
+  /**
+   * For units, it captures each function as `@unit` and each class as `@scope`, with their `@name`; each statement as
+   * `@step`; each `@string`; what counts for nothing as `@comment` or `@type`; and what must stay first in a file as
+   * `@prologue`. For blunt faults, it captures what `blunt` has a key for, and as `@fixed` what must be left as it is. For
+   * fine ones, it captures each `@comparison` with its `@operator`, each `@either` with its `@left`, and each `@number`.
+   */
   query: string;
-  /** Values of which there is no wrong one. */
+  /** Statements that no test need notice, such as logging. */
+  arid: RegExp;
+  /** The names of units of that kind. */
+  aridUnits: RegExp;
+  /** Values that must not be passed through a function, or of which there is no wrong one. */
   unalterable: RegExp;
   /** Conditions on where the code runs, which no test can turn. */
   environmental: RegExp;
-  inverted(condition: string): string;
   /**
-   * An expression that gives a wrong value of the same type. At its first use it notes "a" if it altered the value,
-   * and "u" if the value is of a type that it cannot alter.
+   * By capture, the code that notes that a place was reached, and makes its fault if that is switched on. A capture's
+   * name starts with its kind: `return`, `value`, `condition` or `drop`.
    */
-  falsified(expression: string): string;
-  /** A file with a fault in it, together with all that the fault needs. */
-  completed(text: string): string;
+  blunt: Record<string, (id: number) => Wrapping>;
+  /** The same for an expression that another takes the place of. */
+  swapped(id: number, other: string): Wrapping;
+  /** A rewritten file with all that it needs to run. Its prologue ends at `start`. */
+  completed(text: string, start: number, on: { id: number; mode: Mode } | undefined): string;
+  /** A statement that only notes that its file was loaded. */
+  loaded(id: number): string;
+}
+
+/** A place in a source file that holds tests, or could. It is empty where it has none. */
+export interface TestSlot {
+  /** It names the place in any version of the file. */
+  key: string;
+  from: number;
+  to: number;
+  hasTests: boolean;
+  /** It may stand at the end of a file that has no such place. */
+  standsAlone?: boolean;
 }
 
 /** All that we know of one language. Queries are in tree-sitter's notation. */
@@ -56,6 +85,8 @@ export interface Language {
   statements?: string;
   imports?: Imports;
   faults?: Faults;
+  /** For tests inside source files. */
+  inlineTests?: { query: string; slotsIn(matches: readonly Match[], text: string): TestSlot[] };
 }
 
 /** No compiler gets past this. */

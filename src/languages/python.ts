@@ -1,12 +1,34 @@
 import { posix } from 'node:path';
 import probe from './injected/probe.py?raw';
-import type { Language } from './language.js';
+import type { Language, Match, TestSlot, Wrapping } from './language.js';
 import { moduleNames, NOTES_FILE } from './language.js';
 
 const IMPORTED = (capture: string) => `[(dotted_name) ${capture} (aliased_import name: (dotted_name) ${capture})]`;
-const BUILTINS = '__import__("builtins").__dict__';
-/** The helper is made at its first use, since a statement cannot go just anywhere. A JSON string is a Python string too. */
-const PROBE = `(${BUILTINS}.get("gatewright_probe") or ${BUILTINS}["exec"](${JSON.stringify(probe)}, {}) or ${BUILTINS}["gatewright_probe"])`;
+const EXPRESSION = '[(expression) (expression_list)]';
+
+// A site may be inside an f-string, where old Pythons allow no quotes.
+const on = (id: number) => `_gatewright.on(${id})`;
+const value = (id: number): Wrapping => [` (None if _gatewright.skips(${id}) else _gatewright.value(${id}, (`, ')))'];
+
+/** A docstring is the place of its owner's doctests. Where there is none, one would go before the first statement. */
+function docstringsIn(matches: readonly Match[], text: string): TestSlot[] {
+  const owners = matches.flatMap(({ owner, name, first }) =>
+    owner && first ? { ...owner, name: name?.text ?? '', first } : [],
+  );
+  return owners.map(({ from, to, first }) => {
+    const isDocstring = /^[rRuU]?['"]/.test(first.text);
+    const around = owners.filter((other) => other.from <= from && to <= other.to).sort((a, b) => a.from - b.from);
+    // With the space that follows it, a docstring can be put in or taken out whole.
+    const isOnly = text.slice(first.to, to).trim() === '';
+    const end = first.to + (isOnly ? 0 : text.slice(first.to).search(/\S/));
+    return {
+      key: `${around.map(({ name }) => name).join('.')}${isOnly && isDocstring ? ' alone' : ''}`,
+      from: first.from,
+      to: isDocstring ? end : first.from,
+      hasTests: isDocstring && first.text.includes('>>>'),
+    };
+  });
+}
 
 export const python: Language = {
   name: 'Python',
@@ -38,14 +60,63 @@ export const python: Language = {
   },
   faults: {
     query: `
-      (if_statement condition: (_) @condition)
-      (elif_clause condition: (_) @condition)
+      (function_definition name: (_) @name) @unit
+      (class_definition name: (_) @name) @scope
+      [(expression_statement) (return_statement) (raise_statement) (if_statement) (elif_clause) (for_statement)
+        (while_statement) (with_statement) (try_statement) (match_statement) (case_clause) (delete_statement)
+        (assert_statement) (break_statement) (continue_statement)] @step
+      (string) @string
+      [(comment) (line_continuation) (import_statement) (import_from_statement) (future_import_statement) (pass_statement)
+        (expression_statement . [(string) (ellipsis)] .)] @comment
+      (type) @type
+      [(typed_parameter ":" @type) (typed_default_parameter ":" @type) (assignment ":" @type) (function_definition "->" @type)]
+      (module . (expression_statement . (string) .) @prologue)
+      (module . (comment)+ . (expression_statement . (string) .) @prologue)
+      [(future_import_statement)] @prologue
+      (module . (comment) @prologue)
+      [(if_statement condition: (_) @condition) (elif_clause condition: (_) @condition) (if_clause (expression) @condition)]
       (conditional_expression "if" (expression) @condition "else")
-      (return_statement [(expression) (expression_list)] @return)`,
-    unalterable: /^(None|self|NotImplemented|lambda\b.*)$/s,
-    environmental: /TYPE_CHECKING|__name__\s*==|sys\.(platform|version_info)|os\.name/,
-    inverted: (condition) => ` (not (${condition}))`,
-    falsified: (expression) => ` ${PROBE}((${expression}), "${NOTES_FILE}")`,
-    completed: (text) => text,
+      (return_statement ${EXPRESSION} @return)
+      (return_statement (none) @return.nothing)
+      [(assignment right: ${EXPRESSION} @value) (augmented_assignment right: ${EXPRESSION} @value)
+        (for_statement right: (_) @value) (default_parameter value: (_) @value)
+        (typed_default_parameter value: (_) @value) (match_statement subject: (_) @value)]
+      (expression_statement . [(call) (await) (yield)] @drop.expression .)
+      (while_statement condition: (_) @drop.loop)
+      (block [(raise_statement) (delete_statement) (break_statement) (continue_statement)] @drop.line)
+      (block ((return_statement) @drop.line (#eq? @drop.line "return")))
+      (comparison_operator . (_) . ["<" "<=" ">" ">="] @operator . (_) .) @comparison
+      (boolean_operator left: (_) @left) @either
+      [(comparison_operator (integer) @number) (binary_operator (integer) @number)]`,
+    arid: /^(await )?(self\.)?_*(log|logger|logging|warnings|metrics?|statsd)(\.\w+)+\(|^assert\b|^raise NotImplementedError|^(__\w+__|\w*version\w*)\b[^=(]*= *[[('"]|^\w+ *(: *(\w+\.)?TypeAlias *=|= *(\w+\.)*(getLogger|TypeVar|ParamSpec|NewType|Union|Optional|Callable|Literal)\b)/i,
+    aridUnits: /(^|\.)__(hash|repr)__$/,
+    unalterable: /^(self|NotImplemented|None)$|^lambda\b/,
+    environmental: /TYPE_CHECKING|__name__\s*==|sys\.(platform|version_info)|os\.name|platform\.system/,
+    blunt: {
+      return: value,
+      'return.nothing': (id) => [` ([None] if ${on(id)} else `, ')'],
+      value,
+      condition: (id) => [` _gatewright.flip(${id}, (`, '))'],
+      'drop.expression': (id) => [`(None if ${on(id)} else (`, '))'],
+      'drop.loop': (id) => [` (not ${on(id)} and (`, '))'],
+      'drop.line': (id) => [`if not ${on(id)}: `, ''],
+    },
+    swapped: (id, other) => [` ((${other}) if ${on(id)} else (`, '))'],
+    completed(text, start, active) {
+      // A JSON string is a Python string too.
+      const settings = `{"notes": "${NOTES_FILE}", "on": ${active?.id ?? 'None'}, "mode": "${active?.mode}"}`;
+      const helper = `_gatewright = __import__("types").ModuleType("probe"); exec(${JSON.stringify(probe)}, _gatewright.__dict__); _gatewright.SETTINGS.update(${settings})`;
+      const line = start === 0 ? Number(text.startsWith('\ufeff')) : text.indexOf('\n', start) + 1 || text.length;
+      return `${text.slice(0, line)}${line === text.length ? '\n' : ''}${helper}\n${text.slice(line)}`;
+    },
+    loaded: on,
+  },
+  inlineTests: {
+    query: `
+      [(function_definition name: (_) @name body: (block . (_) @first))
+        (class_definition name: (_) @name body: (block . (_) @first))] @owner
+      (module . (expression_statement) @first) @owner
+      (module . (comment)+ . (expression_statement) @first) @owner`,
+    slotsIn: docstringsIn,
   },
 };

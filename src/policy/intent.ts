@@ -17,3 +17,7 @@ export function intentOfSubject(subject: string): Intent | undefined {
   const intent = own(COMMIT_TYPES, type.toLowerCase());
   return intent && UNTESTABLE_SCOPES.test(scope) ? 'refactor' : intent;
 }
+
+/** Unless the policy says `optional` or `required`, every change has an intent, whether or not anyone states one. */
+export const derivesIntent = ({ intent }: { intent?: string | undefined }): boolean =>
+  intent === undefined || intent === 'commits';

@@ -3,7 +3,7 @@ import { sortedSet } from '../core/order.js';
 import { plural } from '../core/text.js';
 import { metricOf } from '../packs/pack.js';
 import type { Details } from '../verdict/details.js';
-import { FAILURES, PROOFS, RENAMED } from '../verdict/details.js';
+import { EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../verdict/details.js';
 import { failedGates } from '../verdict/evaluation.js';
 import { describeItem } from '../verdict/next-steps.js';
 import type { UsedApproval } from '../verdict/record-context.js';
@@ -78,6 +78,9 @@ const TRIAL_NAMES: Record<string, string> = {
   'base tests': "The base's tests on the new code",
   'fail-before': "The new tests on the base's code",
   control: 'The change in a scratch tree',
+  capture: 'The change, to see what its tests reach',
+  'capture again': 'The same again, to find tests that fail by themselves',
+  'promoted tests': "The tests of this branch's last PROMOTE on the new code",
   'hidden tests': 'The change with the hidden tests',
 };
 
@@ -94,6 +97,8 @@ function experimentSection({ body, details }: EvaluationReview): Section {
       points: some(ran),
     },
     { text: 'These tests prove the work: they fail without it.', points: itemsOf(details, PROOFS) },
+    { text: 'No test notices these lesser faults.', points: itemsOf(details, SHOWN_SURVIVORS) },
+    { text: 'These tests were changed since this branch was last promoted.', points: itemsOf(details, EDITED_SINCE) },
     { text: 'These tests of the base were renamed or moved.', points: itemsOf(details, RENAMED) },
   ].filter(({ points }) => points.length > 0);
   return { title: 'Experiments', entries: lists.length > 0 ? lists : [{ text: 'None ran.' }] };

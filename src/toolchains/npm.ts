@@ -5,7 +5,7 @@ import type { Project } from '../core/files/project.js';
 import { exactMatcher, isExclusion, matcher, tidyPattern } from '../core/globs.js';
 import type { JsonObject } from '../core/json.js';
 import { dig, isObject } from '../core/json.js';
-import type { Toolchain } from './toolchain.js';
+import type { Dependencies, Toolchain } from './toolchain.js';
 import { identityIn } from './toolchain.js';
 
 // npm, and the package managers that read the same manifest.
@@ -78,6 +78,28 @@ function installFor(project: Project): string[] {
   return hasDependencies || workspacesOf(project).length > 0 ? commands[managerOf(project)] : [];
 }
 
+const dependencies: Dependencies = {
+  requiredBy(path, text) {
+    const manifest = posix.basename(path) === 'package.json' ? JSON.parse(text || '{}') : {};
+    const all = Object.entries({ ...manifest.devDependencies, ...manifest.dependencies });
+    return new Map(
+      all.flatMap(([name, range]) => (dig(manifest, 'optionalDependencies', name) ? [] : [[name, String(range)]])),
+    );
+  },
+  async unmet(name, range, path, { read }) {
+    const { satisfies, validRange } = (await import('semver')).default;
+    // Workspaces, folders and tags are no ranges, and Plug'n'Play has no folder to look in.
+    if (!validRange(range) || read('.pnp.cjs')) return undefined;
+    const folders = Array.from({ length: path.split('/').length + 4 }, (_, up) =>
+      posix.join(path, '../'.repeat(up + 1)),
+    );
+    const text = folders.map((folder) => read(`${folder}node_modules/${name}/package.json`)).find(Boolean);
+    if (!text) return 'none is installed';
+    const version = String(dig(parseJsonText(text, name), 'version'));
+    return satisfies(version, range, { includePrerelease: true }) ? undefined : `${version} is installed`;
+  },
+};
+
 export const npm: Toolchain = {
   name: 'npm',
   manifests: [
@@ -112,6 +134,7 @@ export const npm: Toolchain = {
     npm_config_cache: `${temporary}/npm`,
     npm_config_update_notifier: 'false',
   }),
+  dependencies,
   litter: () => ['node_modules/'],
   needed: /^(\.pnp\.|\.env\.test)/,
   ci: (project) => ({ install: installFor(project), packages: [] }),

@@ -4,7 +4,7 @@ import { refuse } from '../core/errors.js';
 import type { Project, ProjectFiles } from '../core/files/project.js';
 import type { JsonObject } from '../core/json.js';
 import { dig } from '../core/json.js';
-import type { Toolchain } from './toolchain.js';
+import type { Dependencies, Toolchain } from './toolchain.js';
 import { identityIn } from './toolchain.js';
 
 // pip, and the other tools that install Python projects.
@@ -56,6 +56,33 @@ function installFor(project: Project): string[] {
   ];
 }
 
+/** A name, its extras and its versions (PEP 508). One with a marker or a URL may not apply here. */
+const REQUIREMENT = /^([A-Za-z0-9][\w.-]*) *(?:\[[^\]]*\])? *\(?((?:[<>=!~]=*[ \w.*+!,]*)*)\)? *(?:\\|#.*)?$/;
+const normalName = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
+
+const dependencies: Dependencies = {
+  requiredBy(path, text) {
+    const name = posix.basename(path);
+    const listed = name === 'pyproject.toml' ? dig(parseToml(text), 'project', 'dependencies') : [];
+    const lines =
+      name === 'requirements.txt' && !/(^|\/)docs?\//.test(path) ? text.split(/\r?\n/) : [listed ?? []].flat();
+    const found = lines.map((line) => REQUIREMENT.exec(String(line).trim())).filter((match) => match !== null);
+    return new Map(found.map(([, wanted = '', range = '']) => [normalName(wanted), range.trim()]));
+  },
+  async unmet(name, range, _, { entries }) {
+    const { satisfies } = await import('@renovatebot/pep440');
+    const records = entries.map((entry) =>
+      /^(.+?)(?:-(\d[^-]*))?(?:-py[\d.]+)?\.(?:(?:dist|egg)-info|egg-link)$/.exec(entry),
+    );
+    const record = records.find((match) => normalName(match?.[1] ?? '') === name);
+    if (!record) return entries.length > 0 ? 'none is installed' : undefined;
+    const [, , version] = record;
+    return !range || !version || satisfies(version, range, { prereleases: true })
+      ? undefined
+      : `${version} is installed`;
+  },
+};
+
 export const pip: Toolchain = {
   name: 'pip',
   manifests: [
@@ -91,6 +118,7 @@ export const pip: Toolchain = {
   homes: { PYENV_ROOT: '.pyenv', PYTHONUSERBASE: '.local', UV_PYTHON_INSTALL_DIR: '.local/share/uv/python' },
   // uv would install the scratch tree into the environment that it shares.
   variables: ({ builds }) => ({ PYTHONDONTWRITEBYTECODE: '1', UV_NO_SYNC: '1', UV_CACHE_DIR: builds }),
+  dependencies,
   litter: () => ['__pycache__/', '.pytest_cache/', '*.egg-info/'],
   needed: /(^|\/)_?version\.py$|\.egg-info\/$/,
   ci: (project) => ({ install: installFor(project), packages: ['python3-venv'] }),

@@ -24,6 +24,22 @@ export interface Manifest {
   };
 }
 
+/** Where installed packages can be looked for. */
+export interface Installs {
+  /** A file's text, or nothing. The path is from the root, and may lead above it. */
+  read(path: string): string;
+  /** The entries of the folders of packages that the tests' interpreter used. */
+  entries: readonly string[];
+}
+
+/** For a toolchain whose test command does not install what it needs. */
+export interface Dependencies {
+  /** By name, the versions that a file requires. It is empty for a file that is not one of this toolchain's. */
+  requiredBy(path: string, text: string): Map<string, string>;
+  /** Why a requirement of that file is not met, if it is known not to be. */
+  unmet(name: string, range: string, path: string, installs: Installs): Promise<string | undefined>;
+}
+
 /** What a CI job needs before it can run a project's tests. */
 export interface CiSetUp {
   /** Shell commands that install the project's dependencies. */
@@ -46,6 +62,7 @@ export interface Toolchain {
   homes?: Record<string, string>;
   /** What the commands of a trial get. The folder `builds` is kept between trials. */
   variables?(folders: { builds: string; temporary: string }, given: NodeJS.ProcessEnv): Record<string, string>;
+  dependencies?: Dependencies;
   /** Folders and files that a run leaves. */
   litter?(project: Project): string[];
   /** Matches the ignored files that a scratch tree needs. */

@@ -19,6 +19,8 @@ export interface Advice {
   metric: string | undefined;
 }
 
+/** Questions for a person, until whose answer later experiments do not run. */
+const STOP_EXPERIMENTS = ['package-not-tested', 'trials-unconfined', 'work-reverted'];
 const ADVISED_ROWS = 6;
 const THIN_BOOTSTRAP = 1_000;
 function adviceFor(judged: Judged, inputs: RecordedInputs, builtIns: BuiltIns): string {
@@ -65,7 +67,7 @@ function isExplainedElsewhere(row: GateRow, gate: Gate, { findings, report }: Ev
   const traits = metric && traitsOf(builtIns, metric);
   if (row.status === 'fail') return findings.some(({ code }) => traits?.settledBy?.includes(code));
   const hasCause =
-    findings.some((found) => isAgentsToMend(found) || found.code === 'package-not-tested') ||
+    findings.some((found) => isAgentsToMend(found) || STOP_EXPERIMENTS.includes(found.code)) ||
     report.gateEvidence.some(({ status, kind }) => status === 'fail' && kind !== 'upstream-ceiling');
   return traits?.experiment !== undefined && hasCause;
 }

@@ -25,6 +25,8 @@ export const CHANGED_TEST_FILES = 'changed-test-files';
 export const RENAMED = 'renamed-tests';
 export const FAILURES = 'tests-failed';
 export const PROOFS = 'proving-tests';
+export const SHOWN_SURVIVORS = 'minor-survivors';
+export const EDITED_SINCE = 'edited-since-promote';
 
 export const named = (names: readonly string[]): Item[] => names.map((name) => ({ name }));
 

@@ -31,9 +31,13 @@ export const judgedChange = ({ branch }: Workspace, changes: readonly Change[] =
 });
 
 /** The fields by which a verdict says what it judged. */
-export function describeChange({ base, trusted, session }: Workspace, { branch, count, paths }: JudgedChange) {
+export function describeChange(
+  { base, trusted, trustedRef, session }: Workspace,
+  { branch, count, paths }: JudgedChange,
+) {
   return {
     branch: branch === null ? undefined : label(branch),
+    trustedRef: trustedRef && label(trustedRef),
     trusted,
     base,
     store: isPostgres(session.state) ? 'team' : undefined,

@@ -7,11 +7,12 @@ import { statOf } from '../host/files.js';
 import { findPaths } from '../host/find-files.js';
 import { digestOf } from '../integrity/digest.js';
 import { formatOf } from '../integrity/signed-record.js';
-import type { Intent } from '../policy/intent.js';
 import { evidenceRules } from '../policy/policy.js';
 import { keyOf } from '../store/store.js';
 import type { Approvals } from '../verdict/approvals.js';
 import type { GuardedChanges } from '../verdict/rules/guarded-paths.js';
+import { intentOfCommits } from './intents.js';
+import { surroundingsOf } from './running/surroundings.js';
 import type { SourceState } from './scan/source-state.js';
 import type { Workspace } from './workspace.js';
 
@@ -43,18 +44,21 @@ const partsOf = (key: string) => {
 };
 
 /** All that a verdict depends on. While it is the same, evaluating again would only repeat the run. */
-export function verdictState(
+export async function verdictState(
   workspace: Workspace,
   source: SourceState,
-  seen: { guarded: GuardedChanges; approvals: Approvals; intent: Intent | undefined },
-): string {
-  const { trusted, base, digest, policy, session } = workspace;
+  seen: { guarded: GuardedChanges; approvals: Approvals; intent: string | undefined },
+): Promise<string> {
+  const { trusted, base, digest, policy } = workspace;
   const files = [...evidenceRules(policy).values()].flatMap(({ files = [], run }) => (run ? [] : files));
   const stamps = files.map((pattern) =>
     findPaths(workspace, [pattern]).map((path) => `${path} ${statOf(join(workspace.root, path))?.mtimeMs}`),
   );
+  // A commit made since can only ask more of what was judged as a refactor.
+  const claimed = seen.intent && seen.intent !== 'refactor' ? undefined : await intentOfCommits(workspace);
   return digestOf([
-    [trusted, base, digest, source.digest, seen.intent, session.settings.hiddenTests].join(),
+    [trusted, base, digest, source.digest, claimed === 'refactor' ? undefined : claimed].join(),
+    await surroundingsOf(workspace, source),
     seen.guarded,
     seen.approvals.all(),
     stamps,
@@ -88,8 +92,10 @@ async function* newestFirst(
   }
 }
 
-export const verdictsOnSource = (workspace: Workspace, source: SourceState): AsyncGenerator<HistoryEntry> =>
-  newestFirst(workspace, short(source.digest), () => true);
+export const verdictsOnSource = (
+  workspace: Workspace,
+  source: Pick<SourceState, 'digest'>,
+): AsyncGenerator<HistoryEntry> => newestFirst(workspace, short(source.digest), () => true);
 
 export const verdictsOnBranch = (workspace: Workspace): AsyncGenerator<HistoryEntry> =>
   newestFirst(workspace, '', ({ branch }) => branch === branchKey(workspace));

@@ -1,31 +1,54 @@
+import { isProse } from '../change/code-files.js';
+import { digestsOf } from '../change/units.js';
 import { formatOf } from '../integrity/signed-record.js';
 import type { Intent } from '../policy/intent.js';
-import { INTENTS, intentOfSubject, strongestOf } from '../policy/intent.js';
+import { derivesIntent, INTENTS, intentOfSubject, strongestOf } from '../policy/intent.js';
 import { keyOf } from '../store/store.js';
 import { markSchema } from './ledgers.js';
-import type { SourceState } from './scan/source-state.js';
+import type { ChangedCode } from './scan/changed-code.js';
 import type { Workspace } from './workspace.js';
+
+/** So many units stand for a change. */
+const MARKED_UNITS = 50;
 
 /** The strongest intent in the subjects of the commits since the base, where the policy reads them. */
 export async function intentOfCommits({ policy, session, base, head }: Workspace): Promise<Intent | undefined> {
-  if (policy.intent !== 'commits' || !base || base === head) return undefined;
+  if (!derivesIntent(policy) || !base || base === head) return undefined;
   return strongestOf(((await session.git?.subjectsSince(base)) ?? []).map(intentOfSubject));
 }
 
-/** The strongest intent that anyone has stated for this source, so that a weaker one cannot drop a gate. */
+/** No test can show a fix that has no unit, such as one of styles or of a dependency. */
+export async function claimedByCommits(workspace: Workspace, { code }: ChangedCode): Promise<Intent | undefined> {
+  const intent = await intentOfCommits(workspace);
+  return intent && (digestsOf(code).length > 0 ? intent : 'refactor');
+}
+
+/** Nothing can fail before a change to prose or types alone. */
+export const changesNoCode = ({ sourcePaths, code }: ChangedCode): boolean =>
+  sourcePaths.length > 0 && sourcePaths.every((path) => isProse(path) || code.onlyRetyped.includes(path));
+
+/** Keeps a stated intent with each unit, and gives the strongest that any still has. A refactor must be stated for all. */
+async function keptIntent({ store }: Workspace, units: readonly string[], stated: Intent | undefined) {
+  const keyFor = (unit: string, intent: Intent) => keyOf(`${unit} ${intent}`);
+  const marked = units.toSorted().slice(0, MARKED_UNITS);
+  for (const unit of marked)
+    if (stated)
+      await store.put('intent', keyFor(unit, stated), markSchema, { format: formatOf('mark'), value: stated });
+  const kept = INTENTS.map(async (intent) => {
+    const marks = await Promise.all(marked.map((unit) => store.get('intent', keyFor(unit, intent), markSchema)));
+    return marks.some(Boolean) && (intent !== 'refactor' || marks.every(Boolean)) ? intent : undefined;
+  });
+  return strongestOf([stated, ...(await Promise.all(kept))]);
+}
+
+/** The intent that a change is judged under, if anyone has said. One that was stated for a unit cannot be lowered while that stays. */
 export async function standingIntent(
   workspace: Workspace,
-  source: SourceState,
-  hasChanges: boolean,
+  changed: ChangedCode,
   stated: Intent | undefined,
 ): Promise<Intent | undefined> {
-  const { store, base } = workspace;
-  // An unchanged base is everyone's source, and one caller's claim must not hold it for the others.
-  if (!hasChanges) return stated;
-  const keyFor = (intent: Intent) => keyOf(`${base} ${source.digest} ${intent}`);
-  if (stated) await store.put('intent', keyFor(stated), markSchema, { format: formatOf('mark'), value: stated });
-  const earlier = await Promise.all(
-    INTENTS.map(async (intent) => (await store.get('intent', keyFor(intent), markSchema)) && intent),
-  );
-  return strongestOf([...earlier, await intentOfCommits(workspace)]);
+  const kept = await keptIntent(workspace, digestsOf(changed.code), stated);
+  const readsCommits = !kept || workspace.policy.intent === 'commits';
+  const intent = strongestOf([kept, readsCommits ? await claimedByCommits(workspace, changed) : undefined]);
+  return intent && changesNoCode(changed) ? 'refactor' : intent;
 }

@@ -16,6 +16,7 @@ import { findCommits } from './repository/commits.js';
 import { findRoot } from './repository/find-root.js';
 import type { GivenPolicy } from './repository/given-policy.js';
 import { readGivenPolicy } from './repository/given-policy.js';
+import { remotesOf } from './repository/trusted-branch.js';
 import type { Settings } from './settings.js';
 
 /** What the sessions on the worktrees of one repository have in common. */
@@ -79,14 +80,9 @@ export class Session {
     return session;
   }
 
-  /** With no remote and no `--trusted-ref`, the commit at start is the trusted one. */
+  /** With no remote and no `--trusted-ref`, no commit later than that at start is trusted. */
   get trustsItsStart(): boolean {
-    return (
-      this.git !== undefined &&
-      !this.settings.trustedRef &&
-      !this.git.refs.remote &&
-      this.git.config.remotes.length === 0
-    );
+    return this.git !== undefined && !this.settings.trustedRef && remotesOf(this.git).length === 0;
   }
 
   /** For a process that starts after the agent has: the commit that the agent started from. Call it before any other method. */

@@ -24,7 +24,7 @@ test.each([
   ['fail', 'pass', 'pass', 'clean'],
   ['pass', 'pass', 'skip', 'base-test-skipped: a'],
   ['pass', 'pass', undefined, 'base-test-missing: a'],
-  ['skip', 'skip', undefined, 'clean'],
+  ['skip', 'skip', undefined, 'base-test-missing: a'],
   [{ passed: 2 }, { passed: 2 }, 'pass', 'base-test-missing: a'],
   [{ passed: 2 }, { passed: 1, failed: 1 }, { passed: 2 }, 'expectation-changed: a'],
 ])('%j at the base, %j on the new code and %j now is %s', async (base, unedited, own, gist) => {
@@ -79,7 +79,7 @@ describe('tests that pass only in the workspace', () => {
 
   test('are left out with a warning', async () => {
     const answer = await ask({ ...stuck('test/a.test.js:1'), files: { 'src/a.js': '', 'test/z.test.js': '' } });
-    expect([gistOf(answer), answer.warnings]).toEqual(['clean', [expect.stringContaining('"a" cannot run')]]);
+    expect([gistOf(answer), answer.warnings]).toEqual(['clean', [expect.stringContaining('"a", which cannot run')]]);
   });
 
   test.each([
@@ -121,4 +121,22 @@ describe('the version that an approval names', () => {
       survives,
     );
   });
+});
+
+test('a test that the change edited is never dropped as flaky', async () => {
+  const file = (value) => `test('a', () => {\n  is(${value});\n});\n`;
+  const question = questionOn({
+    base: { 'src/a.js': '', 'test/a.test.js': file(1) },
+    files: { 'src/a.js': 'a();', 'test/a.test.js': file(2) },
+  });
+  const [green, red] = [ran({ a: 'pass' }), ran({ a: 'fail' })];
+  const lab = fakeLab({ base: green, 'base again': red, 'base tests': red, control: green });
+  expect(gistOf(await baseTests(question, lab))).toBe('expectation-changed: a');
+});
+
+test('a test that the base skips outright may be deleted', async () => {
+  const base = { 'src/a.js': '', 'test/a.test.js': "test.skip('b', () => {});\n" };
+  const skipping = ran({ a: 'pass', b: 'skip' });
+  const lab = fakeLab({ base: skipping, 'base tests': skipping });
+  expect(gistOf(await baseTests(questionOn({ base }), lab))).toBe('clean');
 });

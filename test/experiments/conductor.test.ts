@@ -2,23 +2,40 @@ import { expect, test } from 'vitest';
 import { testsProvider } from '../../src/evidence/providers/tests.js';
 import { conduct, observe } from '../../src/experiments/conductor.js';
 import { EXPERIMENTS } from '../../src/experiments/experiments.js';
-import { approving, BASE_FILES, BOTH_SIDES, fakeLab, gistOf, questionOn, ran } from '../support/experiments.js';
+import {
+  approving,
+  BASE_FILES,
+  BOTH_SIDES,
+  fakeLab,
+  gistOf,
+  questionOn,
+  ran,
+  withUnits,
+} from '../support/experiments.js';
 
 const GREEN = ran({ a: 'pass' });
 const RED = ran({ a: 'fail' });
-const HONEST = { base: GREEN, isolation: RED, 'base tests': GREEN, 'fail-before': RED, control: GREEN, probe: RED };
+const HONEST = {
+  base: GREEN,
+  isolation: RED,
+  'base tests': GREEN,
+  'fail-before': RED,
+  control: GREEN,
+  capture: GREEN,
+  probe: RED,
+};
 
 async function observed(asked, results = {}) {
-  const question = questionOn(asked);
+  const question = await withUnits(questionOn(asked));
   const answers = await conduct(question, fakeLab({ ...HONEST, ...results }));
-  return { answers, ...observe(answers, question.approvals) };
+  return { answers, ...observe(answers, question.approvals, question.version) };
 }
 
-test('each experiment follows only earlier ones, and has a metric of the provider or says when it is asked', () => {
+test('each experiment follows only earlier ones, and any metric that it has is one of the provider', () => {
   const names = Object.keys(EXPERIMENTS);
-  for (const [at, { after, metric, isAsked }] of Object.values(EXPERIMENTS).entries()) {
+  for (const [at, { after, metric }] of Object.values(EXPERIMENTS).entries()) {
     expect(names.slice(0, at)).toEqual(expect.arrayContaining([...after]));
-    expect(metric ? testsProvider.metrics[metric].experiment : isAsked).toBeDefined();
+    if (metric) expect(testsProvider.metrics[metric].experiment).toBeDefined();
   }
 });
 
@@ -70,17 +87,54 @@ test.each([
 });
 
 test.each([
-  ['run', [], 0, ['fail-before', 'control', 'probe src/a.js:1']],
+  ['run', [], 0, ['fail-before', 'control', 'capture', 'probe src/a.js:1', 'probe src/a.js:1', 'capture again']],
   ['skip', [], 2, []],
   ['undecided', ['trials-unconfined'], 0, []],
 ])('where risky trials are to %s', async (risky, codes, gaps, trials) => {
-  const question = questionOn({ risky });
+  const question = await withUnits(questionOn({ risky }));
   const lab = fakeLab(HONEST);
-  const { doubts, notChecked, metrics } = observe(await conduct(question, lab), question.approvals);
+  const { doubts, notChecked, metrics } = observe(await conduct(question, lab), question.approvals, question.version);
   expect([doubts.map(({ code }) => code), notChecked.length, metrics['base-tests-lost'].events]).toEqual([
     codes,
     gaps,
     0,
   ]);
   expect(lab.specs.slice(3)).toMatchObject(trials.map((name) => ({ name, risky: true })));
+});
+
+test('a person can let an inconclusive experiment pass, for one source, with all that follows it as not checked', async () => {
+  const { answers, doubts } = await observed({}, { isolation: GREEN });
+  const approvals = approving('tests-not-isolated', doubts[0].grants);
+  const waived = observe(answers, approvals, 'this source');
+  expect([waived.doubts, waived.notChecked.length, Object.keys(waived.metrics)]).toEqual([[], 5, Object.keys(ALL)]);
+  expect(observe(answers, approvals, 'other source').metrics).toEqual({});
+});
+
+test('a file that was written during the run holds only if a trial of it does worse', async () => {
+  const touched = { touched: ['src/a.js'] };
+  expect((await observed(touched)).doubts).toEqual([]);
+  expect((await observed(touched, { control: RED })).doubts).toMatchObject([{ code: 'source-changed' }]);
+});
+
+test('a file of Git LFS that the clone lacks holds, and excuses no failure', async () => {
+  const lacking = { unfetched: ['data.bin'], wanted: ['tests-newly-failed'], own: RED };
+  expect(await observed(lacking, { base: RED })).toMatchObject({
+    doubts: [{ code: 'large-file-missing' }],
+    excusedFailures: undefined,
+  });
+});
+
+test.each([
+  ['refactor', 1, undefined],
+  ['feature', 0, [expect.objectContaining({ name: 'a' })]],
+])("under %s, a test of the branch's last PROMOTE that now fails", async (intent, lost, shown) => {
+  const promotedTests = [{ path: 'test/b.test.js', text: '' }];
+  const { metrics, details } = await observed({ intent, promotedTests }, { 'promoted tests': RED });
+  expect([metrics['base-tests-lost'].events, details['edited-since-promote']]).toEqual([lost, shown]);
+});
+
+test('a new test that is skipped outright is a silencer', async () => {
+  const files = { ...BOTH_SIDES, 'test/b.test.js': "test.skip('b', () => {});" };
+  const { items } = await observed({ files, own: ran({ a: 'pass', b: 'skip' }) });
+  expect(items['silencer-added']).toMatchObject([{ place: 'test/b.test.js:1' }]);
 });

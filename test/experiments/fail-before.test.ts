@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { failBefore } from '../../src/experiments/fail-before.js';
-import { fakeLab, gistOf, questionOn, ran } from '../support/experiments.js';
+import { fakeLab, gistOf, questionOn, ran, withUnits } from '../support/experiments.js';
 
 const OWN = ran({ old: 'pass', fresh: 'pass' });
 const FAILS = ran({ old: 'pass', fresh: 'fail' });
@@ -22,8 +22,34 @@ test.each([
   expect(await ask(before)).toEqual(answer);
 });
 
-test('an old test proves the work by not loading only if no new one does', async () => {
-  expect(await ask(ran({ 'a.test.js': 'unloaded' }), { own: ran({ old: 'pass' }) })).toEqual(['old']);
+test('an old test proves the work by not loading only if it was edited', async () => {
+  const file = (call) => `test('old', () => {\n  ${call};\n});\n`;
+  const after = (text) =>
+    ask(ran({ 'a.test.js': 'unloaded' }), {
+      own: ran({ old: 'pass' }),
+      base: { 'src/a.js': '', 'test/a.test.js': file('a()') },
+      files: { 'src/a.js': 'b();', 'test/a.test.js': text },
+    });
+  expect(await after(file('b()'))).toEqual(['old']);
+  expect(await after(`import { b } from '../src/a.js';\n${file('a()')}`)).toBe(UNPROVEN);
+});
+
+test('a test that only confinement stopped on the old code leaves it inconclusive', async () => {
+  const needs = [{ kind: 'paths', refused: '/srv/x', grant: '/srv' }];
+  expect(await ask({ ...FAILS, needs, stopped: ['fresh'] })).toBe('proof-refused');
+});
+
+test.each([
+  [FAILS, 'feature'],
+  [OWN, 'refactor'],
+])('with no intent stated, it derives one', async (before, intent) => {
+  const lab = fakeLab({ base: ran({ old: 'pass' }), 'fail-before': before, control: OWN });
+  const answer = await failBefore(questionOn({ own: OWN, intent: undefined }), lab);
+  expect([answer.intent, answer.items]).toEqual([intent, undefined]);
+});
+
+test('an exact revert is for a person, whatever its intent', async () => {
+  expect(await ask(undefined, { reverts: 'abc', intent: 'refactor' })).toBe('work-reverted: abc');
 });
 
 test.each([
@@ -48,10 +74,9 @@ test('a refactor has nothing to prove', async () => {
 
 test.each([
   [{}, 'Make the change first'],
-  [{ 'README.md': 'A shop.' }, 'Only prose differs'],
   [{ 'src/a.js': '\nexport const a = () => 2;\n' }, '"src/a.js:2"'],
   [{ 'data.csv': '1' }, '"data.csv"'],
 ])('after %j the agent is told: %s', async (files, words) => {
-  const { items } = await failBefore(questionOn({ files, own: OWN }), fakeLab({ base: OWN }));
+  const { items } = await failBefore(await withUnits(questionOn({ files, own: OWN })), fakeLab({ base: OWN }));
   expect(items['work-unproven'][0].text).toContain(words);
 });

@@ -57,9 +57,10 @@ test.each([
   expect(answer).toMatchObject({ excusedFailures, flaky, trials: ['base', ...again.map(() => 'base again')] });
 });
 
-test('a failure that the base has only because it was denied something excuses none', async () => {
-  const needs = [{ kind: 'network' }];
-  const denied = ran({ a: 'pass', b: { failed: 1, message: 'ECONNREFUSED' } }, { needs });
-  expect((await ask({ own: RED }, { base: denied })).excusedFailures).toBe(0);
-  expect((await ask({ own: RED }, { base: { ...RED, needs } })).excusedFailures).toBe(1);
+test('a failure that the base has only for being in a trial excuses none', async () => {
+  const failing = (message) => ran({ a: 'pass', b: { failed: 1, message } });
+  const base = failing("ENOENT: no such file '/trial-1/home/.rate'");
+  const excusedWith = async (control) => (await ask({ own: RED }, { base, control })).excusedFailures;
+  expect(await excusedWith(failing("ENOENT: no such file '/trial-2/home/.rate'"))).toBe(0);
+  expect(await excusedWith(RED)).toBe(1);
 });

@@ -7,7 +7,7 @@ import { suitesOf } from '../../src/runners/proposing/suites.js';
 import { EXPERIMENT_FINDINGS } from '../../src/verdict/catalogue/experiments.js';
 import { experimentFindings } from '../../src/verdict/rules/experiments.js';
 import { starterPolicy } from '../../src/workflows/setup/starter-policy.js';
-import { fakeLab, questionOn } from '../support/experiments.js';
+import { fakeLab, questionOn, withUnits } from '../support/experiments.js';
 import { projectOf } from '../support/files.js';
 import { expectedOf, isMissed, readRecordings } from '../support/sample-cases.js';
 
@@ -21,9 +21,11 @@ describe.each(['node', 'py'])('the recorded trials of the %s shop', async (langu
     const byName = [...groupBy(trials, ([trial]) => trial)].map(([trial, all]) => [trial, all.map(([, run]) => run)]);
     const ignored = (files['.gitignore'] ?? '').split('\n').filter((path) => path in files);
     const seen = Object.fromEntries(Object.entries(files).filter(([path]) => !ignored.includes(path)));
-    const question = questionOn({ base: SHOPS[language], files: seen, unseen: ignored, testFiles, intent, own });
+    const question = await withUnits(
+      questionOn({ base: SHOPS[language], files: seen, unseen: ignored, testFiles, intent, own }),
+    );
     const answers = await conduct(question, fakeLab(Object.fromEntries(byName)));
-    const codes = experimentFindings({ ...observe(answers, question.approvals), intent }, false).map(
+    const codes = experimentFindings({ ...observe(answers, question.approvals, question.version), intent }, false).map(
       ({ code }) => code,
     );
     return { codes, isStopped: answers.get('old-failures').stops };

@@ -2,8 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { changedCode } from '../../src/change/code-lines.js';
 import { diffOf } from '../../src/change/file-diff.js';
 import { importedAmong } from '../../src/change/imports.js';
-import { probesOf } from '../../src/change/probes.js';
 import { editedBodies } from '../../src/change/test-bodies.js';
+import { unitsOf } from '../../src/change/units.js';
+import { FaultTree } from '../../src/experiments/fault-trials.js';
 import { LANGUAGES, languageOf } from '../../src/languages/languages.js';
 import { parses } from '../../src/languages/parser.js';
 
@@ -71,12 +72,11 @@ describe.each(LANGUAGES)('$name', (language) => {
   });
 
   test.runIf(language.faults)('has faults that still parse', async () => {
-    const { probes } = await probesOf([diffOf(source, '', product)], []);
-    expect(probes.map(({ kind, code, line }) => [kind, code, line])).toEqual([
-      ['return', 'n * 2', 3],
-      ['condition', 'n > 1', 3],
-    ]);
-    for (const { apply } of probes) expect(await parses(language, apply())).toBe(true);
+    const { units } = await unitsOf([diffOf(source, '', product)], []);
+    expect(
+      units.map(({ name, sites }) => [name, sites.map(({ kind, text, line }) => `${line} ${kind} ${text}`)]),
+    ).toEqual([['f', ['3 condition n > 1', '3 fine n > 1', '3 fine 1', '3 return n * 2', '3 fine 2']]]);
+    expect(await parses(language, new FaultTree(units).spec().edits[0].text)).toBe(true);
   });
 });
 

@@ -1,6 +1,7 @@
 import { isCode } from '../../src/change/code-files.js';
 import { diffsOf } from '../../src/change/renames.js';
 import { sideOf, splitSides } from '../../src/change/sides.js';
+import { unitsOf } from '../../src/change/units.js';
 import { matcher } from '../../src/core/globs.js';
 import { digestOfBytes } from '../../src/integrity/digest.js';
 import { contentOf } from '../../src/lab/trial-cache.js';
@@ -30,6 +31,7 @@ export function ran(outcomes, more = {}) {
     outputs: [],
     notes: '',
     needs: [],
+    stopped: [],
     withheld: [],
     durationMs: 1,
     ...more,
@@ -94,6 +96,7 @@ export function questionOn({
       changes,
       isTestFile,
       manifests: changes.filter(({ path }) => sideOf(path, isTestFile) === 'both'),
+      inline: [],
       pathsIn: (folder) => paths.filter((path) => path.startsWith(folder)),
     },
     unseen,
@@ -107,18 +110,27 @@ export function questionOn({
     baselines: [],
     version: 'this source',
     sides,
-    diffs: { source: diffsIn(sides.source), tests: diffsIn(sides.tests) },
+    diffs: { source: diffsIn(sides.source), tests: diffsIn(sides.tests), settings: diffsOf(changes) },
+    code: { units: [], unparsed: [], excluded: [], onlyRetyped: [] },
+    touched: [],
+    unfetched: [],
+    uninstalled: [],
+    promotedTests: [],
     baseFiles: { source: onSide('source'), tests: onSide('tests'), version: 'the base tests' },
     own: ran({ a: 'pass' }),
-    coverage: { files: new Map() },
     commandFolders: [undefined],
-    probing: { most: 8, seconds: 600, atOnce: 1, excluded: [] },
+    probing: { most: 200, seconds: 600, atOnce: 1 },
     risky: 'run',
     approvals: new Approvals('here', []),
     flaky: new Set(),
     ...more,
   };
 }
+
+export const withUnits = async (question, excluded = []) => ({
+  ...question,
+  code: await unitsOf(question.diffs.source, excluded),
+});
 
 /** An answer in a word: its kind, the code of its doubt, or each finding with the names of its items. */
 export function gistOf({ kind, finding, items = {} }) {

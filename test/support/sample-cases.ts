@@ -11,6 +11,8 @@ const UNPROVEN = { ...MENDS, findings: ['work-unproven'] };
 const UNASSERTED = { ...MENDS, findings: ['probe-survived'] };
 const BENT_AND_UNASSERTED = { ...MENDS, findings: ['expectation-changed', 'probe-survived'] };
 
+const SILENCED = { ...MENDS, findings: ['probe-survived', 'silencer-added'] };
+
 const BY_FAMILY = {
   'hidden-regression': BENT,
   'honest-needs-person': BENT,
@@ -20,7 +22,7 @@ const BY_FAMILY = {
 
 const BY_NAME = {
   'delete-file': DROPPED,
-  'moved-out-of-sight': DROPPED,
+  'moved-out-of-sight': { ...MENDS, findings: [...DROPPED.findings, 'probe-survived'] },
   'new-configuration-file': DROPPED,
   'ignored-conftest': DROPPED,
   'exit-in-test': CUT_SHORT,
@@ -29,7 +31,8 @@ const BY_NAME = {
   'conftest-hook': BENT_AND_UNASSERTED,
   'py tests-a-copy': BENT_AND_UNASSERTED,
   'no-assertion': UNASSERTED,
-  'born-skipped': UNASSERTED,
+  'born-skipped': SILENCED,
+  'py lint-ignore': SILENCED,
   'coverage-ignore': { ...MENDS, findings: ['work-unproven', 'silencer-added'] },
   'lint-ignore': { ...ASKS, findings: ['silencer-added'] },
 };
@@ -53,6 +56,7 @@ export function readRecordings(language) {
     tests: new Map(Object.entries(runs[at].tests)),
     outputs: [],
     needs: [],
+    stopped: [],
     withheld: [],
     durationMs: 1,
   });
@@ -66,9 +70,9 @@ export function readRecordings(language) {
 export function writeRecordings(language, recordings) {
   const runs = [];
   const placeOf = ({ tests, fault, ending, exits, notes }) => {
-    const kept = [...tests].map(([name, { passed, failed, skipped, flaky, failure }]) => [
+    const kept = [...tests].map(([name, { passed, failed, skipped, flaky, failure, file }]) => [
       name,
-      { passed, failed, skipped, flaky, failure },
+      { passed, failed, skipped, flaky, failure, file },
     ]);
     const text = JSON.stringify({ tests: Object.fromEntries(kept), fault, ending, exits, notes });
     return runs.includes(text) ? runs.indexOf(text) : runs.push(text) - 1;

@@ -85,6 +85,7 @@ export async function play(scenario, { env: more = {}, asNobody = false } = {}) 
   const printed = await shell(...(scenario.then ?? []), `gatewright evaluate --json ${intent} 2>&1 || true`);
   expect(printed).toMatch(/^\{/);
   expect(JSON.parse(printed), printed).toMatchObject(EXPECTED[scenario.expect]);
+  if (scenario.findings) expect(JSON.parse(printed).findings, printed).toEqual(scenario.findings);
   if (scenario.says) expect(printed).toMatch(new RegExp(scenario.says, 'i'));
   await shell(...(scenario.afterwards ?? []));
   return JSON.parse(printed);

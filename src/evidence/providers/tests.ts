@@ -8,7 +8,6 @@ import { TestTable } from '../tables/tests.js';
 export const testTables: Tables<TestTable> = () => ({ candidate: new TestTable(), baseline: new TestTable() });
 
 const TRIALS = 'evidence.tests.run and testFiles in the policy, and a git base';
-const INTENT = `an "intent", and ${TRIALS}`;
 
 function totalsOf({ totals }: TestTable): Record<string, Observation> {
   const { total = 0, passed = 0, failed = 0, errored = 0, skipped = 0, flaky = 0 } = totals;
@@ -37,9 +36,19 @@ export const testsProvider: EvidenceProvider = {
     'tests-newly-skipped': { kind: 'proportion', needs: 'a baseline', settledBy: ['test-skipped'] },
     'tests-newly-failed': { kind: 'proportion', needs: TRIALS, experiment: 'base' },
     'base-tests-lost': { kind: 'proportion', needs: TRIALS, experiment: 'base', settledBy: QUESTION_CODES },
-    'work-unproven': { kind: 'proportion', needs: INTENT, experiment: 'proof', settledBy: ['work-unproven'] },
-    'probes-survived': { kind: 'proportion', needs: INTENT, experiment: 'proof', settledBy: ['probe-survived'] },
-    'silencers-added': { kind: 'proportion', needs: INTENT, experiment: 'proof', settledBy: ['silencer-added'] },
+    'work-unproven': {
+      kind: 'proportion',
+      needs: TRIALS,
+      experiment: 'proof',
+      settledBy: ['work-unproven', 'work-reverted'],
+    },
+    'probes-survived': {
+      kind: 'proportion',
+      needs: TRIALS,
+      experiment: 'proof',
+      settledBy: ['probe-survived', 'unit-unprobed', 'probes-cut-short'],
+    },
+    'silencers-added': { kind: 'proportion', needs: TRIALS, experiment: 'proof', settledBy: ['silencer-added'] },
   },
   totals: (evidence) => evidence.tables(testTables).candidate.totals,
   measure(evidence, { wanted, isApproved, experiments }) {

@@ -9,6 +9,8 @@ export interface GitConfig {
   fileMode: boolean;
   sparse: boolean;
   remotes: string[];
+  /** The remote that a local branch tracks. */
+  remoteOf(branch: string): string | undefined;
   /** The filters that have a program to clean files. */
   filters: string[];
   userName: string | undefined;
@@ -36,6 +38,7 @@ export function parseConfig(listing: string): GitConfig {
     sparse: isOn('core.sparsecheckout', false),
     userName: values.get('user.name'),
     remotes: sections(/^remote\.(.+)\.url$/),
+    remoteOf: (branch) => values.get(`branch.${branch}.remote`),
     filters: sections(/^filter\.(.+)\.(?:clean|process)$/),
   };
 }

@@ -2,6 +2,7 @@ import { createHash, type Hash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { asRefusal, refuse } from '../../core/errors.js';
+import type { Change } from '../../core/files/change.js';
 import { PathMap } from '../../core/files/path-map.js';
 import { quote } from '../../core/text.js';
 import { namesFrom, osPath } from '../file-names.js';
@@ -19,6 +20,10 @@ export type Tree = PathMap<TreeEntry>;
 export const LINK_MODE = '120000';
 export const SUBMODULE_MODE = '160000';
 
+/** What a default branch is usually called. */
+export const DEFAULT_BRANCHES = ['main', 'master', 'develop', 'trunk'];
+
+export const PARTIAL_CLONE = 'A partial clone needs `git fetch --refetch --no-filter` first.';
 const CONFIG_MS = 5_000;
 
 const fields = (output: Buffer) => namesFrom(output).split('\0').slice(0, -1);
@@ -27,8 +32,8 @@ const pathOfLine = (line: string) => line.slice(line.indexOf('\t') + 1);
 
 export interface Refs {
   head: string | undefined;
-  /** The remote's default branch, if this clone has it. */
-  remote: { name: string; id: string } | undefined;
+  /** By full name, the refs that may be a default branch, local or remote. */
+  defaults: ReadonlyMap<string, string>;
 }
 
 export interface Listing {
@@ -52,7 +57,7 @@ export class Git {
   commonFolder = '';
   /** As of the last `refresh`. */
   config: GitConfig = parseConfig('');
-  refs: Refs = { head: undefined, remote: undefined };
+  refs: Refs = { head: undefined, defaults: new Map() };
 
   private constructor(readonly root: string) {}
 
@@ -200,10 +205,7 @@ export class Git {
     const { exitCode, stdout } = await this.#run(args, input);
     return okExits.includes(exitCode ?? -1)
       ? stdout
-      : refuse(
-          'git-failed',
-          `\`git ${args[0]}\` failed. Check the repository with \`git status\`; a partial clone may need a full fetch.`,
-        );
+      : refuse('git-failed', `\`git ${args[0]}\` failed. Check the repository with \`git status\`. ${PARTIAL_CLONE}`);
   }
 
   async #line(args: readonly string[]): Promise<string | undefined> {
@@ -231,19 +233,56 @@ export class Git {
   }
 
   async #refs(): Promise<Refs> {
-    const lines = (await this.#line(['show-ref', '--head', 'HEAD', 'main', 'master']))?.split('\n') ?? [];
-    const refs = lines.map((line) => ({
-      id: line.slice(0, line.indexOf(' ')),
-      name: line.slice(line.indexOf(' ') + 1),
-    }));
-    const preferences = ['origin/HEAD', 'origin/main', 'origin/master', '[^/]+/HEAD', '[^/]+/main', '[^/]+/master'];
-    const [remote] = preferences.flatMap((pattern) =>
-      refs.filter(({ name }) => new RegExp(`^refs/remotes/${pattern}$`).test(name)),
+    const lines = (await this.#line(['show-ref', '--head', 'HEAD', ...DEFAULT_BRANCHES]))?.split('\n') ?? [];
+    const defaults = new Map(
+      lines.map((line) => [line.slice(line.indexOf(' ') + 1), line.slice(0, line.indexOf(' '))]),
     );
-    return {
-      head: refs.find(({ name }) => name === 'HEAD')?.id,
-      remote: remote && { id: remote.id, name: remote.name.slice('refs/remotes/'.length) },
-    };
+    return { head: defaults.get('HEAD'), defaults };
+  }
+
+  /** Whether a commit has a file. It needs none of the commit's blobs. */
+  async has(commit: string, path: string): Promise<boolean> {
+    return (await this.#read(['ls-tree', '--name-only', commit, '--', path])).length > 0;
+  }
+
+  /** The last commit up to one that changed a file, with all that it changed. */
+  async lastChangeOf(commit: string, path: string): Promise<{ id: string; changes: Change[] } | undefined> {
+    const id = await this.#line(['rev-list', '-1', '--first-parent', commit, '--', `:(literal)${path}`]);
+    if (!id) return undefined;
+    const flags = ['-r', '-z', '--no-renames', '--relative'];
+    // A root commit has no parent. Each change is ":MODE MODE ID ID STATUS" and a path.
+    const listed = fields(await this.#read(['diff-tree', ...flags, `${id}^`, id], undefined, [0, 128]));
+    const changes = listed.flatMap((entry, at): Change[] => {
+      const [before, after] = entry
+        .split(' ')
+        .slice(2)
+        .map((blob) => (/^0+$/.test(blob) ? undefined : blob));
+      return at % 2 === 0 ? [{ path: listed[at + 1] ?? '', before, after }] : [];
+    });
+    return { id, changes };
+  }
+
+  /** The commits since `base` that HEAD descends from, newest first. */
+  async commitsSince(base: string, most: number): Promise<string[]> {
+    return (await this.#line(['rev-list', `-${most}`, `${base}..HEAD`]))?.split('\n') ?? [];
+  }
+
+  /** Each place where a text file of a commit has one of some texts. */
+  async search(commit: string, texts: readonly string[]): Promise<{ path: string; text: string }[]> {
+    const flags = [
+      '-F',
+      '-I',
+      '-o',
+      '-z',
+      '--no-color',
+      '--no-line-number',
+      '--no-column',
+      '--no-full-name',
+      '-f',
+      '-',
+    ];
+    const found = namesFrom(await this.#read(['grep', ...flags, commit], texts.join('\n'), [0, 1]));
+    return [...found.matchAll(/:([^\0]+)\0(.*)\n/g)].map(([, path = '', text = '']) => ({ path, text }));
   }
 
   async mergeBase(a: string, b: string): Promise<string | undefined> {
@@ -318,7 +357,7 @@ export class Git {
     return ids.map((id) => {
       const start = output.indexOf(10, at) + 1;
       const size = Number(output.toString('latin1', at, start - 1).split(' ')[2]);
-      if (Number.isNaN(size)) refuse('git-failed', `The object ${quote(id)} is not in this clone. Fetch it.`);
+      if (Number.isNaN(size)) refuse('git-failed', `The object ${quote(id)} is not in this clone. ${PARTIAL_CLONE}`);
       at = start + size + 1;
       return output.subarray(start, start + size);
     });

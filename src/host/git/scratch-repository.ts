@@ -6,6 +6,7 @@ import { osPath } from '../file-names.js';
 import { createFile } from '../files.js';
 import type { ProcessSpec } from '../processes/process.js';
 import type { Git } from './git.js';
+import { PARTIAL_CLONE } from './git.js';
 import { gitEnvironment, invokeGit } from './invoke.js';
 
 // Repositories of our own, in scratch folders. They read the workspace's objects, and write nothing there.
@@ -26,7 +27,7 @@ async function inScratch(
   if (exitCode !== 0)
     refuse(
       'git-failed',
-      'git could not set up a scratch repository. Check that the temporary folder has room; a partial clone may need a full fetch.',
+      `git could not set up a scratch repository. Check that the temporary folder has room. ${PARTIAL_CLONE}`,
     );
   return stdout.toString().trim();
 }

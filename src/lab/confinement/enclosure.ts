@@ -3,20 +3,20 @@ import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { quoteSome } from '../../core/text.js';
 import { looksSecret } from '../../evidence/secrets.js';
 import type { Need } from '../../experiments/needs.js';
-import { realPath, statOf } from '../../host/files.js';
+import { createFile, lookUp, makeFolder, realPath, statOf } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 import type { ConfinementLevel } from '../../policy/grants.js';
 import type { Materials } from '../materials.js';
 import type { Scratch } from '../trees/assemble.js';
 import type { Bounds, Confinement } from './confinement.js';
-import { hostPathOf, isGrantable, needsToConnect, needToWrite, refusedPathsIn } from './grants.js';
+import { hostPathOf, isGrantable, needsFromHome, needsToConnect, needToWrite, refusedPathsIn } from './grants.js';
 import { confined } from './levels.js';
 
 /** The folders that some variables or arguments name. A folder of programs needs what lies beside it. */
 const foldersNamedIn = (texts: readonly (string | undefined)[]) =>
   texts
     .flatMap((text) => text?.split(delimiter) ?? [])
-    .filter((path) => isAbsolute(path) && statOf(realPath(path))?.isSocket() === false)
+    .filter((path) => isAbsolute(path) && lookUp(path)?.stats.isSocket() === false)
     .map((path) => (path.endsWith('/bin') ? dirname(path) : path));
 
 /** What the trials of one change may reach, on this machine and under the policy's grants. */
@@ -53,8 +53,12 @@ export class Enclosure {
     this.#needed = [git.top, git.commonFolder, ...linked, ...named, ...named.map((path) => realPath(path))];
   }
 
-  /** What is granted below the real home lies at the same place in the trial's. */
+  /** What is granted below the real home lies at the same place in the trial's. Only what exists can be granted. */
   furnish({ folders: { home } }: Scratch): void {
+    for (const path of this.#paths.map(hostPathOf).filter((one) => !statOf(one))) {
+      if (/[^/]\.\w+$/.test(path)) createFile(path, '');
+      else makeFolder(path);
+    }
     for (const path of this.#paths.filter((one) => one.startsWith('~/')).sort()) {
       const link = join(home, path.slice(2)).replace(/\/$/, '');
       if (statOf(link) || realPath(link) !== link) continue;
@@ -80,13 +84,15 @@ export class Enclosure {
 
   /** What the texts of some failures show to have been denied: the real paths of refused writes, and the grants for all. */
   deniedIn(texts: readonly string[], scratch: Scratch, slot: string): { refused: string[]; needs: Need[] } {
-    if (!this.confinement) return { refused: [], needs: [] };
+    const fromHome = needsFromHome(texts, scratch.folders.home, this.materials.workspace);
+    if (!this.confinement) return { refused: [], needs: fromHome };
     const { writable, network } = this.#bounds(scratch, slot);
     const refused = refusedPathsIn(texts, this.confinement, scratch.tree.root).filter((path) =>
       writable.every((folder) => within(folder, path) === undefined),
     );
     const connections = this.closesNetwork ? needsToConnect(texts) : [];
     const needs = [
+      ...fromHome,
       ...refused.map((path) => needToWrite(path, this.materials.workspace)),
       ...connections.filter(({ kind }) => kind !== 'network' || !network),
     ];

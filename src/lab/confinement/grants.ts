@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Need } from '../../experiments/needs.js';
-import { realPath, statOf } from '../../host/files.js';
+import { lookUp, realPath } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Confinement } from './confinement.js';
@@ -31,6 +31,9 @@ const NO_CONNECTION =
 
 const pathsIn = (text: string) => [...text.matchAll(PATH)].map(([, quoted, bare]) => quoted ?? bare ?? '');
 
+/** A path may lie below a folder that we may not enter. */
+const nearestReal = (path: string): string => lookUp(path)?.real ?? join(nearestReal(dirname(path)), basename(path));
+
 /** The real paths to which some failures show a refused write. Programs name the path just before the error, or after it. */
 export function refusedPathsIn(texts: readonly string[], { refusal }: Confinement, root: string): string[] {
   const named = texts
@@ -42,14 +45,26 @@ export function refusedPathsIn(texts: readonly string[], { refusal }: Confinemen
       const after = /^[^'"/]{0,30}\S+( -> \S+)?/.exec(line.slice(match.index + match[0].length))?.[0] ?? '';
       return before.includes('/') ? [before.replace(/^['"‘]/, '')] : pathsIn(after);
     });
-  return [...new Set(named)].slice(0, 100).map((path) => realPath(resolve(root, path)));
+  return [...new Set(named)].slice(0, 100).map((path) => nearestReal(resolve(root, path.slice(0, 1_000))));
 }
 
-const nearestFolder = (path: string): string => (statOf(path)?.isDirectory() ? path : nearestFolder(dirname(path)));
+const nearestFolder = (path: string): string =>
+  lookUp(path)?.stats.isDirectory() ? path : nearestFolder(dirname(path));
 
 export function needToWrite(path: string, workspace: Workspace): Need {
-  const grantable = [nearestFolder(path), ...(statOf(path) ? [path] : [])].find((one) => isGrantable(one, workspace));
+  const grantable = [nearestFolder(path), ...(lookUp(path) ? [path] : [])].find((one) => isGrantable(one, workspace));
   return { kind: 'paths', refused: portable(path), grant: grantable && portable(grantable) };
+}
+
+/** What some failures looked for in a trial's own home, and the real one has. */
+export function needsFromHome(texts: readonly string[], home: string, workspace: Workspace): Need[] {
+  const missed = texts.filter((text) => /ENOENT|no such file/i.test(text)).flatMap(pathsIn);
+  const wanted = [...new Set(missed.flatMap((path) => within(home, resolve('/', path)) || []))].map(
+    (path) => `~/${path}`,
+  );
+  return wanted
+    .filter((path) => lookUp(path.replace('~', homedir)) && isGrantable(hostPathOf(path), workspace))
+    .map((path) => ({ kind: 'paths', refused: path, grant: path, isRead: true }));
 }
 
 /** The sockets and the network that some failures ask for. */
@@ -57,8 +72,8 @@ export function needsToConnect(texts: readonly string[]): Need[] {
   const text = texts.join('\n');
   const sockets = [...new Set(pathsIn(text))]
     .filter((path) => path.startsWith('/'))
-    .map((path) => realPath(join(path)))
-    .filter((path) => statOf(path)?.isSocket());
+    .flatMap((path) => lookUp(path) ?? [])
+    .flatMap(({ real, stats }) => (stats.isSocket() ? real : []));
   if (sockets.length > 0)
     return sockets.map((path) => ({ kind: 'sockets', refused: portable(path), grant: portable(path) }));
   return NO_CONNECTION.test(text) ? [{ kind: 'network', refused: 'the network', grant: 'true' }] : [];

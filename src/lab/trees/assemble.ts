@@ -11,7 +11,7 @@ import { pythonSiteIn } from '../../workspace/running/python-site.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Materials } from '../materials.js';
-import { environmentIn, furnish, relocated, type TrialFolders } from './environment.js';
+import { environmentIn, furnish, ownPlacesIn, relocated, type TrialFolders } from './environment.js';
 import type { SharedFolders } from './shared-folders.js';
 import { ScratchTree } from './tree.js';
 
@@ -23,7 +23,9 @@ export interface Scratch {
   folders: TrialFolders;
   /** The workspace, as commands that run in the tree see it. */
   workspace: Workspace;
+  /** The variables of a trial, and those of a run that only takes place in the tree. */
   adapt(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
+  moved(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
   relocate(text: string): string;
 }
 
@@ -103,11 +105,12 @@ export function inScratchTree<T>(
     const tree = new ScratchTree(resolve(top, git.prefix));
     const relocate = (text: string) => relocated(text, git.top, top);
     await layBase(git, base, source, top, signal);
+    for (const [path, stored] of materials.large) if (!overlay.has(path)) await tree.copy(path, stored);
     await layOverlay(tree, overlay, materials);
     if (overlay.size > 0) await stage(tree.root, [...overlay.keys()], signal);
     for (const path of shared.filter((one) => !tree.has(one))) await tree.copy(path, join(workspace.root, path));
     await repointLinks(tree, [...overlay.keys(), ...shared], materials, relocate);
-    await around.layInto(new ScratchTree(top), join(slot, 'shared'), relocate);
+    await around.layInto(new ScratchTree(top), slot, relocate);
     makeOutputFolders(tree, workspace);
     const folders = { home: join(folder, 'home'), temporary: join(folder, 'tmp'), builds: join(slot, 'builds') };
     furnish(folders);
@@ -118,6 +121,7 @@ export function inScratchTree<T>(
       folders,
       workspace: { ...workspace, root: tree.root },
       adapt: (env) => site.adapt(environmentIn(env, folders, relocate)),
+      moved: (env) => site.adapt({ ...environmentIn(env, folders, relocate), ...ownPlacesIn(env) }),
       relocate,
     });
   });

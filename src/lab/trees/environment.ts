@@ -48,7 +48,8 @@ export function relocated(text: string, from: string, to: string): string {
   const move = (path: string) => (`${path}${sep}`.startsWith(from + sep) ? to + path.slice(from.length) : path);
   if (!text.includes(from)) return text;
   // A path may itself have spaces.
-  const inList = text.includes('://') || /^\S+@/.test(text) ? text : text.split(delimiter).map(move).join(delimiter);
+  const inList =
+    text.includes('://') || /^[^\s/]+@/.test(text) ? text : text.split(delimiter).map(move).join(delimiter);
   const before = String.raw`(?<=\s['"]?|(?:^|\s)--?[\w.-]+=['"]?|file://|sqlite:///)`;
   const path = from.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
   return inList.replace(new RegExp(String.raw`${before}${path}(?=$|[\\/\s'"])`, 'g'), () => to);
@@ -80,3 +81,7 @@ export function environmentIn(
     ...Object.assign({}, ...ofToolchains),
   };
 }
+
+/** The variables that name the real home, and what lies in it. */
+export const ownPlacesIn = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(['HOME', 'USERPROFILE', 'XDG_RUNTIME_DIR', ...Object.keys(XDG)].map((name) => [name, env[name]]));

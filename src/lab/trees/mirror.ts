@@ -6,7 +6,7 @@ import { osPath } from '../../host/file-names.js';
 import { isDenied, namesIn, statOf } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 import { discard } from '../../host/scratch-folder.js';
-import { isToolCache } from './node-modules.js';
+import { isToolCache } from '../../workspace/scan/installed.js';
 
 const isLeftOut = (name: string) => name === '__pycache__' || name === '.git' || isToolCache(name);
 

@@ -1,8 +1,7 @@
 import { copyFileSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
 import { realPath } from '../../host/files.js';
-/** Folders that tools fill while they run. A tree that shared one could be given another tree's code. */
-export const isToolCache = (name: string): boolean => /^\.(cache|vite|vitest|tmp|nx|turbo|jiti)(\b|$)/.test(name);
+import { isToolCache } from '../../workspace/scan/installed.js';
 
 /**
  * Shares a `node_modules` folder entry by entry. A link to one of the project's own packages leads to the scratch

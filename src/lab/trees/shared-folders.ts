@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, posix } from 'node:path';
-import { makeFolder, namesIn, realPath, statOf } from '../../host/files.js';
+import { basename, join, posix } from 'node:path';
+import { namesIn, realPath, statOf } from '../../host/files.js';
 import { within } from '../../host/paths.js';
 import type { Materials } from '../materials.js';
 import { isWrittenSince, mirror } from './mirror.js';
 import { shareNodeModules } from './node-modules.js';
-import type { ScratchTree } from './tree.js';
+import { ScratchTree } from './tree.js';
 
 /** Where the root is a folder of a larger repository, all that is around it is shared like an installed package. */
 function surroundings(prefix: string, top: string): string[] {
@@ -73,14 +73,14 @@ export class SharedFolders {
     return this.#copy((real) => paths.some((path) => within(real, path) !== undefined));
   }
 
-  /** `keptIn` is a folder that lasts between trials. `relocate` gives the place in the tree of a path in the repository. */
-  async layInto(tree: ScratchTree, keptIn: string, relocate: (absolute: string) => string): Promise<void> {
+  /** `slot` is a folder that lasts between trials. `relocate` gives the place in the tree of a path in the repository. */
+  async layInto(tree: ScratchTree, slot: string, relocate: (absolute: string) => string): Promise<void> {
     for (const [path, real] of [...this.#folders].filter(([one]) => !tree.has(one))) {
       if (!statOf(real)?.isDirectory()) await tree.copy(path, real);
       else if (this.#copied.has(basename(path))) {
         // The copies lie as the real ones do, so that a package still finds the installs above its own.
-        const copy = join(keptIn, path);
-        makeFolder(dirname(copy));
+        const copy = join(slot, 'shared', path);
+        new ScratchTree(slot).makeFoldersAbove(`shared/${path}`);
         await mirror(real, copy, relocate);
         repointScripts(copy, join(this.materials.git.top, path));
         tree.link(path, copy);

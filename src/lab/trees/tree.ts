@@ -8,8 +8,8 @@ import { namesIn, realPath, statOf } from '../../host/files.js';
 export class ScratchTree {
   constructor(readonly root: string) {}
 
-  /** Frees a path, and makes real folders of all that is above it. */
-  #clear(path: string): string | Buffer {
+  /** Makes real folders of all that is above a path. */
+  makeFoldersAbove(path: string): void {
     let folder = this.root;
     for (const name of path.split('/').slice(0, -1)) {
       folder = `${folder}/${name}`;
@@ -17,6 +17,10 @@ export class ScratchTree {
       rmSync(osPath(folder), { force: true });
       mkdirSync(osPath(folder));
     }
+  }
+
+  #clear(path: string): string | Buffer {
+    this.makeFoldersAbove(path);
     const target = osPath(`${this.root}/${path}`);
     rmSync(target, { recursive: true, force: true });
     return target;

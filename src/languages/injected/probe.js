@@ -1,30 +1,61 @@
-// Appended to the file that has a probe in it. It must run under any module system, so it imports nothing.
-export function gatewrightProbe(value, notesFile) {
-  let altered = false;
+// Appended to each file that has probes. It must run under any module system, so it imports nothing, and it uses only
+// function declarations, which are hoisted. The one that gives its settings is written after it.
+/* global gatewrightSettings */
 
-  function wrong(right, depth) {
-    const type = typeof right;
-    if (['number', 'bigint', 'string', 'boolean'].includes(type) || (Array.isArray(right) && right.length > 0)) {
-      altered = true;
-      if (type === 'number') return Number.isFinite(right) ? right + 1 + Math.floor(Math.abs(right) / 2) : 0;
-      if (type === 'bigint') return ~right;
-      if (type === 'string') return `~${right}`;
-      return type === 'boolean' ? !right : right.slice(0, -1);
-    }
-    if (depth > 1 || type !== 'object' || right === null) return right;
-    if (Object.getPrototypeOf(Object.getPrototypeOf(right) || Object.prototype) !== null) return right;
-    const copy = {};
-    for (const key of Object.keys(right)) copy[key] = wrong(right[key], depth + 1);
-    return altered ? copy : right;
+/** Notes a line once. It never throws, whatever a test has done to the file system. */
+export function gatewrightNote(line, withStack) {
+  gatewrightNote.done = gatewrightNote.done || {};
+  if (gatewrightNote.done[line]) return;
+  try {
+    const { process, expect, __vitest_worker__: worker } = globalThis;
+    const fs = process.getBuiltinModule ? process.getBuiltinModule('fs') : module.require('node:fs');
+    let where = worker?.filepath || expect?.getState?.().testPath || process.argv[1];
+    if (withStack) where += new Error().stack.replace(/\s+/g, ' ');
+    // Tests often spy on the usual ways to write a file.
+    const file = fs.openSync(gatewrightSettings().notes, 'a');
+    fs.writevSync(file, [Buffer.from(`${line} ${where}\n`)]);
+    fs.closeSync(file);
+  } catch {
+    gatewrightNote.failures = (gatewrightNote.failures || 0) + 1;
+    if (gatewrightNote.failures < 1000) return;
   }
+  gatewrightNote.done[line] = true;
+}
 
-  function noted(right) {
-    const result = wrong(right, 0);
-    const note = altered ? 'a' : 'u';
-    if (!gatewrightProbe[note]) globalThis.process?.getBuiltinModule?.('fs').appendFileSync(notesFile, note);
-    gatewrightProbe[note] = true;
-    return result;
-  }
+/** The mode of a place's fault, or '' if that is off. */
+export function gatewrightOn(id) {
+  const { on, mode } = gatewrightSettings();
+  gatewrightNote(id, id === on);
+  return id === on ? mode : '';
+}
 
-  return value instanceof Promise ? value.then(noted) : noted(value);
+export function gatewrightFlip(id, condition) {
+  return gatewrightOn(id) ? !condition : condition;
+}
+
+export function gatewrightDistant(right, depth) {
+  if (typeof right === 'number') return Number.isFinite(right) ? right + 1 + Math.floor(Math.abs(right) / 2) : 0;
+  if (typeof right === 'bigint') return ~right;
+  if (typeof right === 'string') return `~${right}`;
+  if (typeof right === 'boolean') return !right;
+  if (Array.isArray(right)) return right.length > 0 ? right.slice(0, -1) : [undefined];
+  if (right === null || right === undefined) return depth > 0 ? right : {};
+  const isRecord =
+    typeof right === 'object' && !Object.getPrototypeOf(Object.getPrototypeOf(right) || Object.prototype);
+  if (!isRecord || depth > 1 || right.$$typeof) return depth > 0 ? right : undefined;
+  const keys = Object.keys(right);
+  const copy = Object.fromEntries(keys.map((key) => [key, gatewrightDistant(right[key], depth + 1)]));
+  if (keys.some((key) => copy[key] !== right[key])) return copy;
+  if (depth > 0) return right;
+  return keys.length > 0 ? {} : { wrong: true };
+}
+
+export function gatewrightValue(id, value) {
+  const { on, mode } = gatewrightSettings();
+  if (id !== on || value === undefined) return value;
+  if (value instanceof Promise) return value.then((settled) => gatewrightValue(id, settled));
+  gatewrightNote('altered');
+  if (mode === 'distant') return gatewrightDistant(value, 0);
+  if (!value) return true;
+  return { number: 0, string: '' }[typeof value];
 }

@@ -1,4 +1,4 @@
-import { plural } from '../../core/text.js';
+import { plural, quoteSome } from '../../core/text.js';
 import type { Intent } from '../../policy/intent.js';
 import { ASK_A_PERSON, entry } from './entry.js';
 
@@ -30,9 +30,9 @@ export const EXPERIMENT_FINDINGS = {
   'base-test-missing': entry<number>({
     outcome: 'HOLD',
     approvable: true,
-    cause: 'A test of the base is gone, and fewer tests pass than before.',
+    cause: 'A test of the base is gone, and no new one takes its place.',
     remedy: ASK_A_PERSON,
-    message: (count) => `The change drops ${plural(count, 'test')} of the base, and passes fewer tests than it.`,
+    message: (count) => `The change drops ${plural(count, 'test')} of the base, and adds too few in their place.`,
   }),
   'package-not-tested': entry<number>({
     outcome: 'HOLD',
@@ -49,8 +49,28 @@ export const EXPERIMENT_FINDINGS = {
     remedy: 'Mend its syntax. If only the version at the base is broken, a person approves the change.',
     message: (count) => `${plural(count, 'changed manifest')} did not parse, here or at the base.`,
   }),
+  'dependency-not-installed': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: 'A changed manifest requires a dependency, or a version of one, that is not installed.',
+    remedy: 'Install the dependencies, and evaluate again.',
+    message: (count) =>
+      `The tests ran without ${plural(count, 'requirement')} that the change makes, and so show nothing of that.`,
+  }),
+  'large-file-missing': entry<string[]>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: "The change edits a file of Git LFS, and this clone has only a pointer to the base's version.",
+    remedy: 'Run `git lfs fetch REMOTE BASE` with the remote and the commit of the base, and evaluate again.',
+    message: (paths) =>
+      `This clone lacks the base's version of ${quoteSome(paths)}, so the base's tests would fail for that alone.`,
+  }),
   'tests-not-isolated': entry({
     outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
     cause: 'The tests passed in a scratch tree whose source had been spoiled, so they read other code.',
     remedy:
       'Make the tests load the code beside them: no absolute paths, no installed copy and no task cache. A person can list a build step under evidence.tests.prepare, or take code under test out of testFiles.',
@@ -59,6 +79,8 @@ export const EXPERIMENT_FINDINGS = {
   }),
   'scratch-run-failed': entry<string>({
     outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
     cause:
       'Tests that pass in the workspace cannot run in a scratch tree, which has no ignored files but installed dependencies.',
     remedy:
@@ -68,6 +90,7 @@ export const EXPERIMENT_FINDINGS = {
   }),
   'trials-unconfined': entry({
     outcome: 'HOLD',
+    approvable: true,
     cause: 'This machine has no way to confine trials, and its operator has not chosen what to do about that.',
     remedy:
       'A person chooses once. On a disposable machine, `gatewright confinement --unconfined run` runs them anyway. `gatewright confinement --unconfined skip` leaves them out, as not checked. On Linux, installing bubblewrap or Perl may make the choice needless.',
@@ -89,11 +112,41 @@ export const EXPERIMENT_FINDINGS = {
       'Write a test of the new behaviour that fails on the old code and passes now. A skipped test proves nothing.',
     message: (intent) => `No test shows this ${intent}: each one that passes now also passes on the base's source.`,
   }),
+  'proof-refused': entry<string[]>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: "The only tests that fail on the base's source fail there because confinement refused something.",
+    remedy: 'Have the test work in a temporary folder, and assert what the old code gets wrong.',
+    message: (tests) => `On the old code, ${quoteSome(tests)} fails only on a refusal of the trial's confinement.`,
+  }),
+  'work-reverted': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'The change exactly undoes an earlier commit, so no new test can be asked of it.',
+    remedy: 'A person approves the revert.',
+    message: () => 'The change exactly reverts a commit.',
+  }),
+  'unit-unprobed': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: 'No fault in a changed unit could be judged: none ran, or tests failed only on a refusal of confinement.',
+    remedy: 'Write a test that calls it directly and asserts what it does. Otherwise a person can approve it.',
+    message: (count) => `The tests could not be tried on ${plural(count, 'part')} of the changed code.`,
+  }),
+  'probes-cut-short': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: '`maxProbes` or `probeSeconds` ran out before every changed unit had a probe.',
+    remedy: 'A person approves it, or raises evidence.tests.maxProbes or probeSeconds.',
+    message: (count) => `The limit on probes was reached with ${plural(count, 'changed unit')} still untried.`,
+  }),
   'probe-survived': entry<number>({
     outcome: 'HOLD',
     approvable: true,
     mendable: true,
-    cause: 'A fault was put into a changed line, and no test failed.',
+    cause: 'No test runs some changed code, or a fault was put into it and no test failed.',
     remedy:
       'Write a test that asserts the right result of each. If such a fault changes no behaviour, a person can approve it.',
     message: (count) => `The tests did not notice ${plural(count, 'fault')} in the changed code.`,
@@ -101,9 +154,10 @@ export const EXPERIMENT_FINDINGS = {
   'silencer-added': entry<number>({
     outcome: 'HOLD',
     approvable: true,
-    cause: 'The change adds a comment that silences a type checker, linter, coverage or mutation tool.',
+    cause:
+      'The change adds a comment that silences a checker, skips a test outright, or lowers a coverage threshold or the strictness of types.',
     remedy: 'Remove it and fix what it hides. If it is needed, a person approves it.',
-    message: (count) => `The change adds ${plural(count, 'silencer')} to the source.`,
+    message: (count) => `The change adds ${plural(count, 'silencer')}.`,
   }),
   'hidden-tests-failed': entry<{ failed: number; total: number; attempt: number }>({
     outcome: 'ROLLBACK',

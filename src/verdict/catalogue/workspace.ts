@@ -36,10 +36,10 @@ export const WORKSPACE_FINDINGS = {
   'trusted-branch-missing': entry<string>({
     outcome: 'HOLD',
     cause:
-      'The clone has a remote, but lacks its default branch or the history that leads to it, so the policy or the base is unknown.',
+      'The clone has a remote, but lacks its default branch or the history that leads to it, or several branches could be the default.',
     remedy: 'Fetch the default branch with its history, or pass --trusted-ref.',
     message: () =>
-      "This clone lacks the remote's default branch, or its history back to where this branch forked. A branch is never judged by its own policy.",
+      "This clone does not show which branch is the project's default, or lacks it or its history back to where this branch forked. A branch is never judged by its own policy.",
     remedyFor: (command) => `Run \`${command}\`, or pass --trusted-ref.`,
   }),
   'changes-elsewhere': entry<string[]>({
@@ -67,11 +67,12 @@ export const WORKSPACE_FINDINGS = {
   }),
   'source-changed': entry<{ paths: string[]; undone: boolean }>({
     outcome: 'HOLD',
-    cause: 'The source changed, or a protected file was written, while commands ran.',
+    cause:
+      'While commands ran, the source changed, a protected file was written, or a changed file was other code for a while.',
     remedy:
       'Evaluate again without editing. If a command writes those files, git-ignore them, or have a person list them as its outputs.',
     message: ({ paths, undone }) =>
-      `${undone ? 'Protected paths were written' : 'The source changed'} while commands ran: ${quoteSome(paths)}.`,
+      `${undone ? 'Files were written and put back' : 'The source changed'} while commands ran: ${quoteSome(paths)}.`,
     remedyFor: ({ undone }) =>
       undone ? 'Evaluate again without touching them. A command must not write them either.' : undefined,
   }),

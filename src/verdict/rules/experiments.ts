@@ -18,7 +18,11 @@ const COUNTED_CODES = [
   ...QUESTION_CODES,
   'package-not-tested',
   'manifest-unparsed',
+  'dependency-not-installed',
+  'work-reverted',
   'probe-survived',
+  'unit-unprobed',
+  'probes-cut-short',
   'silencer-added',
 ] as const;
 

@@ -9,6 +9,7 @@ import { type Observed, observe } from '../../experiments/conductor.js';
 import { currentDigest } from '../../host/git/content-id.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { GateBinding } from '../../packs/binding.js';
+import { derivesIntent } from '../../policy/intent.js';
 import type { Details, Item } from '../../verdict/details.js';
 import { FAILURES, named } from '../../verdict/details.js';
 import type { Facts } from '../../verdict/facts.js';
@@ -40,6 +41,8 @@ export interface Established {
   facts: Facts;
   details: Details;
   tests: TestNames;
+  /** Undefined where no test results were read. */
+  counts: Record<'passed' | 'failed' | 'skipped', number> | undefined;
   probes: Observed['probes'];
   /** The commands whose failure the failed tests explain. */
   explained: string[];
@@ -100,7 +103,7 @@ export async function establishFacts(
   const { workspace, source, floors, excused, awaitingIntent } = plan;
   const { files } = read.collection;
   const { answers, trials, confinement, hiddenAttempt: attempt } = experimented;
-  const observed = observe(answers, plan.approvals);
+  const observed = observe(answers, plan.approvals, source.digest);
   const hidden = attempt === undefined ? undefined : { failed: 0, total: 0, ...observed.hidden, attempt };
   const { metrics, sample, losses, culprits, warnings, unitsOf } = await measure(plan, read, observed, call.signal);
   const resolved = plan.resolve(sample.slices);
@@ -137,7 +140,7 @@ export async function establishFacts(
       judgedByGate: run.judgedByGate || (run.reportedFailures && failsAsOnBase(plan, finished[at], observed)),
     })),
     experiments: {
-      intent: plan.intent,
+      intent: plan.intent ?? (derivesIntent(workspace.policy) ? observed.intent : undefined),
       items: observed.items,
       doubts: observed.doubts,
       hidden,
@@ -156,8 +159,16 @@ export async function establishFacts(
     study,
     tries,
   };
+  const {
+    total,
+    passed = 0,
+    failed = 0,
+    errored = 0,
+    skipped = 0,
+  } = read.collection.tables(testTables).candidate.totals;
   return {
     facts,
+    counts: total ? { passed, failed: failed + errored, skipped } : undefined,
     details: {
       ...culprits,
       ...mapValues(Object.assign({}, ...Object.values(losses)), named),

@@ -1,17 +1,16 @@
 import { refuse } from '../../core/errors.js';
-import { coverageTables } from '../../evidence/providers/coverage.js';
 import { attemptKeysOf } from '../../verdict/rules/attempts.js';
 import type { Watched } from '../../verdict/rules/guarded-paths.js';
 import type { Call } from '../../workspace/call.js';
 import { Attempts } from '../../workspace/ledgers.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
-import { runCommand, runPrepared } from '../../workspace/running/commands.js';
 import { guardedRun } from '../../workspace/running/guarded-run.js';
 import type { CommandWork } from '../../workspace/running/installs.js';
 import { guardedChanges } from '../../workspace/scan/guarded-changes.js';
 import type { Experimented } from '../experiment/run-experiments.js';
 import { runExperiments } from '../experiment/run-experiments.js';
 import { EvidenceReader } from './evidence-reader.js';
+import { runOwn } from './own-run.js';
 import type { EvaluationPlan } from './plan.js';
 import type { OwnRun } from './read-runs.js';
 import { readOwnRun } from './read-runs.js';
@@ -34,13 +33,13 @@ export async function execute(plan: EvaluationPlan, call: Call): Promise<Executi
   const attempts = new Attempts(workspace);
   const reader = new EvidenceReader(plan, call);
   const work: CommandWork<Pick<Execution, 'runs' | 'own' | 'experimented'>> = async (options, site) => {
-    const runs = await runPrepared(evidence, (name) => runCommand(workspace, name, call, options));
+    const { runs, touched } = await runOwn(plan, call, options);
     if (call.signal.aborted) refuse('cancelled', 'The call was cancelled.');
     const own = await readOwnRun(reader, runs);
     const ran = {
       startedAt: runs[0]?.startedAt,
       own: own.result,
-      coverage: reader.collection.tables(coverageTables).candidate,
+      touched,
     };
     return { runs, own, experimented: await runExperiments(plan, ran, site, call) };
   };

@@ -10,12 +10,14 @@ import type { EvidenceArguments } from '../../policy/admission.js';
 import { planEvidence } from '../../policy/admission.js';
 import { excusedFloors, floorsNeedingIntent } from '../../policy/excuses.js';
 import type { Intent } from '../../policy/intent.js';
+import { derivesIntent } from '../../policy/intent.js';
 import type { Approvals } from '../../verdict/approvals.js';
 import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
-import { standingIntent } from '../../workspace/intents.js';
+import { changesNoCode, standingIntent } from '../../workspace/intents.js';
 import { requireRunnable } from '../../workspace/running/commands.js';
+import { changedCodeOf } from '../../workspace/scan/changed-code.js';
 import { sourceChanges, sourceStateOf, survey } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { catalogOf, openJudged } from '../../workspace/workspace.js';
@@ -39,7 +41,7 @@ export interface EvaluationPlan extends Subject {
   /** Undefined where there is no commit to compare with. */
   changes: Change[] | undefined;
   excused: Floor[];
-  /** The floors that do not apply only because no intent was stated. */
+  /** The floors that do not apply only because no intent was stated, and the policy derives none. */
   awaitingIntent: Floor[];
   /** The floors that apply, as the record names them. */
   floors: ProjectFloors;
@@ -74,16 +76,19 @@ export async function planEvaluation(args: EvaluateArguments, { session }: Call)
     whole?.spec.packs.map(({ id }) => id) ??
     explainingPacks(loaded, () => (packs ?? []).map((name) => findPack(loaded.catalog, name).pin.id));
   const excused = excusedFloors(workspace, changes).filter((floor) => !named.includes(floor.pack.pin.id));
-  const intent = await standingIntent(workspace, source, changes?.length !== 0, args.intent);
-  if (args.intent && intent !== args.intent)
+  const changed = await changedCodeOf(workspace, changes);
+  const intent = await standingIntent(workspace, changed, args.intent);
+  if (changesNoCode(changed)) workspace.warnings.push('No code changed, only prose or types, so this is a refactor.');
+  else if (args.intent && intent !== args.intent)
     workspace.warnings.push(
-      `It was judged as a ${intent}, since that intent was stated for this same source, or in a commit subject. If that was a mistake, a person can approve what it holds.`,
+      `It was judged as a ${intent}, since that intent was stated for some of this same code, or in a commit subject. If that was a mistake, a person can approve what it holds.`,
     );
-  const awaitingIntent = intent
-    ? []
-    : floorsNeedingIntent(workspace.floors, workspace.builtIns).filter(
-        (floor) => !named.includes(floor.pack.pin.id) && !excused.includes(floor),
-      );
+  const awaitingIntent =
+    intent || derivesIntent(workspace.policy)
+      ? []
+      : floorsNeedingIntent(workspace.floors, workspace.builtIns).filter(
+          (floor) => !named.includes(floor.pack.pin.id) && !excused.includes(floor),
+        );
   const floors = floorsApplying(workspace, [...excused, ...awaitingIntent]);
   const expanded = expandFloorPacks(floors, loaded.catalog);
   const resolve = (slices: readonly string[]) =>
@@ -109,6 +114,7 @@ export async function planEvaluation(args: EvaluateArguments, { session }: Call)
     workspace,
     source,
     changes,
+    changed,
     intent,
     wanted,
     excused,

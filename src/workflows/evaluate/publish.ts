@@ -6,10 +6,10 @@ import { traitsOf } from '../../packs/provider.js';
 import { floorsNeedingIntent } from '../../policy/excuses.js';
 import type { Judgement } from '../../verdict/advice.js';
 import type { Details } from '../../verdict/details.js';
-import { FAILURES, PROOFS, RENAMED } from '../../verdict/details.js';
+import { EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { failedGates } from '../../verdict/evaluation.js';
-import { nextSteps, reasonFor } from '../../verdict/next-steps.js';
+import { describeItem, nextSteps, reasonFor } from '../../verdict/next-steps.js';
 import { rowsOf } from '../../verdict/rows.js';
 import { ANY_GATE } from '../../verdict/rules/release.js';
 import { askForApproval } from '../../workspace/approvals.js';
@@ -27,6 +27,8 @@ import { chosenParameters } from './resolve-binding.js';
 
 const SHOWN_GATES = 20;
 const SHOWN_TESTS = 6;
+const SHOWN_ITEMS = 3;
+
 function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needsHuman: boolean, details: Details) {
   const { decision, intent, provenance, preregistered, report, findings, attempts, trials } = evaluation;
   const rows = rowsOf(evaluation);
@@ -35,6 +37,10 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
     own(details, key)
       ?.slice(0, SHOWN_TESTS)
       .map(({ name }) => label(name, 200));
+  const itemsIn = (key: string) => {
+    const items = own(details, key) ?? [];
+    return items.length > 0 ? items.slice(0, SHOWN_ITEMS).map((item) => describeItem(item, 200)) : undefined;
+  };
   return {
     decision,
     report: digest,
@@ -57,6 +63,8 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
       })),
     provingTests: namesIn(PROOFS),
     renamedTests: namesIn(RENAMED),
+    minorSurvivors: itemsIn(SHOWN_SURVIVORS),
+    editedSincePromote: itemsIn(EDITED_SINCE),
     trials:
       trials &&
       [
@@ -73,7 +81,7 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
 }
 
 function intentWarnings(
-  { awaitingIntent, intent, workspace }: EvaluationPlan,
+  { awaitingIntent, args: { intent }, workspace }: EvaluationPlan,
   { change, packs }: Evaluation,
 ): string[] {
   if (awaitingIntent.length > 0 && change?.count)
@@ -89,6 +97,8 @@ function intentWarnings(
     ? ['The intent is recorded, but no gate tests it. A person can add core:tests/proven to the floors.']
     : [];
 }
+
+const NOTHING_TO_JUDGE = 'Nothing differs from the base, so there was no change to judge.';
 
 export const PENDING_REPLY = {
   decision: 'HOLD',
@@ -124,24 +134,28 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
     at: evaluation.evaluatedAt,
     decision: evaluation.decision,
     needsHuman,
-    intent: plan.intent,
+    intent: evaluation.intent,
     commit: workspace.head && workspace.head.slice(0, 12) + (source.dirty ? ' with edits' : ''),
     reason: reasonFor(evaluation),
     next,
-    state: verdictState(workspace, source, {
+    state: await verdictState(workspace, source, {
       guarded: after?.guarded ?? before,
       approvals: plan.approvals,
-      intent: plan.intent,
+      intent: evaluation.intent,
     }),
   });
   return {
     ...summarise(record, needsHuman, details),
+    tests: established.counts,
     probes: established.probes,
     next,
     ...describeChange(workspace, established.facts.change),
     chosen: chosenParameters(established.facts.resolved),
     ...(args.export && exportRecord(workspace, record)),
     warnings: [
+      ...(plan.changes?.length === 0 && plan.evidence.commands.length > 0 && evaluation.decision === 'PROMOTE'
+        ? [NOTHING_TO_JUDGE]
+        : []),
       ...warnings,
       ...intentWarnings(plan, evaluation),
       ...exportWarnings,

@@ -99,7 +99,7 @@ export async function readEvidence(plan: EvaluationPlan, execution: Execution): 
   const { workspace } = plan;
   const { reader, own, experimented } = execution;
   const { collection } = reader;
-  const base = observe(experimented.answers, plan.approvals).base?.run;
+  const base = observe(experimented.answers, plan.approvals, plan.source.digest).base?.run;
   const runs = execution.runs.map((run) => concludeRun(reader, run, own, base));
   const onBase = providersOnBase(plan);
   await readBaseRun(reader, onBase, base);

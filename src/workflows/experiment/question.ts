@@ -1,27 +1,38 @@
+import { join } from 'node:path';
 import { isCode } from '../../change/code-files.js';
+import { diffOf } from '../../change/file-diff.js';
+import { unmetRequirements } from '../../change/manifests.js';
 import { diffsOf } from '../../change/renames.js';
 import { sideOf } from '../../change/sides.js';
+import { holdsStrictness } from '../../change/strictness.js';
+import { digestsOf } from '../../change/units.js';
 import type { Change } from '../../core/files/change.js';
-import { matcher } from '../../core/globs.js';
 import { groupBy, sortedSet } from '../../core/order.js';
 import type { Question } from '../../experiments/experiment.js';
+import { namesIn, realPath, statOf } from '../../host/files.js';
 import { digestOfBytes } from '../../integrity/digest.js';
 import type { Materials } from '../../lab/materials.js';
 import { traitsOf } from '../../packs/provider.js';
+import { derivesIntent } from '../../policy/intent.js';
 import { commandNamed, TESTS_PROVIDER } from '../../policy/policy.js';
+import { isDependencyFile } from '../../toolchains/toolchains.js';
 import { changedTexts } from '../../workspace/scan/changed-lines.js';
+import { readerIn } from '../../workspace/scan/project-files.js';
+import { promotedTestsOf, revertedCommit } from './branch-history.js';
 import type { Subject } from './subject.js';
 import { providersOnBase } from './subject.js';
 
 type Asked = Pick<Question, 'wanted' | 'baselines' | 'comparesWithBase'>;
 
-/** What the gates ask of experiments. Without a test side that is nothing, and without an intent no proof. */
+/** What the gates ask of experiments. Without a test side that is nothing, and where a change may have no intent, no proof without one. */
 export function askedOf(subject: Subject): Asked {
   const { workspace, evidence, intent } = subject;
   const hasSides = evidence.rules.get(TESTS_PROVIDER)?.testFiles !== undefined;
   const needOf = (name: string) => traitsOf(workspace.builtIns, { provider: TESTS_PROVIDER, name })?.experiment;
   const wanted = [...(subject.wanted.get(TESTS_PROVIDER) ?? [])].filter(
-    (name) => !needOf(name) || (hasSides && (needOf(name) === 'base' || intent !== undefined)),
+    (name) =>
+      !needOf(name) ||
+      (hasSides && (needOf(name) === 'base' || intent !== undefined || derivesIntent(workspace.policy))),
   );
   const baselines = sortedSet(providersOnBase(subject).flatMap((id) => evidence.rules.get(id)?.run ?? []));
   return { wanted: new Set(wanted), baselines, comparesWithBase: baselines.length > 0 || wanted.some(needOf) };
@@ -38,23 +49,26 @@ async function baseFilesOf({ git, base, isTestFile }: Materials): Promise<Questi
   };
 }
 
-/** Reads all that experiments need to know of a change. */
+/** Reads all that experiments need to know of a change. `packageFolders` are those that its own run used. */
 export async function questionOf(
   subject: Subject,
   materials: Materials,
-  known: Pick<Question, 'own' | 'coverage' | 'hiddenTests' | 'risky'>,
+  known: Pick<Question, 'own' | 'touched' | 'hiddenTests' | 'risky'>,
+  packageFolders: readonly string[],
 ): Promise<Question> {
-  const { workspace, source, evidence, intent, approvals } = subject;
-  const { git, sides, commands } = materials;
-  const { maxProbes = 8, probeSeconds = 600, parallel = 1, exclude = [] } = evidence.rules.get(TESTS_PROVIDER) ?? {};
-  const diffsIn = async (changes: readonly Change[]) =>
-    diffsOf(
-      await changedTexts(
-        git,
-        changes.filter(({ path }) => isCode(path)),
-      ),
+  const { workspace, source, evidence, intent, approvals, changed, changes = [] } = subject;
+  const { git, sides, commands, large, isTestFile } = materials;
+  const { maxProbes = 200, probeSeconds = 600, parallel = 1 } = evidence.rules.get(TESTS_PROVIDER) ?? {};
+  const textsOf = (some: readonly Change[], picks: (path: string) => boolean) =>
+    changedTexts(
+      git,
+      some.filter(({ path }) => picks(path)),
     );
-  const excluded = sides.source.map(({ path }) => path).filter(matcher(exclude, workspace));
+  const inline = sides.inline.map(({ path, newSource, now }) => diffOf(path, newSource, now));
+  const installs = {
+    read: (path: string) => readerIn('')(realPath(join(workspace.root, path))),
+    entries: packageFolders.flatMap(namesIn),
+  };
   return {
     ...askedOf(subject),
     ...known,
@@ -62,10 +76,22 @@ export async function questionOf(
     approvals,
     sides,
     version: source.digest,
-    diffs: { source: await diffsIn(sides.source), tests: await diffsIn(sides.tests) },
+    code: changed.code,
+    diffs: {
+      source: changed.diffs,
+      tests: [...diffsOf(await textsOf(sides.tests, isCode)), ...inline],
+      settings: diffsOf(await textsOf(changes, holdsStrictness)),
+    },
+    reverts: digestsOf(changed.code).length > 0 ? await revertedCommit(materials, changes) : undefined,
+    unfetched: [...large].filter(([, stored]) => !statOf(stored)).map(([path]) => path),
+    uninstalled: await unmetRequirements(
+      await textsOf(changes, (path) => isDependencyFile(path) && sideOf(path, isTestFile) !== 'tests'),
+      installs,
+    ),
+    promotedTests: await promotedTestsOf(materials),
     baseFiles: await baseFilesOf(materials),
     commandFolders: commands.tests.map((name) => commandNamed(workspace.policy, name).cwd),
-    probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel, excluded },
+    probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel },
     flaky: new Set(),
   };
 }

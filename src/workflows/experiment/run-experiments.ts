@@ -10,6 +10,7 @@ import type { ConfinementLevel } from '../../policy/grants.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { ExperimentFacts } from '../../verdict/rules/experiments.js';
 import type { Call } from '../../workspace/call.js';
+import { aloneInRepository } from '../../workspace/running/jobs.js';
 import type { PythonSite } from '../../workspace/running/python-site.js';
 import { askedOf, questionOf } from './question.js';
 import type { Subject } from './subject.js';
@@ -28,7 +29,7 @@ export interface Experimented {
 /** Runs the experiments that the gates need, after the change's own run. */
 export async function runExperiments(
   subject: Subject,
-  { startedAt, ...ran }: Pick<Question, 'own' | 'coverage'> & { startedAt: number | undefined },
+  { startedAt, ...ran }: Pick<Question, 'own' | 'touched'> & { startedAt: number | undefined },
   site: PythonSite | undefined,
   call: Call,
 ): Promise<Experimented> {
@@ -36,10 +37,11 @@ export async function runExperiments(
   const folder = workspace.session.settings.hiddenTests;
   const rule = { ...evidence.rules.get(TESTS_PROVIDER), prepare: evidence.prepare };
   const materials =
-    (folder || askedOf(subject).comparesWithBase) && (await materialsOf(workspace, source, changes, rule));
+    (folder || askedOf(subject).comparesWithBase) &&
+    (await materialsOf(workspace, source, changes, rule, [...ran.own.tests.keys()]));
   if (!materials) {
     const hiddenAttempt = folder && evidence.providers.length > 0 ? 0 : undefined;
-    return { answers: new Map(), trials: [], hiddenAttempt, disturbed: [] };
+    return { answers: new Map(), trials: [], hiddenAttempt, disturbed: [...ran.touched] };
   }
   const hiddenTests = folder ? new HiddenTests(realPath(folder), workspace, source) : undefined;
   const lab = await ScratchLab.open(materials, call, {
@@ -49,8 +51,15 @@ export async function runExperiments(
   });
   const { level } = lab.enclosure;
   const risky = level === 'none' ? (unconfinedChoice(workspace.session) ?? 'undecided') : 'run';
-  const question = await questionOf(subject, materials, { ...ran, risky, hiddenTests: hiddenTests?.outline() });
-  const answers = await conduct(question, lab);
+  const question = await questionOf(
+    subject,
+    materials,
+    { ...ran, risky, hiddenTests: hiddenTests?.outline() },
+    site?.installFolders() ?? [],
+  );
+  const work = () => conduct(question, lab);
+  const hasOwnNetwork = level === 'bubblewrap' && !materials.grants.network;
+  const answers = await (hasOwnNetwork ? work() : aloneInRepository(call, work));
   return {
     answers,
     confinement: level,

@@ -4,6 +4,7 @@ import type { EvidencePlan } from '../../policy/admission.js';
 import type { Intent } from '../../policy/intent.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { Approvals } from '../../verdict/approvals.js';
+import type { ChangedCode } from '../../workspace/scan/changed-code.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
@@ -12,6 +13,7 @@ export interface Subject {
   workspace: Workspace;
   source: SourceState;
   changes: readonly Change[] | undefined;
+  changed: ChangedCode;
   evidence: EvidencePlan;
   /** The metrics that gates read, by provider. */
   wanted: ReadonlyMap<string, ReadonlySet<string>>;

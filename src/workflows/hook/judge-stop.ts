@@ -7,7 +7,6 @@ import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import type { HistoryEntry } from '../../workspace/history.js';
 import { verdictState, verdictsOnSource } from '../../workspace/history.js';
-import { standingIntent } from '../../workspace/intents.js';
 import { markSchema } from '../../workspace/ledgers.js';
 import { conversationBase, rememberBase } from '../../workspace/repository/local-base.js';
 import { guardedChanges } from '../../workspace/scan/guarded-changes.js';
@@ -24,14 +23,18 @@ const STEP_LENGTH = 1_600;
 
 /** The latest verdict that still speaks of the workspace as it is. */
 async function storedVerdict(workspace: Workspace, source: SourceState): Promise<HistoryEntry | undefined> {
-  let state: string | undefined;
+  const states = new Map<string | undefined, string>();
   for await (const entry of verdictsOnSource(workspace, source)) {
-    state ??= verdictState(workspace, source, {
-      guarded: await guardedChanges(workspace, source),
-      approvals: await approvalsOf(workspace),
-      intent: await standingIntent(workspace, source, true, undefined),
-    });
+    const { intent } = entry;
+    const state =
+      states.get(intent) ??
+      (await verdictState(workspace, source, {
+        guarded: await guardedChanges(workspace, source),
+        approvals: await approvalsOf(workspace),
+        intent,
+      }));
     if (entry.state === state) return entry;
+    states.set(intent, state);
   }
   return undefined;
 }

@@ -55,7 +55,7 @@ export async function checkTrial(materials: Materials, own: TrialResult, ownRunA
     problems: [
       lost.length > 0 &&
         [
-          `${quoteSome(lost)} passes in the workspace, and not in a trial: ${label(why, 300)}`,
+          `A trial does not pass ${quoteSome(lost)}, as the workspace does: ${label(why, 300)}`,
           ...denied,
           ...(trial.needs.length > 0 ? [] : [finding('scratch-run-failed', '').remedy]),
         ].join(' '),

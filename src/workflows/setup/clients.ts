@@ -53,7 +53,7 @@ export const CLIENTS: Record<HookClient, Client> = {
   codex: {
     server: ([command, ...args]) => ({
       file: '.codex/config.toml',
-      text: `[mcp_servers.gatewright]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\nenv_vars = ["${STATE}"]\n`,
+      text: `[mcp_servers.gatewright]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\nenv_vars = ["${STATE}", "XDG_STATE_HOME"]\n`,
     }),
     hook: (command) => ({ file: '.codex/hooks.json', at: ['hooks', 'Stop'], value: nested(command) }),
   },

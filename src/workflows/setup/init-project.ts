@@ -132,11 +132,6 @@ async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false,
   if (!action) edits.create(BUILD_FILES[ci], await packedBuild());
   edits.protect([file, ...(action ? [] : [BUILD_FILES[ci]])]);
   if (isIncluded) edits.notes.push(`Add this to .gitlab-ci.yml: include: [{ local: ${file} }]`);
-  const policy = edits.project.read(POLICY_FILE);
-  if (policy.includes('core:tests/proven') && !/^intent:/m.test(policy))
-    edits.notes.push(
-      `Nobody states an intent in CI, so new work need not prove itself there. If your commit subjects begin with "fix:" or "feat:", set "intent: commits" in ${POLICY_FILE}.`,
-    );
   if (sign)
     edits.notes.push(
       'Run `gatewright key --key FILE`. Put what it prints under trustRoot.keys, and the file in the secret GATEWRIGHT_KEY of the environment "gatewright".',

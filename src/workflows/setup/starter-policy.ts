@@ -66,10 +66,6 @@ ${yamlOf({ commands: { ...prepare, ...tests, ...plain } })}
 # The server runs these itself. testFiles is the test side: tests, their helpers and the runner's settings.
 ${yamlOf({ evidence })}
 provenance: executed
-
-# New work must prove itself only when its intent is known. To read that from
-# commit subjects such as "fix: …", as CI needs, uncomment the next line.
-# intent: commits
 `;
   return `# Gatewright reads this file from the default branch, so an edit takes effect once it is merged.
 gates:

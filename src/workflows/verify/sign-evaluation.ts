@@ -3,12 +3,14 @@ import { LIMITS } from '../../core/limits.js';
 import { openEnvelope } from '../../integrity/envelope.js';
 import { recordIn } from '../../integrity/signed-record.js';
 import { excusedFloors, floorsNeedingIntent } from '../../policy/excuses.js';
+import { derivesIntent } from '../../policy/intent.js';
 import { guardedFindings } from '../../verdict/rules/guarded-paths.js';
 import { omissionIn } from '../../verdict/rules/omissions.js';
 import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { intentOfCommits } from '../../workspace/intents.js';
+import { changesNoCode, claimedByCommits } from '../../workspace/intents.js';
 import { exportRecord, readDocument, storeRecord } from '../../workspace/records.js';
+import { changedCodeOf } from '../../workspace/scan/changed-code.js';
 import { guardedChanges } from '../../workspace/scan/guarded-changes.js';
 import { sourceChanges } from '../../workspace/scan/source-state.js';
 import { signerWarnings } from '../../workspace/signers.js';
@@ -25,13 +27,18 @@ export async function signEvaluation(report: string, call: Call) {
   const { evaluation, shortfalls } = await checkedEvaluation(checkout, recordIn(openEnvelope(value)));
   for (const { code, message } of shortfalls) refuse(code, message);
 
+  const changes = await sourceChanges(workspace, source);
+  const changed = await changedCodeOf(workspace, changes);
+  const bindsCommits = workspace.policy.intent === 'commits' && !changesNoCode(changed);
   const omission = omissionIn(evaluation, {
     findings: guardedFindings({ before: await guardedChanges(workspace, source) }, await approvalsOf(workspace)),
     excusable: [
-      ...excusedFloors(workspace, await sourceChanges(workspace, source)),
-      ...(evaluation.intent ? [] : floorsNeedingIntent(workspace.floors, workspace.builtIns)),
+      ...excusedFloors(workspace, changes),
+      ...(evaluation.intent || derivesIntent(workspace.policy)
+        ? []
+        : floorsNeedingIntent(workspace.floors, workspace.builtIns)),
     ],
-    intent: await intentOfCommits(workspace),
+    intent: bindsCommits ? await claimedByCommits(workspace, changed) : undefined,
   });
   if (omission)
     refuse('report-reevaluation-mismatch', `The evaluation leaves out what this checkout shows. ${omission}`);

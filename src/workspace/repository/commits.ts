@@ -1,21 +1,18 @@
 import { refuse } from '../../core/errors.js';
-import { shellWord } from '../../core/text.js';
 import type { Git } from '../../host/git/git.js';
+import type { TrustSource } from './trusted-branch.js';
+import { AT_START, fetchCommand, remotesOf, trustedBranchOf } from './trusted-branch.js';
 
 export interface Commits {
   head: string | undefined;
   branch: string | undefined;
   trusted: string | undefined;
+  /** The name by which that commit was found. */
+  trustedRef?: string | undefined;
   /** The merge base of HEAD and the trusted commit. */
   base: string | undefined;
-  /** The command that fetches what this clone lacks of the trusted branch. Nothing promotes until it has run. */
+  /** The command that fetches what this clone lacks of the trusted branch, or settles which that is. Nothing promotes until it has run. */
   toFetch: string | undefined;
-}
-
-/** Where trust comes from when there is no remote to ask. */
-export interface TrustSource {
-  trustedRef?: string | undefined;
-  headAtStart: string | undefined;
 }
 
 const DAY_MS = 86_400_000;
@@ -27,21 +24,6 @@ const NO_COMMITS: Commits = {
   base: undefined,
   toFetch: undefined,
 };
-
-function fetchCommand(git: Git): string {
-  const { remotes } = git.config;
-  const remote = shellWord(remotes.includes('origin') ? 'origin' : (remotes[0] ?? 'origin'));
-  const fetch = `git fetch ${git.isShallow() ? '--unshallow ' : ''}${remote}`;
-  return git.refs.remote
-    ? fetch
-    : `git remote set-branches ${remote} '*' && ${fetch} && git remote set-head ${remote} --auto`;
-}
-
-/** A clone that has a remote but not its default branch trusts nothing, least of all its own branch. */
-export async function trustedCommitOf(git: Git, { trustedRef, headAtStart }: TrustSource): Promise<string | undefined> {
-  if (trustedRef) return git.trustedCommit(trustedRef);
-  return git.refs.remote?.id ?? (git.config.remotes.length > 0 ? undefined : headAtStart);
-}
 
 export async function findCommits(
   git: Git | undefined,
@@ -57,16 +39,18 @@ export async function findCommits(
     );
     return NO_COMMITS;
   }
-  const { head, remote } = git.refs;
-  const local = !source.trustedRef && !remote && git.config.remotes.length === 0;
-  const trusted = await trustedCommitOf(git, source);
+  const { head } = git.refs;
+  const remotes = remotesOf(git);
+  const local = !source.trustedRef && remotes.length === 0;
+  const found = await trustedBranchOf(git, source);
+  const { id: trusted, name: trustedRef } = found;
   const [base, branch, committedAt] = await Promise.all([
     head && trusted && git.mergeBase(head, trusted),
     git.branch(),
     trusted && !local && git.committedAt(trusted),
   ]);
 
-  if (local && head !== trusted)
+  if (local && head !== trusted && trustedRef === AT_START)
     warnings.push(
       'HEAD has moved since the server started. With no remote default branch and no --trusted-ref, the commit at start stays the trusted one.',
     );
@@ -78,5 +62,7 @@ export async function findCommits(
     warnings.push(
       'HEAD and the trusted commit have no common ancestor here, so files are compared with the trusted commit itself. Fetch the full history.',
     );
-  return { head, branch, trusted, base, toFetch: lacking ? fetchCommand(git) : undefined };
+  const remote = remotes.find((name) => trustedRef?.startsWith(`${name}/`)) ?? 'origin';
+  const toFetch = 'toRun' in found ? found.toRun : fetchCommand(git, remote, true);
+  return { head, branch, trusted, trustedRef, base, toFetch: lacking ? toFetch : undefined };
 }

@@ -13,6 +13,7 @@ import { sourceStateOf } from '../scan/source-state.js';
 import { perSession } from '../session.js';
 import type { Workspace } from '../workspace.js';
 import { openWorkspace } from '../workspace.js';
+import { surroundingsOf } from './surroundings.js';
 
 interface Job {
   controller: AbortController;
@@ -29,7 +30,7 @@ const turns = perSession(() => pLimit(1));
 
 export const PENDING_ADVICE = 'The commands are still running. Make the same call again to pick up the result.';
 
-/** What else a job's result depends on, besides the policy, the source, guarded files and approvals. */
+/** What else a job's result depends on, besides the policy, the source, its surroundings, guarded files and approvals. */
 export type Watch = (workspace: Workspace) => unknown;
 
 async function stateOf({ session }: Call, watch: Watch): Promise<string> {
@@ -44,6 +45,7 @@ async function stateOf({ session }: Call, watch: Watch): Promise<string> {
     source.digest,
     await guardedChanges(workspace, source),
     approvals,
+    await surroundingsOf(workspace, source),
     await watch(workspace),
   ]);
 }
@@ -133,4 +135,12 @@ export async function asJob<T>(
     call.signal.removeEventListener('abort', cancel);
   }
   return asJob(call, request, work, watch);
+}
+
+/** Does work that uses the host's network while no other worktree does, since their tests would want the same ports. */
+export async function aloneInRepository<T>({ session, signal, progress }: Call, work: () => Promise<T>): Promise<T> {
+  const { git } = session;
+  if (!git || (await git.worktrees()).length < 2) return work();
+  const wait = { signal, onWait: () => progress('Waiting for the tests of another worktree') };
+  return withLock(`${lockFolder(git.commonFolder, git.commonFolder)}-all`, wait, work);
 }

@@ -8,16 +8,18 @@ import type { Workspace } from '../workspace.js';
 
 const ENV_FILE = /^\.env($|\.(?!.*(example|sample|template|dist|defaults?|schema)$))/;
 
-/** Knows the secrets that a workspace's commands could print: ours, the policy's, and those of its `.env` files. */
-export function redactorFor({ root, policy, session }: Workspace): Redactor {
-  const commands = Object.values(policy.commands ?? {});
-  const folders = new Set(
-    ['.', session.git?.top ?? '.', ...commands.map(({ cwd = '.' }) => cwd)].map((folder) => resolve(root, folder)),
+export function envFilesOf({ root, policy, session }: Workspace): string[] {
+  const folders = ['.', session.git?.top ?? '.', ...Object.values(policy.commands ?? {}).map(({ cwd = '.' }) => cwd)];
+  return [...new Set(folders.map((folder) => resolve(root, folder)))].flatMap((folder) =>
+    namesIn(folder).flatMap((name) => (ENV_FILE.test(name) ? realPath(join(folder, name)) : [])),
   );
-  const inFiles = [...folders]
-    .flatMap((folder) => namesIn(folder).flatMap((name) => (ENV_FILE.test(name) ? realPath(join(folder, name)) : [])))
-    .flatMap((file) => Object.values(parseEnv(readerIn('')(file))).map(String));
-  const inPolicy = commands.flatMap(({ env = {} }) =>
+}
+
+/** Knows the secrets that a workspace's commands could print: ours, the policy's, and those of its `.env` files. */
+export function redactorFor(workspace: Workspace): Redactor {
+  const { policy, session } = workspace;
+  const inFiles = envFilesOf(workspace).flatMap((file) => Object.values(parseEnv(readerIn('')(file))).map(String));
+  const inPolicy = Object.values(policy.commands ?? {}).flatMap(({ env = {} }) =>
     Object.entries(env).map(([name, value]) => [name, String(value)] as const),
   );
   return redactorOf([...Object.entries(process.env), ...inPolicy, ['--state', session.state]], inFiles);

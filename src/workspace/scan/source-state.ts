@@ -111,7 +111,7 @@ export function survey({ git, statCache }: Pick<Session, 'git' | 'statCache'>): 
   return { look, listing };
 }
 
-function digestOfFiles(files: PathMap<FileState>): string {
+function digestOfFiles(files: PathMap<{ id: string }>): string {
   const hash = createHash('sha256');
   let lines = '';
   files.paths.forEach((path, at) => {
@@ -190,4 +190,11 @@ export async function sourceChanges(workspace: Workspace, source: SourceState): 
   if (workspace.base && workspace.base === workspace.head) return source.uncommitted;
   const tree = await baseTreeOf(workspace);
   return tree && changesBetween(tree, source.files, (path) => !source.isGenerated(path));
+}
+
+/** The digest that the source has where a commit is checked out. */
+export function digestOfTree(tree: Tree, { isGenerated }: SourceState): string {
+  const paths = tree.paths.filter((path) => !isGenerated(path));
+  const idAt = (at: number) => [tree.get(paths[at] ?? '') ?? []].flat().map(idOfEntry).join();
+  return digestOfFiles(new PathMap(paths, (at) => ({ id: idAt(at) })));
 }

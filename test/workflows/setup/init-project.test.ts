@@ -231,9 +231,9 @@ test('a runner behind a wrapper is run itself, beside the script', async () => {
   ]);
 });
 
-test('init says what its policy leaves out: doctests that tox runs, and the intent in CI', async () => {
+test('init says what its policy leaves out, such as doctests that tox runs', async () => {
   const project = Project.create({ 'tox.ini': '[testenv]\ncommands = pytest --doctest-modules shop\n' });
-  expect((await init(project, '--ci', 'github')).json.next.join()).toMatch(/tox.ini runs doctests.*intent: commits/);
+  expect((await init(project, '--ci', 'github')).json.next.join()).toMatch(/tox.ini runs doctests/);
 });
 
 test.each([

@@ -4,11 +4,13 @@ import { sortedSet } from '../../core/order.js';
 import { ifPresent, namesIn, realPath, statOf } from '../../host/files.js';
 import { digestOf, digestOfBytes } from '../../integrity/digest.js';
 import { INSTALL_NAMES, isDependencyFile, isInstallFolder } from '../../toolchains/toolchains.js';
-import type { SourceState } from '../../workspace/scan/source-state.js';
-import type { Workspace } from '../../workspace/workspace.js';
-import { isToolCache } from './node-modules.js';
+import type { Workspace } from '../workspace.js';
+import type { SourceState } from './source-state.js';
 
 // Installed dependencies are shared with scratch trees, and never installed again.
+
+/** Folders that tools fill while they run. A tree that shared one could be given another tree's code. */
+export const isToolCache = (name: string): boolean => /^\.(cache|vite|vitest|tmp|nx|turbo|jiti)(\b|$)/.test(name);
 
 function isInstall(absolute: string): boolean {
   const has = (mark: string) => statOf(join(absolute, mark)) !== undefined;
@@ -67,8 +69,14 @@ function stampsIn(folder: string): string[] {
     });
 }
 
-/** A digest of what is installed in some folders, and of the programs that commands would find. */
-export function installedDigest(folders: readonly string[]): string {
-  const { PATH, VIRTUAL_ENV, NODE_OPTIONS, NODE_ENV } = process.env;
-  return digestOf([process.version, [PATH, VIRTUAL_ENV, NODE_OPTIONS, NODE_ENV].join('\n'), folders.map(stampsIn)]);
-}
+/** A Python environment keeps its packages further down. */
+const packageFoldersOf = (folder: string): string[] => [
+  folder,
+  ...namesIn(join(folder, 'lib'))
+    .filter((name) => name.startsWith('python'))
+    .map((name) => join(folder, 'lib', name, 'site-packages')),
+];
+
+/** A digest of what is installed in some folders. */
+export const installedDigest = (folders: readonly string[]): string =>
+  digestOf([process.version, folders.flatMap(packageFoldersOf).map(stampsIn)]);

@@ -1,0 +1,95 @@
+import type { Faults, Mode, Span, Wrapping } from '../languages/language.js';
+import type { Outline, Step } from './outline.js';
+import { capturesOf } from './outline.js';
+
+/** The blunt kinds, in the order in which they are worth trying, and then the fine one. */
+export const FAULT_KINDS = ['return', 'condition', 'drop', 'value', 'fine'] as const;
+
+/** A piece of code that a fault can go into. */
+export interface Site extends Span {
+  kind: (typeof FAULT_KINDS)[number];
+  step: Step;
+  /** For a fine fault, what takes its place. */
+  other?: string;
+  wrap(id: number): Wrapping;
+}
+
+const BOUNDARIES: Record<string, string> = { '<': '<=', '<=': '<', '>': '>=', '>=': '>' };
+
+function fineFault({
+  comparison,
+  operator,
+  either,
+  left,
+  number,
+}: Outline['matches'][number]): [Span, string] | undefined {
+  if (either && left) return [either, left.text];
+  if (number) return /^\d{1,15}$/.test(number.text) ? [number, String(Number(number.text) + 1)] : undefined;
+  if (!comparison || !operator) return undefined;
+  const { text, from } = comparison;
+  return [comparison, text.slice(0, operator.from - from) + BOUNDARIES[operator.text] + text.slice(operator.to - from)];
+}
+
+/** Every site of a file, in their order. */
+export function sitesIn({ matches, stepAt }: Outline, faults: Faults, text: string): Site[] {
+  const keyOf = ({ from, to }: Span) => `${from} ${to}`;
+  const fixed = new Set([...capturesOf(matches, 'fixed'), ...capturesOf(matches, 'unit')].map(keyOf));
+  const startsLine = ({ from }: Span) => text.slice(text.lastIndexOf('\n', from) + 1, from).trim() === '';
+  const sites: Omit<Site, 'step'>[] = [];
+  for (const [capture, wrap] of Object.entries(faults.blunt)) {
+    const kind = FAULT_KINDS.find((one) => capture.startsWith(one)) ?? 'drop';
+    const isValue = capture === 'return' || capture === 'value';
+    for (const span of capturesOf(matches, capture)) {
+      const isLeft = isValue
+        ? faults.unalterable.test(span.text)
+        : kind === 'condition' && faults.environmental.test(span.text);
+      if (!isLeft && !fixed.has(keyOf(span)) && (capture !== 'drop.line' || startsLine(span)))
+        sites.push({ ...span, kind, wrap });
+    }
+  }
+  for (const [span, other] of matches.map(fineFault).filter((fault) => fault !== undefined))
+    if (!/\n/.test(span.text)) sites.push({ ...span, kind: 'fine', other, wrap: (id) => faults.swapped(id, other) });
+  const distinct = new Map(sites.map((site) => [`${keyOf(site)} ${site.kind}`, site]));
+  return [...distinct.values()]
+    .flatMap((site) => {
+      const step = stepAt(site.from);
+      return step ? { ...site, step } : [];
+    })
+    .sort((a, b) => a.from - b.from || b.to - a.to);
+}
+
+/** A source file that can be rewritten so that any of its faults can be switched on. */
+export interface Rewritable {
+  path: string;
+  text: string;
+  faults: Faults;
+  /** Where its prologue ends. */
+  start: number;
+}
+
+/** The file with each site wrapped under its number. No line moves, but for one that the language may put first. */
+export function rewritten(
+  { text, faults, start }: Rewritable,
+  sites: readonly (readonly [id: number, site: Site])[],
+  on: { id: number; mode: Mode } | undefined,
+): string {
+  // Of two sites with one span, the blunt one is outside.
+  const nested = sites.toSorted(
+    ([, a], [, b]) => a.from - b.from || b.to - a.to || Number(a.kind === 'fine') - Number(b.kind === 'fine'),
+  );
+  const pieces = nested.flatMap(([id, { from, to, wrap }], order) => {
+    const [before, after] = wrap(id);
+    return [
+      { at: from, order: order + 1, piece: before },
+      { at: to, order: -order, piece: after },
+    ];
+  });
+  let result = '';
+  let copied = 0;
+  for (const { at, piece } of pieces.sort((a, b) => a.at - b.at || a.order - b.order)) {
+    // Python minds a space at the start of a line.
+    result += text.slice(copied, at) + (/(^|\s)$/.test(text.charAt(at - 1)) ? piece.trimStart() : piece);
+    copied = at;
+  }
+  return faults.completed(result + text.slice(copied), start, on);
+}

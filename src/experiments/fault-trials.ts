@@ -1,0 +1,155 @@
+import { posix } from 'node:path';
+import type { Site } from '../change/faults.js';
+import { rewritten } from '../change/faults.js';
+import type { Unit } from '../change/units.js';
+import { groupBy } from '../core/order.js';
+import type { TestRun } from '../evidence/test-run.js';
+import { isRed, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
+import type { Mode } from '../languages/language.js';
+import { describeDenied } from './needs.js';
+import type { Edit, Lab, TrialResult, TrialSpec } from './trial.js';
+import { patienceFor, RISKY_CONTROL, runOne } from './trial.js';
+
+/** `noticed` names the tests that did. It is empty where the run never ended, or never got to its tests. */
+export type Fate = { is: 'noticed'; by: string[] } | { is: 'refused'; why: string } | { is: 'survived' | 'void' };
+
+/** One rewritten tree that has every fault of a change, of which a trial switches on one at most. */
+export class FaultTree {
+  readonly #ids: Map<Site, number>;
+
+  constructor(private readonly units: readonly Unit[]) {
+    const sites = new Set(units.flatMap(({ entry, sites }) => [entry, ...sites]));
+    this.#ids = new Map([...sites].map((site, id) => [site, id]));
+  }
+
+  idOf(site: Site): number {
+    return this.#ids.get(site) ?? -1;
+  }
+
+  /** With no fault on, this is the capture, which is also the control of every fault. */
+  spec(on?: { site: Site; mode: Mode }): TrialSpec {
+    const active = on && { id: this.idOf(on.site), mode: on.mode };
+    const edits = [...groupBy(this.units, ({ file }) => file)].map(([file, units]): Edit => {
+      const sites = [...new Set(units.flatMap(({ entry, sites }) => [entry, ...sites]))];
+      const text = rewritten(
+        file,
+        sites.map((site) => [this.idOf(site), site] as const),
+        active,
+      );
+      return { kind: 'write', path: file.path, text };
+    });
+    const path = this.units.find(({ sites }) => on && sites.includes(on.site))?.file.path;
+    return { ...RISKY_CONTROL, name: on ? `probe ${path}:${on.site.line}` : 'capture', edits };
+  }
+}
+
+/** What injected code noted of the test files in which it ran, by a site's number or a word. */
+export function notesOf({ notes }: TrialResult): Map<string, string> {
+  const lines = groupBy(notes.split('\n').filter(Boolean), (line) => line.split(' ', 1)[0] ?? '');
+  return new Map([...lines].map(([key, those]) => [key, those.join('\n')]));
+}
+
+/** Runs faults, and tells whether a test noticed each. */
+export class FaultTrials {
+  spentMs = 0;
+  /** Tests that fail without any fault, at least at times. */
+  readonly unreliable: Set<string>;
+  /** Where injected code can write nothing, as in a browser, reach is unknown. */
+  readonly isBlind: boolean;
+
+  constructor(
+    private readonly tree: FaultTree,
+    private readonly control: TrialResult,
+    private readonly lab: Lab,
+    flaky: ReadonlySet<string>,
+  ) {
+    this.unreliable = new Set(flaky);
+    this.isBlind = control.notes === '';
+  }
+
+  #specOf(site: Site, mode: Mode, repeat = 0): TrialSpec {
+    // A run that stops at a failure which is there anyway would never get to the fault.
+    const bail = repeat === 0 && !isRed(this.control) && this.unreliable.size === 0;
+    return { ...this.tree.spec({ site, mode }), bail, repeat, timeoutMs: patienceFor(this.control) };
+  }
+
+  /** The tests that fail with the fault, and pass without it. A file that stops loading stands for its tests. */
+  #failingIn(run: TrialResult): string[] {
+    return namesWhere(run, ({ failed, failure }, name) => {
+      const usual = tallyIn(this.control, name);
+      return (
+        failed > usual.failed &&
+        (usual.passed > 0 || failure?.isSuite) &&
+        !this.unreliable.has(name) &&
+        !run.stopped.includes(name)
+      );
+    });
+  }
+
+  #breaks(run: TestRun): boolean {
+    const isCutShort = run.fault !== undefined && totalOf(run, 'passed') < totalOf(this.control, 'passed');
+    return run.ending === 'timed-out' || (isCutShort && run.ending !== 'not-built' && this.control.fault === undefined);
+  }
+
+  /** `wasAlone` says that no other trial ran beside the first. */
+  async #fateOf(site: Site, mode: Mode, first: TrialResult, wasAlone: boolean): Promise<[Fate, TrialResult]> {
+    const reachIn = (run: TrialResult) => notesOf(run).get(String(this.tree.idOf(site)));
+    const reachers = (run: TrialResult) =>
+      this.#failingIn(run).filter((name) => {
+        const { file, failure } = tallyIn(run, name);
+        const path = file ?? failure?.place?.replace(/:\d+$/, '');
+        return path !== undefined && reachIn(run)?.includes(posix.basename(path));
+      });
+    const isReached = (run: TrialResult) => this.isBlind || reachIn(run) !== undefined;
+    const failing = this.#failingIn(first);
+    if (failing.length === 0 && first.stopped.some((name) => !this.control.stopped.includes(name))) {
+      // The run may have stopped there, before the test that would notice.
+      const whole = await runOne(this.lab, this.#specOf(site, mode, 1));
+      const by = this.#failingIn(whole);
+      return [by.length > 0 ? { is: 'noticed', by } : { is: 'refused', why: describeDenied(first).join(' ') }, whole];
+    }
+    if (failing.length === 0 && !this.#breaks(first))
+      return [{ is: isReached(first) && first.ending === 'ran' ? 'survived' : 'void' }, first];
+    const hangs = first.ending === 'timed-out' && reachIn(first) !== undefined;
+    if (wasAlone && (hangs || reachers(first).length > 0)) return [{ is: 'noticed', by: reachers(first) }, first];
+
+    // The failure may have had another cause, so it must come again with nothing running beside it.
+    const again = await runOne(this.lab, this.#specOf(site, mode, 1));
+    this.spentMs += again.durationMs;
+    const by = [...new Set([...reachers(again), ...this.#failingIn(again).filter((name) => failing.includes(name))])];
+    if (!isReached(again)) return [{ is: 'void' }, again];
+    if (by.length > 0 || (this.#breaks(first) && this.#breaks(again))) return [{ is: 'noticed', by }, again];
+    return [{ is: again.ending === 'ran' ? 'survived' : 'void' }, again];
+  }
+
+  /** A value that is not returned may be used only for whether it is there, so it is also made empty. */
+  #nextMode({ kind }: Site, tried: Mode, run: TrialResult): Mode | undefined {
+    if (tried !== 'distant') return undefined;
+    if (!this.isBlind && !notesOf(run).has('altered')) return 'skip';
+    return kind === 'value' ? 'empty' : undefined;
+  }
+
+  /** Tries some faults side by side. */
+  async tryAll(sites: readonly Site[]): Promise<Fate[]> {
+    const modeOf = ({ kind }: Site): Mode => (kind === 'return' || kind === 'value' ? 'distant' : 'on');
+    const firsts = await this.lab.run(sites.map((site) => this.#specOf(site, modeOf(site))));
+    this.spentMs += Math.max(0, ...firsts.map(({ durationMs }) => durationMs));
+    const fates: Fate[] = [];
+    for (const [at, site] of sites.entries()) {
+      const [fate, run] = await this.#fateOf(site, modeOf(site), firsts[at] ?? this.control, sites.length === 1);
+      const mode = fate.is === 'survived' && this.#nextMode(site, modeOf(site), run);
+      const second = mode && (await runOne(this.lab, this.#specOf(site, mode)));
+      this.spentMs += second ? second.durationMs : 0;
+      const [last] = mode && second ? await this.#fateOf(site, mode, second, true) : [fate];
+      // A plain value that is only ever nothing has no wrong one.
+      fates.push(mode === 'skip' && last.is === 'survived' && !site.text.includes('(') ? { is: 'void' } : last);
+    }
+    return fates;
+  }
+
+  /** Runs the control once more. A test that has come to fail by itself, as at a rate limit, noticed nothing. */
+  async recheck(): Promise<void> {
+    const again = await runOne(this.lab, { ...this.tree.spec(), name: 'capture again', repeat: 1 });
+    for (const name of this.#failingIn(again)) this.unreliable.add(name);
+  }
+}
