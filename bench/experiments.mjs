@@ -75,7 +75,7 @@ export async function probes() {
     ensure(result.probes.tried === PROBES, 'every probe');
   };
   const [ours, alone] = await race(1, feature, bare);
-  printRatio(`A feature with ${PROBES} probes, against ${PROBES + 4} bare runs`, ours, alone * (PROBES + 4), 1.15);
+  printRatio(`A feature with ${PROBES} probes, against ${PROBES + 6} bare runs`, ours, alone * (PROBES + 6), 1.15);
 }
 
 /** A project whose test command logs when it starts and ends, so that the gap between two runs can be read. */

@@ -1,4 +1,6 @@
 import type { Faults, Mode, Span, Wrapping } from '../languages/language.js';
+import { languageOf } from '../languages/languages.js';
+import { MOST_PARSED_LENGTH, matchesIn } from '../languages/parser.js';
 import type { Outline, Step } from './outline.js';
 import { capturesOf } from './outline.js';
 
@@ -65,6 +67,15 @@ export interface Rewritable {
   faults: Faults;
   /** Where its prologue ends. */
   start: number;
+}
+
+export const prologueEnd = (matches: Outline['matches']): number =>
+  Math.max(0, ...capturesOf(matches, 'prologue').map(({ to }) => to));
+
+export async function rewritableOf(path: string, text: string): Promise<Rewritable | undefined> {
+  const language = text.length > MOST_PARSED_LENGTH ? undefined : languageOf(path);
+  const faults = language?.faults;
+  return faults && { path, text, faults, start: prologueEnd(await matchesIn(language, text, faults.query, true)) };
 }
 
 /** The file with each site wrapped under its number. No line moves, but for one that the language may put first. */

@@ -6,7 +6,7 @@ import { languageOf } from '../languages/languages.js';
 import { MOST_PARSED_LENGTH } from '../languages/parser.js';
 import { isCode, isProductPath, isTypesOnly } from './code-files.js';
 import type { Rewritable, Site } from './faults.js';
-import { sitesIn } from './faults.js';
+import { prologueEnd, sitesIn } from './faults.js';
 import type { FileDiff } from './file-diff.js';
 import type { Outline, Step } from './outline.js';
 import { capturesOf, outlineOf } from './outline.js';
@@ -86,8 +86,7 @@ async function compareFile({ path, before, after, added: lines }: FileDiff) {
     return undefined;
   const oldUnits = unitsIn(old, faults);
   const newUnits = unitsIn(now, faults);
-  const start = Math.max(0, ...capturesOf(now.matches, 'prologue').map(({ to }) => to));
-  const file = { path, text: after, faults, start };
+  const file = { path, text: after, faults, start: prologueEnd(now.matches) };
   const sites = groupBy(sitesIn(now, faults, after), ({ step }) => step);
   const units = [...new Set([...oldUnits.keys(), ...newUnits.keys()])].map((name) => {
     const steps = newUnits.get(name) ?? [];

@@ -69,6 +69,10 @@ export function addInitCommand(program: Command, terminal: Terminal): void {
       });
       if (!check) return printResult(terminal, { ...done, next }, json, alwaysOk);
       const checked = await checkAndGrant(terminal, project, state);
+      if (checked.exclude)
+        next.unshift(
+          'No test loads the folders under "exclude", so every change there will hold. If they are untested on purpose, list them under evidence.tests.exclude.',
+        );
       printResult(terminal, { ...done, ...checked, next }, json, byFlag('ok'));
     });
 }

@@ -4,7 +4,7 @@ import { isStoresPassword } from '../../src/store/open-store.js';
 import { withDefaultTls } from '../../src/store/postgres-store.js';
 
 test.each(
-  'GITHUB_TOKEN PGPASSWORD AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID OPENAI_API_KEY DB_PASS MYSQL_PWD SENTRY_DSN SSH_AUTH_SOCK npm_config__authToken'.split(
+  'GITHUB_TOKEN PGPASSWORD AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID OPENAI_API_KEY DB_PASS MYSQL_PWD SENTRY_DSN SSH_AUTH_SOCK npm_config__authToken API_KEY_PROD PRIVATE_KEY_PEM API_KEYS AUTHORIZATION'.split(
     ' ',
   ),
 )('%s looks secret', (name) => expect(looksSecret(name)).toBe(true));
@@ -21,6 +21,7 @@ const { text, name } = redactorOf(
     ODD_SECRET: 'a"b c*(d)e',
     DATABASE_URL: 'postgres://shop:hunter2hunter2@db/shop',
     TLS_KEY: 'first-line-of-it\nsecond-line-of-it',
+    CACHE_URL: 'redis://:open%20sesame@cache',
     EDITOR: 'a-long-program',
   }),
   ['from-the-env-file', 'production'],
@@ -30,6 +31,9 @@ test.each([
   [`got '${TOKEN}'`, "got '[redacted]'"],
   [`'${TOKEN.slice(0, 14)}...${TOKEN.slice(-13)}'`, "'[redacted]...[redacted]'"],
   ['a"b c*(d)e, a\\"b c*(d)e, a%22b+c*%28d%29e', '[redacted], [redacted], [redacted]'],
+  [`'${TOKEN.slice(0, 5)}...`, "'[redacted]..."],
+  ['open sesame, a&quot;b c*(d)e', '[redacted], [redacted]'],
+  ['GET /login?user=ada&password=unknown-to-us&a=1', 'GET /login?user=ada&password=[redacted]&a=1'],
   ['the password hunter2hunter2', 'the password [redacted]'],
   ['https://ada:unknown-to-us@host/', 'https://ada:[redacted]@host/'],
   ['+ second-line-of-it', '+ [redacted]'],

@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { linuxLevels } from '../support/confinement.js';
 import { isRunning } from '../support/processes.js';
 import { scratch } from '../support/project.js';
-import { replace, shop } from '../support/starter.js';
+import { init, replace, shop } from '../support/starter.js';
 
 const levels = await linuxLevels();
 
@@ -164,4 +164,14 @@ test('the choice for a machine with no confinement takes a person, and is kept',
   expect((await project.cli(['evaluate', '--intent', 'refactor'])).json.findings).toEqual(['trials-unconfined']);
   expect((await choose('y')).json).toEqual({ confinement: 'none', unconfined: 'skip' });
   expect((await project.cli(['evaluate', '--intent', 'refactor'])).json.decision).toBe('PROMOTE');
+});
+
+test('init --check proposes to exclude a folder that no test loads', async () => {
+  const screens = Object.fromEntries(
+    ['a', 'b', 'c/d'].map((name) => [`src/screens/${name}.js`, 'export const a = 1;\n']),
+  );
+  expect((await init(await shop('node', undefined, screens), '--check')).json).toMatchObject({
+    ok: true,
+    exclude: ['src/screens/**'],
+  });
 });

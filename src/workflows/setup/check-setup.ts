@@ -23,7 +23,12 @@ export async function checkSetup(call: Call) {
   const source = await sourceStateOf(workspace);
   const commands = [...tests, ...(rules.get(EXITS_PROVIDER)?.run ?? [])];
   if (commands.length === 0)
-    return { ok: false, grants: undefined, problems: ['The policy names no test command to check.'] };
+    return {
+      ok: false,
+      grants: undefined,
+      exclude: undefined,
+      problems: ['The policy names no test command to check.'],
+    };
   const {
     result: runs,
     watched,
@@ -60,6 +65,7 @@ export async function checkSetup(call: Call) {
     tests: tests.length > 0 ? counts : undefined,
     confinement: tried?.confinement,
     grants: tried?.grants,
+    exclude: tried?.unloaded.length ? tried.unloaded.map((folder) => `${folder}/**`) : undefined,
     problems,
   };
 }

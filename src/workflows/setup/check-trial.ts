@@ -1,14 +1,17 @@
 import { isCode } from '../../change/code-files.js';
+import { matcher } from '../../core/globs.js';
 import { label, quoteSome } from '../../core/text.js';
 import { loadFailureIn, tallyIn } from '../../evidence/test-run.js';
 import { passingOnlyInWorkspace } from '../../experiments/controls.js';
 import { describeDenied } from '../../experiments/needs.js';
 import type { TrialResult } from '../../experiments/trial.js';
 import { RISKY_CONTROL, runOne } from '../../experiments/trial.js';
+import { unloadedFolders } from '../../experiments/unloaded.js';
 import { unconfinedChoice } from '../../lab/confinement/choice.js';
 import type { Materials } from '../../lab/materials.js';
 import { ScratchLab } from '../../lab/scratch-lab.js';
 import type { Grants } from '../../policy/grants.js';
+import { evidenceRules, TESTS_PROVIDER } from '../../policy/policy.js';
 import { finding } from '../../verdict/finding.js';
 import type { Call } from '../../workspace/call.js';
 import { readerIn } from '../../workspace/scan/project-files.js';
@@ -49,7 +52,14 @@ export async function checkTrial(materials: Materials, own: TrialResult, ownRunA
   const why = (tallyIn(trial, lost[0] ?? '').failure ?? loadFailureIn(trial))?.message ?? 'It is skipped there.';
   const denied = describeDenied(trial);
   const unconfined = finding('trials-unconfined', undefined);
+  const { workspace, source, isTestFile } = materials;
+  const isExcluded = matcher(evidenceRules(workspace.policy).get(TESTS_PROVIDER)?.exclude ?? []);
+  const files = {
+    paths: source.files.paths.filter((path) => !isTestFile(path) && !isExcluded(path)),
+    read: readerIn(workspace.root),
+  };
   return {
+    unloaded: lost.length === 0 ? await unloadedFolders(files, lab) : [],
     confinement: level,
     grants: lost.length > 0 ? grantsFor(trial, lost, materials, closesNetwork) : [],
     problems: [
