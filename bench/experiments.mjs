@@ -168,8 +168,8 @@ function quickFix(installed, scripts = {}) {
 }
 
 export async function confinement() {
-  // The base's tests, fail-before, the control and the probes.
-  const trialCount = 3 + PROBES;
+  // The base's tests, fail-before, the control, the capture twice and the probes.
+  const trialCount = 5 + PROBES;
   const bare = quickFix(0);
   const levels = ['bubblewrap', 'landlock'].filter((level) => {
     const env = { ...process.env, GATEWRIGHT_CONFINEMENT: level };
