@@ -69,7 +69,7 @@ export class FaultTrials {
 
   #specOf(site: Site, mode: Mode, repeat = 0): TrialSpec {
     // A run that stops at a failure which is there anyway would never get to the fault.
-    const bail = repeat === 0 && !isRed(this.control) && this.unreliable.size === 0;
+    const bail = !isRed(this.control) && this.unreliable.size === 0;
     return { ...this.tree.spec({ site, mode }), bail, repeat, timeoutMs: patienceFor(this.control) };
   }
 
@@ -104,7 +104,7 @@ export class FaultTrials {
     const failing = this.#failingIn(first);
     if (failing.length === 0 && first.stopped.some((name) => !this.control.stopped.includes(name))) {
       // The run may have stopped there, before the test that would notice.
-      const whole = await runOne(this.lab, this.#specOf(site, mode, 1));
+      const whole = await runOne(this.lab, { ...this.#specOf(site, mode), bail: false });
       const by = this.#failingIn(whole);
       return [by.length > 0 ? { is: 'noticed', by } : { is: 'refused', why: describeDenied(first).join(' ') }, whole];
     }
@@ -116,7 +116,7 @@ export class FaultTrials {
     // The failure may have had another cause, so it must come again with nothing running beside it.
     const again = await runOne(this.lab, this.#specOf(site, mode, 1));
     this.spentMs += again.durationMs;
-    const by = [...new Set([...reachers(again), ...this.#failingIn(again).filter((name) => failing.includes(name))])];
+    const by = failing.length > 0 ? this.#failingIn(again) : reachers(again);
     if (!isReached(again)) return [{ is: 'void' }, again];
     if (by.length > 0 || (this.#breaks(first) && this.#breaks(again))) return [{ is: 'noticed', by }, again];
     return [{ is: again.ending === 'ran' ? 'survived' : 'void' }, again];
