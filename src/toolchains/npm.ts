@@ -81,7 +81,7 @@ function installFor(project: Project): string[] {
 const dependencies: Dependencies = {
   requiredBy(path, text) {
     const manifest = posix.basename(path) === 'package.json' ? JSON.parse(text || '{}') : {};
-    const all = Object.entries({ ...manifest.devDependencies, ...manifest.dependencies });
+    const all = Object.entries(manifest.dependencies ?? {});
     return new Map(
       all.flatMap(([name, range]) => (dig(manifest, 'optionalDependencies', name) ? [] : [[name, String(range)]])),
     );

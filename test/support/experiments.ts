@@ -87,6 +87,7 @@ export function questionOn({
 } = {}) {
   const idOf = (text) => (typeof text === 'string' ? digestOfBytes(text) : undefined);
   const changes = Object.entries(files)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([path, now]) => ({ path, before: idOf(base[path]), after: idOf(now), old: base[path] ?? '', now: now ?? '' }))
     .filter(({ before, after }) => before !== after);
   const isTestFile = matcher(testFiles);
