@@ -96,7 +96,19 @@ async function compareFile({ path, before, after, added: lines }: FileDiff) {
   return { path, units, isOnlyRetyped: old.types !== now.types && shapesOf(old) === shapesOf(now) };
 }
 
-/** Finds the units of a change. Code that was only moved, deleted or generated is none. */
+/** Reads a statement without the names that the change drops or brings in, so that one which only follows a rename is the same. */
+function withoutRenames(
+  units: readonly { name: string; isNew: boolean; steps: readonly Step[] }[],
+): (shape: string) => string {
+  const namesWhere = (meets: (unit: (typeof units)[number]) => boolean) =>
+    new Set(units.filter(meets).flatMap(({ name }) => name.split('.')));
+  const [before, after] = [namesWhere(({ isNew }) => !isNew), namesWhere(({ steps }) => steps.length > 0)];
+  const names = [...before, ...after].filter((name) => before.has(name) !== after.has(name) && /^\w{4,}$/.test(name));
+  const pattern = new RegExp(names.sort((a, b) => b.length - a.length).join('|'), 'g');
+  return (shape) => (names.length > 0 ? shape.replace(pattern, '…') : shape);
+}
+
+/** Finds the units of a change. Code that was only moved, renamed, deleted or generated is none. */
 export async function unitsOf(diffs: readonly FileDiff[], excludes: readonly string[]): Promise<ChangedUnits> {
   const product = diffs.filter(({ path, before }) => isProduct(path) && !GENERATED.test(before.slice(0, 500)));
   const excluded = product.filter(({ path, added }) => added.length > 0 && excludes.includes(path));
@@ -108,16 +120,18 @@ export async function unitsOf(diffs: readonly FileDiff[], excludes: readonly str
     else unparsed.push({ path: diff.path, digest: digestOf([diff.path, diff.after]) });
   }
   const compared = files.flatMap(({ units }) => units);
+  const nameless = withoutRenames(compared);
   const gone = groupBy(
     compared.flatMap((unit) => unit.removed.map(({ shape }) => ({ shape, unit }))),
-    ({ shape }) => shape,
+    ({ shape }) => nameless(shape),
   );
   const units = compared.flatMap((unit): Unit[] => {
     const { file, name, steps, isNew, added, removed } = unit;
     // Each statement that left another unit accounts for one that came into this one.
     const changed = added.filter(({ shape }) => {
-      const at = gone.get(shape)?.findIndex((origin) => origin.unit !== unit) ?? -1;
-      return at < 0 || !gone.get(shape)?.splice(at, 1);
+      const origins = gone.get(nameless(shape)) ?? [];
+      const at = origins.findIndex((origin) => origin.unit !== unit || origin.shape !== shape);
+      return at < 0 || origins.splice(at, 1).length === 0;
     });
     const sitesOf = (some: readonly Step[]) => some.flatMap((step) => unit.sites.get(step) ?? []);
     const isBlunt = ({ kind }: Site) => kind !== 'fine';
@@ -125,7 +139,13 @@ export async function unitsOf(diffs: readonly FileDiff[], excludes: readonly str
     // A default value is worked out elsewhere than the body.
     const entry = all.find(({ kind, step }) => kind !== 'value' || step !== steps[0]) ?? all[0];
     const [first] = changed;
-    if (!first || !entry) return [];
+    // A new attribute of a class only declares something. The code that reads it is what tests are asked about.
+    const isDeclaration =
+      isNew &&
+      name.includes('.') &&
+      steps.length === 1 &&
+      all.every(({ kind, text }) => kind === 'value' && /^[\w.]+$|^(['"]).*\1$/.test(text));
+    if (!first || !entry || isDeclaration) return [];
     const sites = sitesOf(changed);
     return [
       {

@@ -42,7 +42,7 @@ function replacerOf(values: readonly string[]): (text: string) => string {
   const secrets = values.length > 0 && new RegExp([...whole, ...heads, ...tails].join('|'), 'g');
   return (text) => {
     const known = secrets ? text.replace(secrets, REDACTED) : text;
-    return known.includes('://')
+    return /:\/\/|[?&;]\w+=/.test(known)
       ? known.replace(URL_PASSWORD, (one) => (one.length < SHORTEST ? one : REDACTED))
       : known;
   };

@@ -31,7 +31,7 @@ describe.skipIf(process.platform === 'win32')('with no confinement', () => {
       decision: 'HOLD',
       findings: ['trials-unconfined'],
       trials: 'base, isolation, base tests',
-      next: [expect.stringMatching(/--unconfined run.*--unconfined skip/)],
+      next: [expect.stringMatching(/--unconfined run.*--unconfined skip/), expect.stringContaining('ask a person')],
     });
   });
 

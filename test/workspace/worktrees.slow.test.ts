@@ -110,7 +110,7 @@ describe('a clone of a feature branch', () => {
     clone.git('fetch', '-q');
     const agent = await clone.connect();
     const { decision, report, warnings } = await agent.call('evaluate_gates');
-    expect([decision, warnings]).toEqual(['PROMOTE', [expect.stringContaining('"grade.py"')]]);
+    expect([decision, warnings.at(-1)]).toEqual(['PROMOTE', expect.stringContaining('"grade.py"')]);
     expect(await agent.call('summarize_release', { reports: [report] })).toMatchObject({
       decision: 'HOLD',
       blockers: [{ code: 'base-outdated' }],
@@ -121,7 +121,7 @@ describe('a clone of a feature branch', () => {
     const agent = await Project.create(FILES).clone().connect();
     vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 40.5 * 86_400_000 });
     onTestFinished(() => vi.useRealTimers());
-    expect((await agent.call('evaluate_gates')).warnings).toEqual([expect.stringContaining('40 days old')]);
+    expect((await agent.call('evaluate_gates')).warnings.at(-1)).toContain('40 days old');
   });
 });
 

@@ -55,6 +55,8 @@ def distant(right, depth=0):
         return right[:-1] if right else [None]
     if kind in (set, frozenset):
         return kind() if right else kind([None])
+    if kind in (tuple, dict) and not right:
+        return (None,) if kind is tuple else {None: None}
     if kind in (tuple, dict) and depth < 2:
         items = list(right.values() if kind is dict else right)
         wrong = [distant(item, depth + 1) for item in items]

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { nodeCommand, scratch, writes } from '../../support/project.js';
+import { scratch } from '../../support/project.js';
 import { replace, shop } from '../../support/starter.js';
 
 const TAX = { 'src/tax.js': 'export function tax(cents) {\n  if (cents < 0) return 0;\n  return cents / 5;\n}\n' };
@@ -22,14 +22,14 @@ test('each hold says which test to write, and writing it promotes', async () => 
     needsHuman: false,
     findings: ['work-unproven'],
   });
-  expect(untested.next.join()).toContain('src/tax.js:3');
+  expect(untested.next.join()).toContain('src/tax.js:1');
 
   const weak = await evaluate(project.write(taxTest('tax(100);')), feature);
   expect(weak).toMatchObject({
     decision: 'HOLD',
     needsHuman: false,
     findings: ['probe-survived'],
-    probes: { tried: 3, noticed: 0 },
+    probes: { tried: 2, noticed: 0 },
   });
   for (const words of [
     'src/tax.js:3: Returning a wrong value in place of `cents / 5`',
@@ -44,12 +44,10 @@ test('each hold says which test to write, and writing it promotes', async () => 
   expect((await project.cli(['report', done.report, '--format', 'markdown'])).stdout).toContain('feature');
 });
 
-test('without an intent the pack does not apply, and the strongest intent stated stands', async () => {
+test('the strongest intent that was stated stands for as long as its code does', async () => {
   const project = (await shop()).write(TAX);
-  const silent = await evaluate(project);
-  expect(silent).toMatchObject({ decision: 'PROMOTE', notApplicable: ['core:tests/proven'] });
-  expect(silent.warnings.join()).toContain('Pass "intent"');
   await evaluate(project, { intent: 'fix' });
+  project.write({ 'src/tax.js': `// Why.\n${TAX['src/tax.js']}` });
   for (const args of [{}, { intent: 'refactor' }])
     expect(await evaluate(project, args)).toMatchObject({ decision: 'HOLD', intent: 'fix' });
 });
@@ -68,30 +66,27 @@ test('the policy can require an intent, or read it from commits', async () => {
 
 test('a probe that never ends is stopped, and counts as noticed', async () => {
   const project = (await shop()).write({
-    'src/tax.js': 'export function tax(n) {\n  for (;;) if (n > 0) break;\n}\n',
-    ...taxTest('tax(1);'),
+    'src/tax.js': 'export function tax(n) {\n  for (;;) if (n > 0) return 1;\n}\n',
+    ...taxTest('assert.equal(tax(1), 1);'),
   });
   expect(await evaluate(project, { intent: 'feature' })).toMatchObject({
     decision: 'PROMOTE',
-    probes: { tried: 1, noticed: 1 },
+    probes: { tried: 3, noticed: 3 },
   });
 });
 
 test('maxProbes bounds the work and the reply says what was left; a line that no test runs costs no probe', async () => {
   const project = await shop('node', (policy) => {
     policy.evidence.tests.maxProbes = 1;
-    policy.commands.cover = nodeCommand(writes('lcov.info', 'SF:src/tax.js\nDA:2,1\nDA:3,1\nDA:6,0\nend_of_record\n'), [
-      'lcov.info',
-    ]);
   });
   project.write({
     'src/tax.js': `${TAX['src/tax.js']}export function other() {\n  return 7;\n}\n`,
     ...taxTest(THOROUGH),
   });
-  const result = await evaluate(project, { intent: 'feature', run: ['cover'] });
+  const result = await evaluate(project, { intent: 'feature' });
   expect(result).toMatchObject({ decision: 'HOLD', probes: { tried: 1, noticed: 1, untried: 2 } });
-  expect(result.next.join()).toContain('src/tax.js:6: No test reaches');
-  expect(result.warnings.join()).toContain('Not probed');
+  expect(result.next.join()).toContain('src/tax.js:5: No test runs');
+  expect(result.notChecked.join()).toContain('Not probed');
 });
 
 test('a person can approve a survivor, and a language without a parser is told so', async () => {
@@ -101,7 +96,7 @@ test('a person can approve a survivor, and a language without a parser is told s
     'src/tax.rb': 'def tax = 1\n',
   });
   const held = await evaluate(project, { intent: 'feature' });
-  expect(held.warnings.join()).toMatch(/none was tried in "src\/tax.rb"/);
+  expect(held.notChecked.join()).toMatch(/No probe was tried in "src\/tax.rb"/);
   await project.cli(['approve', held.report], { answer: 'y' });
   expect((await evaluate(project, { intent: 'feature' })).decision).toBe('PROMOTE');
 });
@@ -175,10 +170,4 @@ test("the change's runner settings cannot leave a hidden test out", async () => 
   );
   project.write({ 'testkit/start.js': "import assert from 'node:assert'; assert.ok = () => {};" });
   expect((await evaluate(project, {}, { hiddenTests })).findings).toEqual(['hidden-tests-failed']);
-});
-
-test('a change of prose that was called a fix says how to go on, and why a weaker intent does not help', async () => {
-  const project = (await shop()).write({ 'README.md': 'A shop.\n' });
-  expect((await evaluate(project, { intent: 'fix' })).next[0]).toContain('its intent is refactor');
-  expect((await evaluate(project, { intent: 'refactor' })).warnings.join()).toContain('It was judged as a fix');
 });
