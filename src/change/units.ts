@@ -1,7 +1,7 @@
 import { diffArrays } from 'diff';
 import { groupBy } from '../core/order.js';
 import { digestOf } from '../integrity/digest.js';
-import type { Faults } from '../languages/language.js';
+import type { Faults, Span } from '../languages/language.js';
 import { languageOf } from '../languages/languages.js';
 import { MOST_PARSED_LENGTH } from '../languages/parser.js';
 import { isCode, isProductPath, isTypesOnly } from './code-files.js';
@@ -81,16 +81,23 @@ async function compareFile({ path, before, after, added: lines }: FileDiff) {
   if (!language || !faults) return undefined;
   const old = await outlineOf(language, faults, before);
   const now = await outlineOf(language, faults, after);
-  const errors = capturesOf(now.matches, 'error');
-  if (errors.some(({ line, lastLine }) => lines.some(({ number }) => line <= number && number <= lastLine)))
-    return undefined;
   const oldUnits = unitsIn(old, faults);
   const newUnits = unitsIn(now, faults);
   const file = { path, text: after, faults, start: prologueEnd(now.matches) };
   const sites = groupBy(sitesIn(now, faults, after), ({ step }) => step);
+  const isEdited = ({ line, lastLine }: Span) => lines.some(({ number }) => line <= number && number <= lastLine);
+  if (capturesOf(now.matches, 'error').some(isEdited)) return undefined;
   const units = [...new Set([...oldUnits.keys(), ...newUnits.keys()])].map((name) => {
     const steps = newUnits.get(name) ?? [];
-    return { file, name, steps, sites, isNew: !oldUnits.has(name), ...compare(oldUnits.get(name) ?? [], steps) };
+    return {
+      file,
+      name,
+      steps,
+      sites,
+      isEdited,
+      isNew: !oldUnits.has(name),
+      ...compare(oldUnits.get(name) ?? [], steps),
+    };
   });
   const shapesOf = ({ steps }: Outline) => steps.map(({ shape }) => shape).join('');
   return { path, units, isOnlyRetyped: old.types !== now.types && shapesOf(old) === shapesOf(now) };
@@ -146,7 +153,8 @@ export async function unitsOf(diffs: readonly FileDiff[], excludes: readonly str
       steps.length === 1 &&
       all.every(({ kind, text }) => kind === 'value' && /^[\w.]+$|^(['"]).*\1$/.test(text));
     if (!first || !entry || isDeclaration) return [];
-    const sites = sitesOf(changed);
+    // One new parameter does not make the defaults of the others new.
+    const sites = sitesOf(changed).filter(unit.isEdited);
     return [
       {
         file,

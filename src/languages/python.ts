@@ -69,6 +69,7 @@ export const python: Language = {
       [(comment) (line_continuation) (import_statement) (import_from_statement) (future_import_statement) (pass_statement)
         (expression_statement . [(string) (ellipsis)] .)] @comment
       (type) @type
+      ((decorated_definition (decorator) @decorator) @type (#match? @decorator "overload$"))
       [(typed_parameter ":" @type) (typed_default_parameter ":" @type) (assignment ":" @type) (function_definition "->" @type)]
       (module . (expression_statement . (string) .) @prologue)
       (module . (comment)+ . (expression_statement . (string) .) @prologue)

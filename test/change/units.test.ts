@@ -33,6 +33,7 @@ test.each([
   ],
   ['a new attribute', 'a.py', '', 'class A:\n    name = "a"\n', []],
   ['a changed attribute', 'a.py', 'class A:\n    most = 1\n', 'class A:\n    most = 2\n', ['A.most']],
+  ['an overload', 'a.py', 'def f(a):\n    return a\n', '@t.overload\ndef f(a=1): ...\ndef f(a):\n    return a\n', []],
   ['deleted code', 'a.js', F, '', []],
   ['logging', 'a.js', F, F.replace('{', '{\n  if (a) console.log(a);'), []],
   ['__repr__', 'a.py', '', 'class A:\n    def __repr__(self):\n        return "A"\n', []],
