@@ -165,8 +165,11 @@ export const probes: Experiment = async (question, lab) => {
     (trials.isBlind && queue.every((probe) => probe.unit !== unit || fates.get(probe)?.is === 'survived'));
   const unrun = units.filter(isUnrun);
   const held = [
-    ...unrun.map((unit) =>
-      unitItem(unit, `No test runs ${shown(unit.name)}.${skips} Write one that calls it, and asserts what it does.`),
+    ...unrun.map((unit, at) =>
+      unitItem(
+        unit,
+        `No test runs ${shown(unit.name)}.${at === 0 ? skips : ''} Write one that calls it, and asserts what it does.`,
+      ),
     ),
     ...survivors
       .filter((probe) => holds(probe) && !unrun.includes(probe.unit))
