@@ -45,3 +45,9 @@ export interface RowFormat {
 }
 
 export type Format = StreamFormat | DocumentFormat | RowFormat;
+
+/** Recognises what a runner prints by a line of it, which may follow a banner. JSON, XML and CSV may only quote such a line. */
+export const printing =
+  (line: RegExp) =>
+  (head: string): boolean =>
+    !/^\s*([{[<]|"?[\w ]+"?[,;\t]"?\w)/.test(head) && line.test(head);

@@ -14,8 +14,8 @@ export interface Tally {
   /** As far as the report says. */
   file?: string;
   durationMs?: number;
-  /** The first failure. A suite stands for a file or package whose tests did not run. */
-  failure?: FailureText & { name: string; isSuite: boolean };
+  /** The first failure. A suite stands for a file or package whose tests did not run. One that `isPrinted` has its text from the command's output. */
+  failure?: FailureText & { name: string; isSuite: boolean; isPrinted?: boolean };
 }
 
 /** One run of the policy's test commands, on any tree. */
@@ -55,3 +55,8 @@ export function flakyBetween(first: TestRun, second: TestRun): string[] {
     return ranOf(other) > 0 && ranOf(tally) > 0 && other.failed !== tally.failed;
   });
 }
+
+/** A test command that writes no report is one test. */
+export const exitTestOf = (command: string): string => `the command ${command}`;
+
+export const isExitTest = (name: string): boolean => /^the command [\w.:-]+$/.test(name);

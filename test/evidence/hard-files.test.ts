@@ -53,8 +53,6 @@ test.each([
 });
 
 test.each([
-  ['TAP', 'TAP version 13\nnot ok 1 - b\n1..1\n'],
-  ['TAP', '1..2\nok 1 - passed, id\nok 2\n'],
   ['go test', 'PASS\nok  \tshop/cart\t0.002s\n'],
   ['NUnit', '<?xml version="1.0"?>\n<test-run result="Failed"/>'],
   ['Clover', '<coverage generated="1"><project/></coverage>'],

@@ -29,11 +29,6 @@ const withKeys = (...keys: string[]) =>
 
 const FOREIGN: Foreign[] = [
   tests(
-    'TAP',
-    /^TAP version \d|^1\.\.\d+\s*$|^(not )?ok \d+( |\r?$)/m,
-    'JUnit with --test-reporter=junit, or convert it with tap-junit',
-  ),
-  tests(
     'the text of go test',
     /^(=== RUN |--- (PASS|FAIL|SKIP): |(ok {2}|FAIL)\t\S+\s+(\d|\(cached|\[))/m,
     'its events with go test -json',
@@ -45,7 +40,7 @@ const FOREIGN: Foreign[] = [
   ),
   tests(
     "a test runner's text",
-    /^\s*(Tests?:? +\d+ (passed|failed)|\d+ passing \(|\d+ examples?, \d+ failure|Ran \d+ tests? in |Tests run: \d+, Failures)/m,
+    /^\s*(Tests?:? +\d+ (passed|failed)|\d+ passing \(|\d+ examples?, \d+ failure|Tests run: \d+, Failures)/m,
     "JUnit with the runner's reporter for it",
   ),
   tests('NUnit XML', rootedAt('test-run|test-results'), 'TRX with dotnet test --logger trx'),
@@ -54,7 +49,6 @@ const FOREIGN: Foreign[] = [
   tests("Mocha's JSON", withKeys('stats', 'suites', 'passes', 'failures'), 'JUnit with --reporter=xunit'),
   tests("Playwright's JSON", withKeys('config', 'rootDir', 'suites'), 'JUnit with --reporter=junit'),
   tests("pytest's JSON", withKeys('exitcode', 'summary', 'root'), 'JUnit with --junitxml'),
-  tests("RSpec's JSON", withKeys('examples', 'full_description'), 'JUnit with --format RspecJunitFormatter'),
   tests(
     "Cucumber's JSON",
     /^\s*\[\s*\{(?=[\s\S]*?"elements"\s*:)(?=[\s\S]*?"keyword"\s*:)/,
