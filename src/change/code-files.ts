@@ -27,3 +27,5 @@ const NOT_PRODUCT =
   /(?<!(^|\/)(src|lib|app)(\/.*)?)(^|\/)(docs?|examples?|samples?|demos?|playgrounds?|scripts|bench|benchmarks?)\/|(^|\/)(migrations|\.[^/]+)\/|\.(config|min|stories)\.\w+$|(^|\/)(setup|noxfile)\.py$/;
 
 export const isProductPath = (path: string): boolean => !NOT_PRODUCT.test(path);
+
+export const isFixture = (path: string): boolean => /(^|\/)(_*fixtures?_*|testdata)\//.test(path);

@@ -13,7 +13,10 @@ export interface Site extends Span {
   step: Step;
   /** For a fine fault, what takes its place. */
   other?: string;
-  wrap(id: number): Wrapping;
+  /** How many ways there are to write it, in a compiled language. In any other this is 0. */
+  variants: number;
+  /** `mode` is set if this is the fault that is on. */
+  wrap(id: number, mode: Mode | undefined): Wrapping;
 }
 
 const BOUNDARIES: Record<string, string> = { '<': '<=', '<=': '<', '>': '>=', '>=': '>' };
@@ -38,19 +41,28 @@ export function sitesIn({ matches, stepAt }: Outline, faults: Faults, text: stri
   const fixed = new Set([...capturesOf(matches, 'fixed'), ...capturesOf(matches, 'unit')].map(keyOf));
   const startsLine = ({ from }: Span) => text.slice(text.lastIndexOf('\n', from) + 1, from).trim() === '';
   const sites: Omit<Site, 'step'>[] = [];
-  for (const [capture, wrap] of Object.entries(faults.blunt)) {
+  const { switches, variants = {} } = faults;
+  const functions = matches.flatMap((match) =>
+    match.function && match.result ? { ...match.function, type: match.result.text } : [],
+  );
+  const resultAt = ({ from }: Span) =>
+    functions.filter((one) => one.from <= from && from < one.to).sort((a, b) => b.from - a.from)[0]?.type ?? '';
+  for (const capture of Object.keys(switches?.blunt ?? variants)) {
     const kind = FAULT_KINDS.find((one) => capture.startsWith(one)) ?? 'drop';
-    const isValue = capture === 'return' || capture === 'value';
+    const isValue = /^(return|value|return\.last)$/.test(capture);
     for (const span of capturesOf(matches, capture)) {
       const isLeft = isValue
         ? faults.unalterable.test(span.text)
         : kind === 'condition' && faults.environmental.test(span.text);
-      if (!isLeft && !fixed.has(keyOf(span)) && (capture !== 'drop.line' || startsLine(span)))
-        sites.push({ ...span, kind, wrap });
+      if (isLeft || fixed.has(keyOf(span)) || (capture === 'drop.line' && !startsLine(span))) continue;
+      const ways = variants[capture]?.(span.text, resultAt(span)) ?? [];
+      const wrap: Site['wrap'] = switches?.blunt[capture] ?? ((_, mode) => ways[Number(mode)] ?? ['', '']);
+      if (switches || ways.length > 0) sites.push({ ...span, kind, wrap, variants: ways.length });
     }
   }
   for (const [span, other] of matches.map(fineFault).filter((fault) => fault !== undefined))
-    if (!/\n/.test(span.text)) sites.push({ ...span, kind: 'fine', other, wrap: (id) => faults.swapped(id, other) });
+    if (switches && !span.text.includes('\n'))
+      sites.push({ ...span, kind: 'fine', other, variants: 0, wrap: (id) => switches.swapped(id, other) });
   const distinct = new Map(sites.map((site) => [`${keyOf(site)} ${site.kind}`, site]));
   return [...distinct.values()]
     .flatMap((site) => {
@@ -89,7 +101,7 @@ export function rewritten(
     ([, a], [, b]) => a.from - b.from || b.to - a.to || Number(a.kind === 'fine') - Number(b.kind === 'fine'),
   );
   const pieces = nested.flatMap(([id, { from, to, wrap }], order) => {
-    const [before, after] = wrap(id);
+    const [before, after] = wrap(id, id === on?.id ? on.mode : undefined);
     return [
       { at: from, order: order + 1, piece: before },
       { at: to, order: -order, piece: after },
@@ -102,5 +114,6 @@ export function rewritten(
     result += text.slice(copied, at) + (/(^|\s)$/.test(text.charAt(at - 1)) ? piece.trimStart() : piece);
     copied = at;
   }
-  return faults.completed(result + text.slice(copied), start, on);
+  result += text.slice(copied);
+  return faults.switches?.completed(result, start, on) ?? result;
 }

@@ -3,6 +3,7 @@ import type { Change } from '../core/files/change.js';
 import type { Matcher } from '../core/globs.js';
 import { sortedSet } from '../core/order.js';
 import { manifestAt } from '../toolchains/toolchains.js';
+import { isFixture } from './code-files.js';
 import { mixManifest, parseManifest } from './manifests.js';
 import type { ChangedText } from './renames.js';
 
@@ -33,7 +34,7 @@ export type Overlay = Map<string, 'workspace' | { text: string } | null>;
 /** A manifest among a test's fixtures is a fixture. One that `testFiles` matches by its own name is shared. */
 export function sideOf(path: string, isTestFile: Matcher): 'source' | 'tests' | 'both' {
   if (!isTestFile(path)) return 'source';
-  const manifest = /(^|\/)(_*fixtures?_*|testdata)\//.test(path) ? undefined : manifestAt(path);
+  const manifest = isFixture(path) ? undefined : manifestAt(path);
   if (manifest?.isSourceWhole) return 'source';
   return manifest?.shared ? 'both' : 'tests';
 }

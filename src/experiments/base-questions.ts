@@ -1,7 +1,7 @@
 import { asData } from '../core/text.js';
 import { steadyMessage } from '../evidence/noise.js';
 import type { TestRun } from '../evidence/test-run.js';
-import { loadFailureIn, namesWhere, ranOf, tallyIn } from '../evidence/test-run.js';
+import { isExitTest, loadFailureIn, namesWhere, ranOf, tallyIn } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
 import type { Item } from '../verdict/details.js';
 import type { QuestionCode } from '../verdict/rules/experiments.js';
@@ -33,7 +33,7 @@ const versionOf = (message: string, ...more: (string | number)[]) => digestOf([s
 
 /**
  * A test's own failure, with what the change made of that test, names the behaviour that changed, so an approval of it
- * survives other edits. A test that never ran names none, so that approval is also bound to the edits of the base's tests.
+ * survives other edits. A test that never ran names none, and nor does a command's exit, so that approval is also bound to the edits of the base's tests.
  */
 function failureItem(name: string, { baseTests, versions, editedBody }: BaseTrials): Item {
   const { failure, failed, skipped } = tallyIn(baseTests, name);
@@ -41,7 +41,10 @@ function failureItem(name: string, { baseTests, versions, editedBody }: BaseTria
     return {
       name,
       place: failure.place,
-      version: versionOf(failure.message, failed, editedBody(failure.place)),
+      version:
+        isExitTest(name) || failure.isPrinted
+          ? versionOf('', versions.edits)
+          : versionOf(failure.message, failed, editedBody(failure.place)),
       text: `It now fails: ${asData(failure.message)}`,
     };
   const cause = skipped > 0 ? undefined : (failure ?? loadFailureIn(baseTests));

@@ -6,7 +6,7 @@ import { skipIn } from '../change/silencers.js';
 import { editedBodies, editedTests } from '../change/test-bodies.js';
 import { quoteSome } from '../core/text.js';
 import type { Tally, TestRun } from '../evidence/test-run.js';
-import { namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
+import { isExitTest, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
 import { CHANGED_TEST_FILES, named, RENAMED } from '../verdict/details.js';
 import { QUESTION_CODES } from '../verdict/rules/experiments.js';
@@ -84,7 +84,7 @@ export const baseTests: Experiment = async (question, lab) => {
     versions: { baseTests: baseFiles.version, edits: digestOfEdits(sides) },
   };
   const ask = ({ run, flaky }: Base, unable: readonly string[] = []) => {
-    const leftOut = new Set([...flaky.filter((name) => !isEdited(name)), ...unable]);
+    const leftOut = new Set([...flaky.filter((name) => !isEdited(name) && !isExitTest(name)), ...unable]);
     const { questions, renamed } = questionsIn({ ...compared, base: run, leftOut });
     const open = QUESTION_CODES.flatMap((code) => unapproved(approvals, code, questions[code]));
     return { questions, renamed, open: open.map(({ name }) => name) };
@@ -108,7 +108,7 @@ export const baseTests: Experiment = async (question, lab) => {
   return measured({
     items: questions,
     n: totalOf(run, 'passed') + totalOf(run, 'failed'),
-    flaky: flaky.filter((name) => !isEdited(name)),
+    flaky: flaky.filter((name) => !isEdited(name) && !isExitTest(name)),
     details: { [RENAMED]: named(renamed), [CHANGED_TEST_FILES]: open.length > 0 ? named(changed) : [] },
     warnings:
       unable.length > 0

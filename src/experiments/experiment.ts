@@ -107,7 +107,7 @@ export const inconclusive = (cause: Finding, remarks: Remarks = {}): Answer => (
 });
 
 /** The answer of an experiment that needs a risky trial, where none may run. */
-export function withoutRisk({ risky }: Question, what: string): Answer | undefined {
+export function withoutRisk({ risky }: Pick<Question, 'risky'>, what: string): Answer | undefined {
   if (risky === 'undecided') return inconclusive(finding('trials-unconfined', undefined));
   return risky === 'skip'
     ? notChecked(`${what}: this machine cannot confine trials, and its operator leaves them out.`)

@@ -4,7 +4,7 @@ import { rewritten } from '../change/faults.js';
 import type { Unit } from '../change/units.js';
 import { groupBy } from '../core/order.js';
 import type { TestRun } from '../evidence/test-run.js';
-import { isRed, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
+import { isExitTest, isRed, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import type { Mode } from '../languages/language.js';
 import { describeDenied } from './needs.js';
 import type { Edit, Lab, TrialResult, TrialSpec } from './trial.js';
@@ -29,14 +29,14 @@ export class FaultTree {
   /** With no fault on, this is the capture, which is also the control of every fault. */
   spec(on?: { site: Site; mode: Mode }): TrialSpec {
     const active = on && { id: this.idOf(on.site), mode: on.mode };
-    const edits = [...groupBy(this.units, ({ file }) => file)].map(([file, units]): Edit => {
+    const edits = [...groupBy(this.units, ({ file }) => file)].flatMap(([file, units]): Edit[] => {
       const sites = [...new Set(units.flatMap(({ entry, sites }) => [entry, ...sites]))];
       const text = rewritten(
         file,
         sites.map((site) => [this.idOf(site), site] as const),
         active,
       );
-      return { kind: 'write', path: file.path, text };
+      return text === file.text ? [] : [{ kind: 'write', path: file.path, text }];
     });
     const path = this.units.find(({ sites }) => on && sites.includes(on.site))?.file.path;
     return { ...RISKY_CONTROL, name: on ? `probe ${path}:${on.site.line}` : 'capture', edits };
@@ -49,13 +49,16 @@ export function notesOf({ notes }: TrialResult): Map<string, string> {
   return new Map([...lines].map(([key, those]) => [key, those.join('\n')]));
 }
 
+function firstModeOf({ kind, variants }: Site): Mode {
+  if (variants > 0) return 0;
+  return kind === 'return' || kind === 'value' ? 'distant' : 'on';
+}
+
 /** Runs faults, and tells whether a test noticed each. */
 export class FaultTrials {
   spentMs = 0;
   /** Tests that fail without any fault, at least at times. */
   readonly unreliable: Set<string>;
-  /** Where injected code can write nothing, as in a browser, reach is unknown. */
-  readonly isBlind: boolean;
 
   constructor(
     private readonly tree: FaultTree,
@@ -64,7 +67,11 @@ export class FaultTrials {
     flaky: ReadonlySet<string>,
   ) {
     this.unreliable = new Set(flaky);
-    this.isBlind = control.notes === '';
+  }
+
+  /** In compiled code, and where injected code can write nothing, as in a browser, reach is unknown. */
+  isBlindAt({ variants }: Site): boolean {
+    return variants > 0 || this.control.notes === '';
   }
 
   #specOf(site: Site, mode: Mode, repeat = 0): TrialSpec {
@@ -91,6 +98,18 @@ export class FaultTrials {
     return run.ending === 'timed-out' || (isCutShort && run.ending !== 'not-built' && this.control.fault === undefined);
   }
 
+  #didNotCompile(run: TrialResult): boolean {
+    const failures = this.#failingIn(run).map((name) => ({ name, ...tallyIn(run, name).failure }));
+    const ofBuilds = failures.filter(
+      ({ name, isSuite, message = '' }) => isSuite || (isExitTest(name) && /\berror\b|build failed/i.test(message)),
+    );
+    return (
+      run.ending !== 'timed-out' &&
+      ofBuilds.length === failures.length &&
+      (ofBuilds.length > 0 || run.fault !== undefined)
+    );
+  }
+
   /** `wasAlone` says that no other trial ran beside the first. */
   async #fateOf(site: Site, mode: Mode, first: TrialResult, wasAlone: boolean): Promise<[Fate, TrialResult]> {
     const reachIn = (run: TrialResult) => notesOf(run).get(String(this.tree.idOf(site)));
@@ -100,8 +119,9 @@ export class FaultTrials {
         const path = file ?? failure?.place?.replace(/:\d+$/, '');
         return path !== undefined && reachIn(run)?.includes(posix.basename(path));
       });
-    const isReached = (run: TrialResult) => this.isBlind || reachIn(run) !== undefined;
+    const isReached = (run: TrialResult) => this.isBlindAt(site) || reachIn(run) !== undefined;
     const failing = this.#failingIn(first);
+    if (site.variants > 0 && this.#didNotCompile(first)) return [{ is: 'void' }, first];
     if (failing.length === 0 && first.stopped.some((name) => !this.control.stopped.includes(name))) {
       // The run may have stopped there, before the test that would notice.
       const whole = await runOne(this.lab, { ...this.#specOf(site, mode), bail: false });
@@ -122,28 +142,32 @@ export class FaultTrials {
     return [{ is: again.ending === 'ran' ? 'survived' : 'void' }, again];
   }
 
-  /** A value that is not returned may be used only for whether it is there, so it is also made empty. */
-  #nextMode({ kind }: Site, tried: Mode, run: TrialResult): Mode | undefined {
-    if (tried !== 'distant') return undefined;
-    if (!this.isBlind && !notesOf(run).has('altered')) return 'skip';
-    return kind === 'value' ? 'empty' : undefined;
+  /** A fault that does not compile gives way to the next. A value may be used only for whether it is there, so it is also made empty. */
+  #nextMode(site: Site, tried: Mode, { is }: Fate, run: TrialResult): Mode | undefined {
+    if (typeof tried === 'number') return is === 'void' && tried + 1 < site.variants ? tried + 1 : undefined;
+    if (tried !== 'distant' || is !== 'survived') return undefined;
+    if (!this.isBlindAt(site) && !notesOf(run).has('altered')) return 'skip';
+    return site.kind === 'value' ? 'empty' : undefined;
+  }
+
+  async #settle(site: Site, mode: Mode, first: TrialResult, wasAlone: boolean): Promise<Fate> {
+    const [fate, run] = await this.#fateOf(site, mode, first, wasAlone);
+    // A plain value that is only ever nothing has no wrong one.
+    if (mode === 'skip' && fate.is === 'survived' && !site.text.includes('(')) return { is: 'void' };
+    const next = this.#nextMode(site, mode, fate, run);
+    if (next === undefined) return fate;
+    const second = await runOne(this.lab, this.#specOf(site, next));
+    this.spentMs += second.durationMs;
+    return this.#settle(site, next, second, true);
   }
 
   /** Tries some faults side by side. */
   async tryAll(sites: readonly Site[]): Promise<Fate[]> {
-    const modeOf = ({ kind }: Site): Mode => (kind === 'return' || kind === 'value' ? 'distant' : 'on');
-    const firsts = await this.lab.run(sites.map((site) => this.#specOf(site, modeOf(site))));
+    const firsts = await this.lab.run(sites.map((site) => this.#specOf(site, firstModeOf(site))));
     this.spentMs += Math.max(0, ...firsts.map(({ durationMs }) => durationMs));
     const fates: Fate[] = [];
-    for (const [at, site] of sites.entries()) {
-      const [fate, run] = await this.#fateOf(site, modeOf(site), firsts[at] ?? this.control, sites.length === 1);
-      const mode = fate.is === 'survived' && this.#nextMode(site, modeOf(site), run);
-      const second = mode && (await runOne(this.lab, this.#specOf(site, mode)));
-      this.spentMs += second ? second.durationMs : 0;
-      const [last] = mode && second ? await this.#fateOf(site, mode, second, true) : [fate];
-      // A plain value that is only ever nothing has no wrong one.
-      fates.push(mode === 'skip' && last.is === 'survived' && !site.text.includes('(') ? { is: 'void' } : last);
-    }
+    for (const [at, site] of sites.entries())
+      fates.push(await this.#settle(site, firstModeOf(site), firsts[at] ?? this.control, sites.length === 1));
     return fates;
   }
 

@@ -1,6 +1,7 @@
+import { isFixture } from '../change/code-files.js';
 import { quote } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
-import { namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
+import { isExitTest, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { isDependencyFile } from '../toolchains/toolchains.js';
 import type { Base } from './controls.js';
 import { baseOf } from './controls.js';
@@ -17,11 +18,11 @@ const wordsOf = (run: TestRun, name: string) =>
     .filter((word) => !/[\d/]/.test(word))
     .join();
 
-/** How many of each test's failures in the change's own run the base has too. */
+/** How many of each test's failures in the change's own run the base has too. A command's exit could hide any number of new ones. */
 async function sharedFailures(own: TestRun, { run: base, flaky }: Base, lab: Lab): Promise<Map<string, number>> {
   const failing = namesWhere(
     own,
-    ({ failed }, name) => failed > 0 && (flaky.includes(name) || tallyIn(base, name).failed > 0),
+    ({ failed }, name) => failed > 0 && !isExitTest(name) && (flaky.includes(name) || tallyIn(base, name).failed > 0),
   );
   const unlike = failing.filter((name) => !flaky.includes(name) && wordsOf(base, name) !== wordsOf(own, name));
   // The base may fail only for being in a trial. Then the change fails there as the base does, and not as it does here.
@@ -44,7 +45,9 @@ export const oldFailures: Experiment = async (question, lab) => {
   const shared = await sharedFailures(own, { run, flaky }, lab);
   const noteOn = (name: string) =>
     flaky.includes(name) ? 'flaky: it differs between two runs of the base' : 'the base fails it too';
-  const manifest = [...sides.source, ...sides.tests, ...sides.manifests].find(({ path }) => isDependencyFile(path));
+  const manifest = [...sides.source, ...sides.tests, ...sides.manifests].find(
+    ({ path }) => isDependencyFile(path) && !isFixture(path),
+  );
   const remarks = {
     flaky,
     base: { run, notes: new Map([...shared.keys()].map((name) => [name, noteOn(name)])) },

@@ -2,7 +2,8 @@ import type { Site } from '../change/faults.js';
 import { FAULT_KINDS } from '../change/faults.js';
 import type { Unit } from '../change/units.js';
 import { label, plural, quoteSome } from '../core/text.js';
-import { namesWhere } from '../evidence/test-run.js';
+import type { TestRun } from '../evidence/test-run.js';
+import { isExitTest, isRed, namesWhere } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
 import type { Item } from '../verdict/details.js';
 import { SHOWN_SURVIVORS } from '../verdict/details.js';
@@ -12,7 +13,8 @@ import { measured, notApplicable, unapproved, withoutRisk } from './experiment.j
 import type { Fate } from './fault-trials.js';
 import { FaultTree, FaultTrials, notesOf } from './fault-trials.js';
 import type { Lab } from './trial.js';
-import { runOne } from './trial.js';
+import { RISKY_CONTROL, runOne } from './trial.js';
+import { unloadedChanges } from './unloaded.js';
 
 interface Probe {
   unit: Unit;
@@ -76,6 +78,10 @@ async function capture(all: readonly Unit[], { own }: Question, lab: Lab) {
   return isBroken && typeSafe.length > 0 ? runWith(typeSafe) : whole;
 }
 
+/** A script that is run whole may have a linter in it. */
+const onlyMindsRewriting = async (own: TestRun, lab: Lab) =>
+  [...own.tests.keys()].every(isExitTest) && !isRed(await runOne(lab, RISKY_CONTROL));
+
 /** Every unit gets a probe within the time. Further ones get half of it, and so leave a slow suite its verdict. */
 async function tryInTurn(queue: readonly Probe[], trials: FaultTrials, { most, seconds, atOnce }: Question['probing']) {
   const fates = new Map<Probe, Fate>();
@@ -125,16 +131,25 @@ export const probes: Experiment = async (question, lab) => {
   const gaps = gapsOf(question);
   const isOpen = (item: Item, code = 'probe-survived') => unapproved(approvals, code, [item]).length > 0;
   const asked = question.code.units.filter((unit) => isOpen(unitItem(unit, '')));
+  const unloaded = question.reverts ? [] : await unloadedChanges(question, lab);
+  if (unloaded.some((item) => isOpen(item))) return measured({ items: { 'probe-survived': unloaded }, gaps });
   if (asked.length === 0 || question.reverts) return notApplicable('No new code takes a probe.', { gaps });
   if (probing.most === 0) return notApplicable('', { gaps: [...gaps, 'No probe was tried, since maxProbes is 0.'] });
   const instead = withoutRisk(question, 'Probes');
   if (instead) return instead;
 
   const { units, tree, control } = await capture(asked, question, lab);
+  if (mostPassOnlyInWorkspace(own, control) && (await onlyMindsRewriting(own, lab)))
+    return notApplicable('', {
+      gaps: [
+        ...gaps,
+        'No probe was tried, since the test command also checks the source, and fails on any that is rewritten.',
+      ],
+    });
   if (mostPassOnlyInWorkspace(own, control)) return controlFailed('Most tests pass', own, control, { gaps });
   const trials = new FaultTrials(tree, control, lab, question.flaky);
   const notes = notesOf(control);
-  const isReached = (site: Site) => trials.isBlind || notes.has(String(tree.idOf(site)));
+  const isReached = (site: Site) => trials.isBlindAt(site) || notes.has(String(tree.idOf(site)));
   const isRun = ({ entry, sites }: Unit) => [entry, ...sites].some(isReached);
   // A refactor need not leave code better tested than it found it.
   const isLenient = (unit: Unit) => intent === 'refactor' && unit.isRewritten;
@@ -160,10 +175,7 @@ export const probes: Experiment = async (question, lab) => {
   const skipped = namesWhere(own, (tally) => tally.skipped > 0);
   const skips =
     skipped.length > 0 ? ` The run skipped ${plural(skipped.length, 'test')}: ${quoteSome(skipped, 3)}.` : '';
-  const isUnrun = (unit: Unit) =>
-    !isRun(unit) ||
-    (trials.isBlind && queue.every((probe) => probe.unit !== unit || fates.get(probe)?.is === 'survived'));
-  const unrun = units.filter(isUnrun);
+  const unrun = units.filter((unit) => !isRun(unit));
   const held = [
     ...unrun.map((unit, at) =>
       unitItem(

@@ -23,6 +23,8 @@ export interface TrialSpec {
   collect?: readonly string[];
   /** It runs code that nobody wrote, such as a fault or old code under new tests, or is the control of that. It gets no secrets. */
   risky?: boolean | undefined;
+  /** Its notes then list the files outside the tree that Node and Python loaded. */
+  tracesReads?: boolean;
   /** The same trial once more. It is never taken from the cache, and replaces what is there. */
   repeat?: number;
   /** For each command, in place of the policy's limit. */

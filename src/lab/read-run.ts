@@ -1,11 +1,16 @@
 import { asRefusal } from '../core/errors.js';
 import { Collection } from '../evidence/collection.js';
+import type { Counts } from '../evidence/counts.js';
 import { testTables } from '../evidence/providers/tests.js';
 import { lostShards } from '../evidence/tables/shards.js';
+import type { TestCase } from '../evidence/tables/tests.js';
+import { exitTestOf } from '../evidence/test-run.js';
 import type { TrialResult } from '../experiments/trial.js';
 import { streamOf } from '../host/paths.js';
 import { describeEnding } from '../host/processes/process.js';
+import { digestOf } from '../integrity/digest.js';
 import { TESTS_PROVIDER } from '../policy/policy.js';
+import { EXIT_FORMAT } from '../verdict/evaluation.js';
 import type { CommandRun } from '../workspace/running/commands.js';
 import { errorIn } from '../workspace/running/output.js';
 
@@ -35,6 +40,18 @@ function testsOnly(root: string, runs: readonly CommandRun[], { tests }: TestCom
   };
 }
 
+export function addExit({ files }: Collection, { name, exitCode }: CommandRun, provider: string, counts: Counts): void {
+  const digest = digestOf([name, exitCode]);
+  files.push({ path: name, role: 'candidate', format: EXIT_FORMAT, provider, digest, counts, origin: 'command' });
+}
+
+/** Lets the way in which a command ended stand for a test. */
+export function addExitTest(collection: Collection, run: CommandRun, test: TestCase): void {
+  const tests = collection.tables(testTables).candidate;
+  tests.add(test);
+  addExit(collection, run, TESTS_PROVIDER, tests.endFile());
+}
+
 function endingOf(runs: readonly CommandRun[], { prepare }: TestCommands, found: number): TrialResult['ending'] {
   if (runs.some(({ ending }) => ending === 'timeout')) return 'timed-out';
   if (runs.some(({ name, ok }) => !ok && prepare.includes(name))) return 'not-built';
@@ -57,9 +74,16 @@ export async function readRuns(
     const { name, ok } = run;
     const before = { failures: failures(), total: totals.total, partial: collection.partial.length };
     await readOutputs(run);
-    // A suite that did not load may say why only in what its command printed.
+    if (commands.tests.includes(name) && run.isSilent && run.ending === 'exit')
+      addExitTest(collection, run, {
+        name: exitTestOf(name),
+        status: ok ? 'passed' : 'failed',
+        failure: () => errorIn(run, root),
+      });
+    // A suite that did not load, or a test under CTest, may say why only in what its command printed.
     for (const { failure } of tests.values())
-      if (failure?.isSuite && failure.message === '') Object.assign(failure, errorIn(run, root));
+      if (failure?.message === '' && (failure.isSuite || !failure.place))
+        Object.assign(failure, errorIn(run, root), { isPrinted: true });
     if (!ok && run.ending === 'exit' && failures() > before.failures) explained.push(name);
     const isTests = commands.tests.includes(name);
     const gaveResults = ok ? totals.total !== before.total : explained.includes(name);

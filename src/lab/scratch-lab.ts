@@ -1,4 +1,4 @@
-import { join, posix } from 'node:path';
+import { dirname, posix } from 'node:path';
 import type { Overlay } from '../change/sides.js';
 import { overlayOf } from '../change/sides.js';
 import { refuse } from '../core/errors.js';
@@ -7,7 +7,7 @@ import { LIMITS } from '../core/limits.js';
 import { withoutRoot } from '../core/text.js';
 import { namesWhere, totalOf } from '../evidence/test-run.js';
 import type { Edit, Lab, TrialResult, TrialSpec } from '../experiments/trial.js';
-import { readBounded, statOf } from '../host/files.js';
+import { readBounded } from '../host/files.js';
 import { NOTES_FILE } from '../languages/language.js';
 import { commandNamed } from '../policy/policy.js';
 import { bailArgsOf } from '../runners/runners.js';
@@ -22,7 +22,9 @@ import type { Confinement } from './confinement/confinement.js';
 import { Enclosure } from './confinement/enclosure.js';
 import { strongestConfinement } from './confinement/levels.js';
 import type { HiddenTests } from './hidden-tests.js';
+import { withoutLaunchers } from './launchers.js';
 import type { Materials } from './materials.js';
+import { notesFileOf, notesIn, tracedReads, tracing } from './notes.js';
 import { readRuns } from './read-run.js';
 import { Slots } from './slots.js';
 import type { Scratch } from './trees/assemble.js';
@@ -40,8 +42,6 @@ const keptOutputs = ({ name, outputs }: CommandRun, root: string): TrialResult['
 
 /** A test that expected another error than a refusal would have failed without the refusal too. */
 const ASSERTION = /^[^'"/]*(assert|expect|did not match)/i;
-
-const notesFileOf = ({ folder }: Scratch) => join(folder, 'notes');
 
 export interface LabOptions {
   /** Folders of installed packages outside the workspace that the change's own run used. */
@@ -67,10 +67,14 @@ export class ScratchLab implements Lab {
     private readonly call: Call,
     private readonly options: LabOptions,
     confinement: Confinement | undefined,
+    private readonly interpreters: ReadonlyMap<string, string[]>,
   ) {
     this.#around = new SharedFolders(materials);
     this.#slots = new Slots(materials.workspace, call);
-    this.enclosure = new Enclosure(confinement, materials, this.#around.targets());
+    this.enclosure = new Enclosure(confinement, materials, [
+      ...this.#around.targets(),
+      ...[...interpreters.values()].map(([python = '']) => dirname(dirname(python))),
+    ]);
     this.#cache = new TrialCache(materials, this.enclosure.level, options.installedElsewhere ?? []);
     if (!confinement) this.#around.copyAll();
     // A generator may not say that it could not write.
@@ -79,7 +83,7 @@ export class ScratchLab implements Lab {
 
   static async open(materials: Materials, call: Call, options: LabOptions = {}): Promise<ScratchLab> {
     const confinement = await strongestConfinement(materials.workspace.session.settings.confinement);
-    return new ScratchLab(materials, call, options, confinement);
+    return new ScratchLab(materials, call, options, confinement, await withoutLaunchers(materials, call));
   }
 
   async run(specs: readonly TrialSpec[]): Promise<TrialResult[]> {
@@ -120,7 +124,6 @@ export class ScratchLab implements Lab {
       const runs = await this.#runCommands(spec, scratch, slot);
       if (signal.aborted) refuse('cancelled', 'The call was cancelled.');
       const { root } = scratch.tree;
-      const notes = notesFileOf(scratch);
       const { result } = await readRuns(root, runs, this.materials.commands);
       const failures = [
         ...[...result.tests.values()].flatMap(({ failure }) => failure?.message ?? []),
@@ -135,7 +138,7 @@ export class ScratchLab implements Lab {
         stopped: denied.needs.length > 0 ? namesWhere(result, ({ failure }) => isRefusal(failure?.message ?? '')) : [],
         withheld: spec.risky ? this.enclosure.secrets : [],
         outputs: runs.filter(({ name }) => spec.collect?.includes(name)).flatMap((run) => keptOutputs(run, root)),
-        notes: statOf(notes) ? readBounded(notes, "of the trial's notes", LIMITS.documentBytes).toString() : '',
+        notes: spec.tracesReads ? tracedReads(scratch) : notesIn(scratch),
       };
     });
   }
@@ -152,7 +155,7 @@ export class ScratchLab implements Lab {
   }
 
   #runCommands(
-    { name: trial, collect = [], bail, timeoutMs, risky }: TrialSpec,
+    { name: trial, collect = [], bail, timeoutMs, risky, tracesReads }: TrialSpec,
     scratch: Scratch,
     slot: string,
   ): Promise<CommandRun[]> {
@@ -169,9 +172,17 @@ export class ScratchLab implements Lab {
       return runCommand(workspace, name, call, {
         redactor,
         findEscapees: true,
-        env: Object.fromEntries(withheld.map((secret) => [secret, undefined])),
+        env: {
+          ...Object.fromEntries(withheld.map((secret) => [secret, undefined])),
+          ...(tracesReads && tracing(scratch)),
+        },
         adapt: scratch.adapt,
-        adaptArgv: (argv) => this.enclosure.command([...argv, ...more].map(scratch.relocate), scratch, slot),
+        adaptArgv: (argv) =>
+          this.enclosure.command(
+            [...(this.interpreters.get(name) ?? argv), ...more].map(scratch.relocate),
+            scratch,
+            slot,
+          ),
         ...(timeoutMs && { timeoutMs }),
       });
     });

@@ -23,7 +23,8 @@ export const contentOf = ({
   bail = false,
   collect = [],
   risky = false,
-}: TrialSpec): string => digestOf([source, tests, edits, bail, collect, risky]);
+  tracesReads = false,
+}: TrialSpec): string => digestOf([source, tests, edits, bail, collect, risky, tracesReads]);
 
 /** Keeps the trials that have nothing of the change in them, while the base, its commands and what is installed stay. */
 export class TrialCache {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import probe from './injected/probe.js?raw';
-import type { Faults, Language, Wrapping } from './language.js';
+import type { Language, Switches, Wrapping } from './language.js';
 import { moduleNames, NOTES_FILE } from './language.js';
 
 const moduleOf = (path: string) => path.replace(/\.([cm]?[jt]sx?|\w{2,4})$/, '').replace(/\/index$/, '');
@@ -13,7 +13,7 @@ export const unitIn = (owner: string, name: string, value = 'value'): string => 
   (${owner} ${value}: (arrow_function body: (expression) @return))`;
 
 /** `nothing` is how the language writes a value that fits any type. */
-export function switchesWith(nothing: string): Pick<Faults, 'blunt' | 'swapped'> {
+export function switchesWith(nothing: string): Switches {
   const value = (id: number): Wrapping => [
     ` (gatewrightOn(${id}) === 'skip' ? ${nothing} : gatewrightValue(${id}, (`,
     ')))',
@@ -26,6 +26,10 @@ export function switchesWith(nothing: string): Pick<Faults, 'blunt' | 'swapped'>
       drop: (id) => [`{ if (!gatewrightOn(${id})) `, ' }'],
     },
     swapped: (id, other) => [` (gatewrightOn(${id}) ? (${other}) : (`, '))'],
+    // Function declarations are hoisted, so at the end of the file they move no line.
+    completed: (text, _, on) => `${text}\n${probe.replaceAll('export function', 'function')}
+function gatewrightSettings() { return { notes: "${NOTES_FILE}", on: ${on?.id}, mode: "${on?.mode}" }; }\n`,
+    loaded: (id) => `;gatewrightOn(${id});`,
   };
 }
 
@@ -92,12 +96,7 @@ export const ecmascript = {
       /^((undefined|this)$|(void|require|import|Symbol|class)\b|await import\b|(async\s*)?(function\b|(<.*>)?\(?[\w\s,]*\)?\s*=>))/,
     environmental:
       /require\.main|import\.meta\.(main|hot|env|vitest)|process\.(platform|env\.NODE_ENV)|__[A-Z_]+__|typeof (window|document|process)\b/,
-    ...switchesWith('undefined'),
-    // Function declarations are hoisted, so at the end of the file they move no line.
-    completed: (text: string, _: number, on: Parameters<Faults['completed']>[2]): string =>
-      `${text}\n${probe.replaceAll('export function', 'function')}
-function gatewrightSettings() { return { notes: "${NOTES_FILE}", on: ${on?.id}, mode: "${on?.mode}" }; }\n`,
-    loaded: (id: number): string => `;gatewrightOn(${id});`,
+    switches: switchesWith('undefined'),
   },
 } satisfies Partial<Language>;
 

@@ -22,8 +22,8 @@ export interface Imports {
   namesOf(path: string): string[];
 }
 
-/** How a fault is switched on. A value is made `distant` or `empty`, or its expression is never evaluated. */
-export type Mode = 'on' | 'distant' | 'empty' | 'skip';
+/** How a fault is switched on. A value is made `distant` or `empty`, or is never evaluated. A number picks one of `variants`. */
+export type Mode = 'on' | 'distant' | 'empty' | 'skip' | number;
 
 /** What goes before and after a piece of code. */
 export type Wrapping = [before: string, after: string];
@@ -32,7 +32,8 @@ export interface Faults {
   /**
    * For units, it captures each function as `@unit` and each class as `@scope`, with their `@name`; each statement as
    * `@step`; each `@string`; what counts for nothing as `@comment` or `@type`; and what must stay first in a file as
-   * `@prologue`. For blunt faults, it captures what `blunt` has a key for, and as `@fixed` what must be left as it is. For
+   * `@prologue`. For blunt faults, it captures what `blunt` or `variants` has a key for, which starts with its
+   * kind: `return`, `value`, `condition` or `drop`. It captures as `@fixed` what must be left as it is. For
    * fine ones, it captures each `@comparison` with its `@operator`, each `@either` with its `@left`, and each `@number`.
    */
   query: string;
@@ -44,10 +45,17 @@ export interface Faults {
   unalterable: RegExp;
   /** Conditions on where the code runs, which no test can turn. */
   environmental: RegExp;
+  /** For a language that is interpreted, where one tree has every fault and notes what is reached. */
+  switches?: Switches;
   /**
-   * By capture, the code that notes that a place was reached, and makes its fault if that is switched on. A capture's
-   * name starts with its kind: `return`, `value`, `condition` or `drop`.
+   * For one that is compiled: by capture, the ways to make a piece of code wrong, of which the first that builds is
+   * tried. `result` is the type that the query captures as `@result` for the `@function` around it.
    */
+  variants?: Record<string, (text: string, result: string) => Wrapping[]>;
+}
+
+export interface Switches {
+  /** By capture, the code that notes that a place was reached, and makes its fault if that is switched on. */
   blunt: Record<string, (id: number) => Wrapping>;
   /** The same for an expression that another takes the place of. */
   swapped(id: number, other: string): Wrapping;
@@ -97,4 +105,13 @@ export const tailsOf = (path: string): string[] => path.split('/').map((_, at, p
 /** A name of one word is that of a module at the top of a source folder, or else of a library. */
 export function moduleNames(module: string): string[] {
   return tailsOf(module).filter((tail) => tail.includes('/') || [tail, `src/${tail}`].includes(module));
+}
+
+/** Wrong versions of a number, a text or a truth value, going by its type or else by how it is written. */
+export function distantFrom(text: string, type: string, plus: { number: Wrapping; text: Wrapping }): Wrapping[] {
+  if (/^bool(ean)?$/i.test(type) || /^(true|false)$/.test(text)) return [['!(', ')']];
+  if (/^string$/i.test(type) || (type === '' && text.startsWith('"'))) return [plus.text];
+  const isNumber =
+    /^(u?int|[iuf]\d|[iu]size|float|double|long|short|byte|rune|Integer|Long|Double|time\.Duration)\w*$/.test(type);
+  return isNumber || (type === '' && /^-?\d/.test(text)) ? [plus.number] : [];
 }

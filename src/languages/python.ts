@@ -93,24 +93,26 @@ export const python: Language = {
     aridUnits: /(^|\.)__(hash|repr)__$/,
     unalterable: /^(self|NotImplemented|None)$|^lambda\b/,
     environmental: /TYPE_CHECKING|__name__\s*==|sys\.(platform|version_info)|os\.name|platform\.system/,
-    blunt: {
-      return: value,
-      'return.nothing': (id) => [` ([None] if ${on(id)} else `, ')'],
-      value,
-      condition: (id) => [` _gatewright.flip(${id}, (`, '))'],
-      'drop.expression': (id) => [`(None if ${on(id)} else (`, '))'],
-      'drop.loop': (id) => [` (not ${on(id)} and (`, '))'],
-      'drop.line': (id) => [`if not ${on(id)}: `, ''],
+    switches: {
+      blunt: {
+        return: value,
+        'return.nothing': (id) => [` ([None] if ${on(id)} else `, ')'],
+        value,
+        condition: (id) => [` _gatewright.flip(${id}, (`, '))'],
+        'drop.expression': (id) => [`(None if ${on(id)} else (`, '))'],
+        'drop.loop': (id) => [` (not ${on(id)} and (`, '))'],
+        'drop.line': (id) => [`if not ${on(id)}: `, ''],
+      },
+      swapped: (id, other) => [` ((${other}) if ${on(id)} else (`, '))'],
+      completed(text, start, active) {
+        // A JSON string is a Python string too.
+        const settings = `{"notes": "${NOTES_FILE}", "on": ${active?.id ?? 'None'}, "mode": "${active?.mode}"}`;
+        const helper = `_gatewright = __import__("types").ModuleType("probe"); exec(${JSON.stringify(probe)}, _gatewright.__dict__); _gatewright.SETTINGS.update(${settings})`;
+        const line = start === 0 ? Number(text.startsWith('\ufeff')) : text.indexOf('\n', start) + 1 || text.length;
+        return `${text.slice(0, line)}${line === text.length ? '\n' : ''}${helper}\n${text.slice(line)}`;
+      },
+      loaded: on,
     },
-    swapped: (id, other) => [` ((${other}) if ${on(id)} else (`, '))'],
-    completed(text, start, active) {
-      // A JSON string is a Python string too.
-      const settings = `{"notes": "${NOTES_FILE}", "on": ${active?.id ?? 'None'}, "mode": "${active?.mode}"}`;
-      const helper = `_gatewright = __import__("types").ModuleType("probe"); exec(${JSON.stringify(probe)}, _gatewright.__dict__); _gatewright.SETTINGS.update(${settings})`;
-      const line = start === 0 ? Number(text.startsWith('\ufeff')) : text.indexOf('\n', start) + 1 || text.length;
-      return `${text.slice(0, line)}${line === text.length ? '\n' : ''}${helper}\n${text.slice(line)}`;
-    },
-    loaded: on,
   },
   inlineTests: {
     query: `

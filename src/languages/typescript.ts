@@ -1,5 +1,5 @@
 import { ecmascript, switchesWith, unitIn } from './javascript.js';
-import type { Faults, Language } from './language.js';
+import type { Language, Switches } from './language.js';
 
 const { statements, imports, faults } = ecmascript;
 
@@ -13,8 +13,8 @@ const TYPES = `
   (optional_parameter "?" @type)`;
 
 /** The overload keeps the types that other files see. A fault need not type-check in its own file. */
-const completed: Faults['completed'] = (text, start, on) =>
-  faults
+const completed: Switches['completed'] = (text, start, on) =>
+  faults.switches
     .completed(text, start, on)
     .replace(/^function gatewrightValue/m, 'function gatewrightValue<T>(id: number, value: T): T;\n$&')
     .replace(/^(#!.*\n)?/, '$1// @ts-nocheck\n');
@@ -32,12 +32,11 @@ export const typescript: Language = {
   imports: { ...imports, query: `${imports.query} (import_require_clause source: (string (string_fragment) @module))` },
   faults: {
     ...faults,
-    ...switchesWith('(undefined as never)'),
+    switches: { ...switchesWith('(undefined as never)'), completed },
     query: `${faults.query} ${TYPES} ${unitIn('public_field_definition', 'name')}
       (abstract_class_declaration name: (_) @name) @scope
       (public_field_definition value: (_) @value) @step
       [(required_parameter value: (_) @value) (optional_parameter value: (_) @value)]`,
-    completed,
   },
 };
 

@@ -166,7 +166,7 @@ export function parsePolicy(document: unknown, where: string): Policy {
   for (const [provider, { run = [], prepare = [], testFiles }] of evidenceRules(policy)) {
     for (const name of prepare) commandNamed(policy, name);
     const silent = run.find((name) => outputsOf(commandNamed(policy, name)).length === 0);
-    if (silent !== undefined && provider !== EXITS_PROVIDER)
+    if (silent !== undefined && provider !== EXITS_PROVIDER && provider !== TESTS_PROVIDER)
       refuse(
         'policy-invalid',
         `${where}: the command ${quote(silent)} supplies evidence, so it needs "outputs" or "stdout".`,

@@ -3,7 +3,7 @@ import { parse as parseToml, stringify as stringifyToml } from 'smol-toml';
 import { refuse } from '../core/errors.js';
 import type { Project, ProjectFiles } from '../core/files/project.js';
 import type { JsonObject } from '../core/json.js';
-import { dig } from '../core/json.js';
+import { dig, own } from '../core/json.js';
 import type { Dependencies, Toolchain } from './toolchain.js';
 import { identityIn } from './toolchain.js';
 
@@ -26,8 +26,47 @@ export function interpreterOf(project: Project): string {
   return local ?? (process.platform === 'win32' ? 'python' : 'python3');
 }
 
+/** How to start Python with the project's packages: in an environment beside it, or else through the tool that keeps one. */
+export function pythonOf(project: Project): string[] {
+  const interpreter = interpreterOf(project);
+  const tools = dig(tomlIn(project, 'pyproject.toml'), 'tool');
+  const conda = /^name: *['"]?([\w.-]+)/m.exec(project.read('environment.yml'))?.[1];
+  const manager = [
+    project.has('uv.lock') && ['uv', 'run'],
+    (project.has('poetry.lock') || dig(tools, 'poetry')) && ['poetry', 'run'],
+    project.has('pdm.lock') && ['pdm', 'run'],
+    project.has('Pipfile') && ['pipenv', 'run'],
+    dig(tools, 'hatch', 'envs', 'default') && ['hatch', 'run'],
+    conda && ['conda', 'run', '--no-capture-output', '-n', conda],
+  ].find(Array.isArray);
+  return manager && !interpreter.includes('/') ? [...manager, 'python'] : [interpreter];
+}
+
+/** How many words at the start of a command only find an environment's Python. They would not find it from a scratch tree. */
+export const launcherLength = (argv: readonly string[]): number =>
+  /^(uv|poetry|pdm|pipenv|hatch|conda|mamba|micromamba)$/.test(argv[0] ?? '') && argv[1] === 'run'
+    ? argv.indexOf('python') + 1
+    : 0;
+
+const onPath = (folder = '') => [
+  `export PATH=${folder}/bin:"$PATH"`,
+  `if [ -n "$GITHUB_PATH" ]; then echo ${folder}/bin >> "$GITHUB_PATH"; fi`,
+];
+
 /** An environment at the place that the command names, with the project and whatever its tests ask for. */
 function installFor(project: Project): string[] {
+  const [manager = ''] = pythonOf(project);
+  const sync = own(
+    { uv: 'sync', poetry: 'install', pdm: 'install', pipenv: 'install --dev', hatch: 'env create' },
+    manager,
+  );
+  if (sync)
+    return [
+      'python3 -m venv "$HOME/tools"',
+      `"$HOME/tools/bin/pip" install ${manager}`,
+      ...onPath('"$HOME/tools"'),
+      `${manager} ${sync}`,
+    ];
   const interpreter = interpreterOf(project);
   const folder = interpreter.includes('/') ? interpreter.split('/')[0] : '"$HOME/gatewright-venv"';
   const requirements = project.paths.filter((path) =>
@@ -47,12 +86,7 @@ function installFor(project: Project): string[] {
     `python3 -m venv ${folder}`,
     `${folder}/bin/python -m pip install --upgrade pip`,
     [`${folder}/bin/python -m pip install pytest`, ...wanted].join(' '),
-    ...(interpreter.includes('/')
-      ? []
-      : [
-          `export PATH=${folder}/bin:"$PATH"`,
-          `if [ -n "$GITHUB_PATH" ]; then echo ${folder}/bin >> "$GITHUB_PATH"; fi`,
-        ]),
+    ...(interpreter.includes('/') ? [] : onPath(folder)),
   ];
 }
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { own } from '../core/json.js';
 import { bundler } from './bundler.js';
 import { cargo } from './cargo.js';
+import { cmake } from './cmake.js';
 import { composer } from './composer.js';
 import { dotnet } from './dotnet.js';
 import { go } from './go.js';
@@ -11,7 +12,7 @@ import { npm } from './npm.js';
 import { pip } from './pip.js';
 import type { Manifest, Toolchain } from './toolchain.js';
 
-export const TOOLCHAINS: readonly Toolchain[] = [npm, pip, go, cargo, maven, gradle, dotnet, bundler, composer];
+export const TOOLCHAINS: readonly Toolchain[] = [npm, pip, go, cargo, maven, gradle, dotnet, bundler, composer, cmake];
 
 export const manifestAt = (path: string, toolchains = TOOLCHAINS): Manifest | undefined =>
   toolchains.flatMap(({ manifests }) => manifests).find(({ file }) => file.test(posix.basename(path)));

@@ -33,12 +33,14 @@ const SAMPLES = {
     helper: 'kit/help.go',
     text: 'package a\nimport "example.invalid/a/kit"\nfunc TestA(t *T) {\n\tis(CHECK)\n}\n',
     body: 'funcTestA(t*T){is(NEW)',
+    product: 'package a\nfunc F(n int) int {\n\tif n > 1 {\n\t\tg()\n\t}\n\treturn n * 2\n}\n',
   },
   Java: {
     path: 'src/test/ATest.java',
     helper: 'src/test/kit/Help.java',
     text: 'import kit.Help;\nclass ATest {\n  @Test\n  void a() {\n    is(CHECK);\n  }\n}\n',
     body: 'voida(){is(NEW);',
+    product: 'class A {\n  int f(int n) {\n    if (n > 1) { g(); }\n    return n * 2;\n  }\n}\n',
   },
   Ruby: {
     path: 'spec/a_spec.rb',
@@ -46,7 +48,13 @@ const SAMPLES = {
     text: "require_relative '../kit/help'\nit 'a' do\n  is(CHECK)\nend\n",
     body: "it'a'dois(NEW)",
   },
-  Rust: { path: 'tests/a.rs', text: '#[test]\nfn a() {\n    assert!(CHECK);\n}\n', body: 'fna(){assert!(NEW);' },
+  Rust: {
+    path: 'tests/a.rs',
+    text: '#[test]\nfn a() {\n    assert!(CHECK);\n}\n',
+    body: 'fna(){assert!(NEW);',
+    product:
+      'fn f(n: u8) -> u8 {\n    if n > 1 { g(); }\n    n * 2\n}\n#[cfg(test)]\nmod tests {\n    fn a() { g(); }\n}\n',
+  },
 };
 
 describe.each(LANGUAGES)('$name', (language) => {
@@ -71,7 +79,22 @@ describe.each(LANGUAGES)('$name', (language) => {
     expect([statements.has(1), statements.get(3)]).toEqual([false, { first: 3, last: 3, isExecutable: true }]);
   });
 
-  test.runIf(language.faults)('has faults that still parse', async () => {
+  test.runIf(language.faults?.variants)(
+    'has faults of which every variant parses, and none while they are off',
+    async () => {
+      const { units } = await unitsOf([diffOf(source, '', product)], []);
+      const tree = new FaultTree(units);
+      expect([units.flatMap(({ sites }) => sites.map(({ kind }) => kind)), tree.spec().edits]).toEqual([
+        ['condition', 'drop', 'return'],
+        [],
+      ]);
+      for (const site of units[0].sites)
+        for (let mode = 0; mode < site.variants; mode++)
+          expect(await parses(language, tree.spec({ site, mode }).edits[0].text)).toBe(true);
+    },
+  );
+
+  test.runIf(language.faults?.switches)('has faults that still parse', async () => {
     const { units } = await unitsOf([diffOf(source, '', product)], []);
     expect(
       units.map(({ name, sites }) => [name, sites.map(({ kind, text, line }) => `${line} ${kind} ${text}`)]),

@@ -16,7 +16,7 @@ export interface ProcessSpec {
   stopOnFlood?: boolean | undefined;
   /** Passes output on to our own streams. Never for a server, whose stdout is the protocol. */
   echo?: boolean | undefined;
-  onStdout?: ((chunk: Buffer) => void) | undefined;
+  onOutput?: ((chunk: Buffer, stream: 'stdout' | 'stderr') => void) | undefined;
   /** Also looks for descendants that left the process group. Linux only. */
   findEscapees?: boolean | undefined;
   /** It runs the workspace's code, so it is ended even if we are killed outright. */
@@ -151,7 +151,7 @@ export async function runProcess(spec: ProcessSpec): Promise<ProcessResult> {
       stream?.on('data', (chunk: Buffer) => {
         tail.add(chunk);
         if (spec.echo) process[ours].write(chunk);
-        if (ours === 'stdout') spec.onStdout?.(chunk);
+        spec.onOutput?.(chunk, ours);
         if (spec.stopOnFlood && tail.seen > tail.most) stop('flooded');
       });
     }

@@ -98,6 +98,8 @@ function intentWarnings(
     : [];
 }
 
+const NO_COMMAND =
+  'The policy names no command, so nothing was run. A person adds the test command under "commands" and evidence.tests.run.';
 const NOTHING_TO_JUDGE = 'Nothing differs from the base, so there was no change to judge.';
 
 export const PENDING_REPLY = {
@@ -124,7 +126,9 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
     ...(hiddenFailed ? [ANY_GATE] : []),
   ]);
   const exportWarnings = args.export ? signerWarnings(workspace, 'evaluation') : [];
+  const hasNothing = workspace.digest !== null && !workspace.policy.commands && evaluation.evidence.length === 0;
   const next = [
+    ...(hasNothing && evaluation.decision === 'HOLD' && !workspace.policy.evidence ? [NO_COMMAND] : []),
     ...nextSteps(judgement, details, established.explained),
     ...(needsHuman ? [askForApproval(workspace, record.digest)] : []),
   ];

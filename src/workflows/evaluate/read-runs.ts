@@ -1,16 +1,12 @@
 import { asRefusal, GatewrightError } from '../../core/errors.js';
 import { quote, quoteSome } from '../../core/text.js';
-import type { Counts } from '../../evidence/counts.js';
-import { testTables } from '../../evidence/providers/tests.js';
 import { totalOf } from '../../evidence/test-run.js';
 import type { TrialResult } from '../../experiments/trial.js';
 import type { WorkspaceFile } from '../../host/paths.js';
 import { describeEnding } from '../../host/processes/process.js';
-import { digestOf } from '../../integrity/digest.js';
-import { readRuns } from '../../lab/read-run.js';
+import { addExit, addExitTest, readRuns } from '../../lab/read-run.js';
 import { admits, providersOwed, requireAdmitted } from '../../policy/admission.js';
 import { EXITS_PROVIDER, TESTS_PROVIDER } from '../../policy/policy.js';
-import { EXIT_FORMAT } from '../../verdict/evaluation.js';
 import type { RunFacts } from '../../verdict/rules/runs.js';
 import type { CommandRun } from '../../workspace/running/commands.js';
 import { overwrittenOutputs } from '../../workspace/running/commands.js';
@@ -79,35 +75,6 @@ function noteOldReports(
     );
 }
 
-function addExit(
-  { collection }: EvidenceReader,
-  { name, exitCode }: CommandRun,
-  provider: string,
-  counts: Counts,
-): void {
-  collection.files.push({
-    path: name,
-    role: 'candidate',
-    format: EXIT_FORMAT,
-    provider,
-    digest: digestOf([name, exitCode]),
-    counts,
-    origin: 'command',
-  });
-}
-
-/** A step that fails before any test has run stands for the tests that it kept from running. */
-function addLoadFailure(reader: EvidenceReader, run: CommandRun): void {
-  const tests = reader.collection.tables(testTables).candidate;
-  tests.add({
-    name: `(${run.name} ${describeEnding(run)})`,
-    status: 'errored',
-    isSuite: true,
-    failure: () => errorIn(run, reader.workspace.root),
-  });
-  addExit(reader, run, TESTS_PROVIDER, tests.endFile());
-}
-
 /** The change's own run, as far as it can be read without the base. */
 export interface OwnRun {
   result: TrialResult;
@@ -129,7 +96,8 @@ export async function readOwnRun(reader: EvidenceReader, runs: readonly CommandR
       const reason = await readOutputs(reader, run, files);
       unread.set(run.name, { overwritten: overwritten.map(({ path }) => path), reason });
       noteOldReports(reader, run);
-      if (isJudgedByExit(reader, run)) addExit(reader, run, EXITS_PROVIDER, { commands: 1, failed: Number(!run.ok) });
+      if (isJudgedByExit(reader, run))
+        addExit(collection, run, EXITS_PROVIDER, { commands: 1, failed: Number(!run.ok) });
     },
   });
   return { ...read, unread };
@@ -149,12 +117,22 @@ export function concludeRun(
   const { name, ok, outputs } = run;
   const { overwritten = [], reason = '' } = own.unread.get(name) ?? {};
   const isPrepare = plan.prepare.includes(name);
-  const unserved = isPrepare ? [] : providersOwed(plan, name).filter((provider) => !reader.yields(provider, outputs));
+  const unserved =
+    isPrepare || (run.isSilent && run.ending === 'exit')
+      ? []
+      : providersOwed(plan, name).filter((provider) => !reader.yields(provider, outputs));
   // Where the same command runs tests on the base, the change is why it runs none here.
   const didNotLoad =
     isPrepare || (unserved.includes(TESTS_PROVIDER) && base !== undefined && totalOf(base, 'passed') > 0);
   const standsForTests = run.ending === 'exit' && !ok && didNotLoad && plan.rules.has(TESTS_PROVIDER);
-  if (standsForTests) addLoadFailure(reader, run);
+  // A step that fails before any test has run stands for the tests that it kept from running.
+  if (standsForTests)
+    addExitTest(reader.collection, run, {
+      name: `(${name} ${describeEnding(run)})`,
+      status: 'errored',
+      isSuite: true,
+      failure: () => errorIn(run, workspace.root),
+    });
   return {
     name,
     ok,

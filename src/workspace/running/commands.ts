@@ -21,6 +21,8 @@ export interface CommandRun extends ProcessResult {
   ok: boolean;
   /** The declared outputs that this run wrote. */
   outputs: WorkspaceFile[];
+  /** The policy names no output of it, so its exit is all that it gives. */
+  isSilent: boolean;
   /** Declared outputs that it did not write. */
   unwritten: string[];
   /** Files that an output's glob matches, and that are as an earlier run left them. */
@@ -98,6 +100,7 @@ function withoutFolder(name: string, cwd = ''): CommandRun {
     startedAt: Date.now(),
     redactor: NO_SECRETS,
     ok: false,
+    isSilent: false,
     outputs: [],
     unwritten: [],
     leftOver: [],
@@ -135,7 +138,7 @@ export async function runCommand(
     timeoutMs: timeoutSeconds * 1000,
     signal: call.signal,
     watched: true,
-    onStdout: stdout?.write,
+    onOutput: (chunk, stream) => (stream === 'stdout' || runnerOf(command)?.reportsOnStderr) && stdout?.write(chunk),
     ...extra,
     env: adapt({
       ...session.commandEnvironment(),
@@ -155,6 +158,7 @@ export async function runCommand(
     startedAt,
     redactor,
     ok: okExitCodes.includes(result.exitCode ?? Number.NaN),
+    isSilent: outputs.length === 0,
     outputs: found.flat().filter(isRewritten),
     unwritten: outputs.filter((_, at) => !found[at]?.some(isRewritten)),
     leftOver: found

@@ -36,7 +36,16 @@ def _relocate(old, new):
             sys.meta_path[at] = Moved(finder)
 
 
+def _trace(folder):
+    files = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
+    os.makedirs(folder, exist_ok=True)
+    with open(os.path.join(folder, str(os.getpid())), "w", encoding="utf-8") as file:
+        json.dump(["file://" + os.path.realpath(path) for path in files if path], file)
+
+
 def _watch(here):
+    if "GATEWRIGHT_TRACES" in os.environ:
+        atexit.register(_trace, os.environ["GATEWRIGHT_TRACES"])
     with open(os.path.join(here, "plan.json"), encoding="utf-8") as file:
         plan = json.load(file)
     if "move" in plan:
