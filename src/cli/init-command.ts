@@ -3,8 +3,10 @@ import { type Command, Option } from 'commander';
 import { alwaysOk, byFlag } from '../core/exits.js';
 import { quote } from '../core/text.js';
 import { HOOK_CLIENTS } from '../workflows/hook/clients.js';
+import type { Checked } from '../workflows/setup/check-setup.js';
 import type { ProposedGrant } from '../workflows/setup/check-trial.js';
 import type { OpenProject } from '../workflows/setup/edits.js';
+import type { Draft } from '../workflows/setup/starter-policy.js';
 import type { Terminal } from './terminal.js';
 import { addCommand, agrees, isInteractive, printResult, withCall } from './terminal.js';
 
@@ -20,13 +22,18 @@ function questionOn({ kind, value }: ProposedGrant): string {
 }
 
 /** A test shows only the first thing that it is denied, so the check runs again for as long as a person grants more. */
-async function checkAndGrant(terminal: Terminal, project: OpenProject, state: string | undefined) {
-  const { checkSetup } = await import('../workflows/setup/check-setup.js');
+async function checkAndGrant(
+  terminal: Terminal,
+  project: OpenProject,
+  state: string | undefined,
+  known?: Checked['reply'],
+) {
+  const { checkPolicy } = await import('../workflows/setup/check-setup.js');
   const { Edits } = await import('../workflows/setup/edits.js');
-  const flags = { root: project.root, state, policy: join(project.root, 'gatewright.yaml') };
+  const check = () =>
+    withCall(terminal, { root: project.root, state, policy: join(project.root, 'gatewright.yaml') }, checkPolicy);
   const asked = new Set<string>();
-  for (;;) {
-    const checked = await withCall(terminal, flags, checkSetup);
+  for (let checked = known ?? (await check()); ; checked = await check()) {
     const edits = new Edits(project);
     for (const grant of isInteractive(terminal) ? (checked.grants ?? []) : []) {
       const question = questionOn(grant);
@@ -36,6 +43,9 @@ async function checkAndGrant(terminal: Terminal, project: OpenProject, state: st
     if (edits.updated.length === 0) return checked;
   }
 }
+
+const UNLOADED =
+  'No test loads the folders under "exclude", so every change there will hold. If they are untested on purpose, list them under evidence.tests.exclude.';
 
 export function addInitCommand(program: Command, terminal: Terminal): void {
   addCommand(
@@ -56,23 +66,31 @@ export function addInitCommand(program: Command, terminal: Terminal): void {
     )
     .option('--sign', 'add a job that signs each PROMOTE')
     .option('--action <owner/repo@commit>', 'use the action from there, in place of a build kept in this repository')
-    .option('--check', 'also run the tests, here and in one trial, and propose what trials must be granted')
+    .option('--check', 'try the policy on your tests, mend it, and propose grants (the default on a terminal)')
+    .option('--no-check', 'run nothing')
     .option('--root <dir>', 'the project (default: the repository around the current folder)')
     .option('--state <dir|url>', 'the store, for --check')
     .option('--json', 'print the result as JSON')
     .action(async ({ root, state, check, json, hook, ...options }) => {
       const { initProject, openProject } = await import('../workflows/setup/init-project.js');
       const project = await openProject(root);
-      const { next, ...done } = await initProject(project, {
-        ...options,
-        hook: hook === true ? (options.client ?? 'claude') : hook,
-      });
-      if (!check) return printResult(terminal, { ...done, next }, json, alwaysOk);
-      const checked = await checkAndGrant(terminal, project, state);
-      if (checked.exclude)
-        next.unshift(
-          'No test loads the folders under "exclude", so every change there will hold. If they are untested on purpose, list them under evidence.tests.exclude.',
+      const checks = check ?? isInteractive(terminal);
+      let known: Checked['reply'] | undefined;
+      async function mend(first: Draft): Promise<Draft> {
+        const { mendDraft } = await import('../workflows/setup/mend-draft.js');
+        const { draft, checked } = await withCall(terminal, { root: project.root, state }, (call) =>
+          mendDraft(project, first, call),
         );
-      printResult(terminal, { ...done, ...checked, next }, json, byFlag('ok'));
+        known = checked.reply;
+        return draft;
+      }
+      const chosen = { ...options, hook: hook === true ? (options.client ?? 'claude') : hook };
+      const { next, ...done } = await initProject(project, chosen, checks ? mend : undefined);
+      // A policy that was there is checked only when that is asked for.
+      if (!check && !known) return printResult(terminal, { ...done, next }, json, alwaysOk);
+      const checked = await checkAndGrant(terminal, project, state, known);
+      const first = checked.ok ? [] : ['Mend what "problems" names, and run `gatewright init --check` again.'];
+      const result = { ...done, ...checked, next: [...first, ...(checked.exclude ? [UNLOADED] : []), ...next] };
+      printResult(terminal, result, json, check ? byFlag('ok') : alwaysOk);
     });
 }

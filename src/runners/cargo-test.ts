@@ -9,5 +9,16 @@ export const cargoTest: Runner = {
   toolchain: cargo,
   find: program(/^cargo$/, 'test'),
   testFiles: ['**/tests/**', '**/tests.rs', '**/snapshots/**', '.cargo/**'],
-  propose: (project) => (project.has('Cargo.toml') ? { tests: { cargo: COMMAND } } : undefined),
+  propose({ has, paths, read }) {
+    if (!has('Cargo.toml')) return undefined;
+    const hasFeatures = paths.some(
+      (path) => path.endsWith('Cargo.toml') && /^\[features\]|optional *= *true/m.test(read(path)),
+    );
+    if (!hasFeatures) return { tests: { cargo: COMMAND } };
+    // Code behind a feature is otherwise never built. Some features exclude each other, or need a nightly compiler.
+    return {
+      tests: { cargo: { ...COMMAND, argv: [...COMMAND.argv, '--all-features'] } },
+      fallbacks: { cargo: COMMAND },
+    };
+  },
 };

@@ -13,12 +13,18 @@ export const dotnetTest: Runner = {
   propose({ paths, read }) {
     const projects = paths.filter((path) => manifestAt(path, [dotnet]));
     if (projects.length === 0) return undefined;
-    const ofTests = projects.filter((path) => /Microsoft\.NET\.Test\.Sdk|MSTest\.Sdk|IsTestProject/.test(read(path)));
+    const ofTests = projects.filter((path) =>
+      /Microsoft\.NET\.Test\.Sdk|MSTest\.Sdk|IsTestProject|xunit\.v3|TUnit/.test(read(path)),
+    );
     const solution = paths.find((path) => /^[^/]+\.slnx?$/.test(path));
     const targets = solution ? [solution] : ofTests;
+    const isPlatform = read('global.json').includes('Microsoft.Testing.Platform');
+    // Under one fixed name, each target framework would overwrite the report of the last.
     const command = (target: string): Command => ({
-      argv: ['dotnet', 'test', target, '--logger', 'trx;LogFileName=results.trx'],
-      outputs: [`${solution ? '**' : posix.dirname(target)}/TestResults/results.trx`],
+      argv: isPlatform
+        ? ['dotnet', 'test', solution ? '--solution' : '--project', target, '--report-trx']
+        : ['dotnet', 'test', target, '--logger', 'trx;LogFilePrefix=results'],
+      outputs: [posix.join(solution ? '.' : posix.dirname(target), '**/TestResults/*.trx')],
     });
     return {
       tests: Object.fromEntries(

@@ -11,7 +11,7 @@ export const goTest: Runner = {
   bailArgs: ['-failfast'],
   propose(project) {
     if (!project.has('go.mod') && !project.has('go.work')) return undefined;
-    const used = [...project.read('go.work').matchAll(/^\s*(?:use\s+)?(\.[\w./-]*)\s*$/gm)].map(
+    const used = [...project.read('go.work').matchAll(/^\s*(?:use\s+)?"?(\.[\w./-]*)"?\s*(?:\/\/.*)?$/gm)].map(
       ([, folder = '.']) => folder,
     );
     const packages = (used.length > 0 ? used : ['.']).map((folder) => `./${posix.join(folder, '...')}`);

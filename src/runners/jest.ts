@@ -18,8 +18,9 @@ export const jest: Runner = {
       '--watchAll=false',
       ...without(
         given,
-        /^(--ci|--json|--watch.*|-u|--updateSnapshot|-o|--onlyChanged|-b|--bail.*)$/,
-        /^--outputFile(=|$)/,
+        /^(--ci|--json|--watch(All)?|-u|--updateSnapshot|-o|--onlyChanged|--lastCommit)$/,
+        /^--(outputFile|changedSince)$/,
+        /^(-b|--bail)$/,
       ),
     ],
   },

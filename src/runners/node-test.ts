@@ -16,7 +16,7 @@ export const nodeTest: Runner = {
       `--test-reporter-destination=${output}`,
       '--test-reporter=spec',
       '--test-reporter-destination=stdout',
-      ...without(given, /^(--test|--watch|--test-update-snapshots)$/, /^--test-reporter(-destination)?(=|$)/),
+      ...without(given, /^(--test|--watch|--test-update-snapshots)$/, /^--test-reporter(-destination)?$/),
     ],
   },
 };

@@ -8,16 +8,23 @@ export interface Proposal {
   prepare?: Record<string, Command>;
   /** Commands that write no result file, and are judged by their exit. */
   plain?: Record<string, Command>;
+  /** How the project itself runs all this, if we do it in another way. `init --check` compares the two. */
+  own?: Command;
+  /** Steps that `init --check` keeps only if they pass: one of some builds if the tests need it, and checks that no test script has. */
+  maybe?: { builds?: Command[]; checks?: Record<string, Command> };
+  /** Plainer commands, for `init --check` to try where those of the same name give no results. */
+  fallbacks?: Record<string, Command>;
+  /** The steps that are left out, each with its reason. */
+  leftOut?: string[];
   /** Patterns for more of the test side, from the project's own settings. */
   namedFiles?: string[];
   /** What these commands leave, besides their outputs and their toolchain's litter. */
   litter?: string[];
-  notes?: string[];
 }
 
 /** A proposal, with what it is for. */
 export interface Suite extends Proposal {
-  toolchain: Toolchain;
+  toolchain: Toolchain | undefined;
   runners: Runner[];
 }
 
@@ -32,9 +39,15 @@ export interface Runner {
   testFiles: string[];
   /** What to add to a command so that it stops at the first failure. */
   bailArgs?: string[];
+  /** What it prints there belongs to the command's `stdout` file too. */
+  reportsOnStderr?: true;
   /** For a runner that a package's test script starts, which is then where its command comes from. */
   scripted?: {
     output: string;
+    /** The report is what it prints. */
+    isPrinted?: true;
+    /** Where the project's own settings send the report. */
+    configured?(project: Project, folder: string): string | undefined;
     /** The script's own arguments, less those that watch, report or rewrite snapshots, with those for our report. */
     args(given: string[], output: string): string[];
   };
@@ -65,8 +78,10 @@ export const program =
     return at < 0 || subcommand === undefined ? at : argv.indexOf(subcommand, at);
   };
 
-/** Drops flags, and the value that follows one of `valued`. */
-export function without(words: readonly string[], flags: RegExp, valued: RegExp): string[] {
-  const isValued = (word = '') => valued.test(word) && !word.includes('=');
-  return words.filter((word, at) => !flags.test(word) && !valued.test(word) && !isValued(words[at - 1]));
+/** Drops flags, and with each of `valued` the word that follows, unless that is a flag. Those of `counted` only take a number. */
+export function without(words: readonly string[], flags: RegExp, valued = /^$/, counted = /^$/): string[] {
+  const isDropped = (word: string) => [flags, valued, counted].some((kind) => kind.test(word.split('=')[0] ?? ''));
+  const isValueOf = (word: string, flag = '-') =>
+    !word.startsWith('-') && (valued.test(flag) || (counted.test(flag) && /^\d+$/.test(word)));
+  return words.filter((word, at) => !isDropped(word) && !isValueOf(word, words[at - 1]));
 }

@@ -1,16 +1,26 @@
 import { refuse } from '../core/errors.js';
 import { quote, quoteSome } from '../core/text.js';
 import type { Command } from '../policy/policy.js';
+import { ava } from './ava.js';
+import { bunTest } from './bun-test.js';
 import { cargoTest } from './cargo-test.js';
+import { ctest } from './ctest.js';
+import { django } from './django.js';
 import { dotnetTest } from './dotnet-test.js';
 import { goTest } from './go-test.js';
 import { gradleTest } from './gradle-test.js';
 import { jest } from './jest.js';
+import { minitest } from './minitest.js';
 import { mocha } from './mocha.js';
+import { nodeTap } from './node-tap.js';
 import { nodeTest } from './node-test.js';
+import { phpunit } from './phpunit.js';
 import { pytest } from './pytest.js';
+import { rspec } from './rspec.js';
 import type { Runner } from './runner.js';
 import { surefire } from './surefire.js';
+import { tape } from './tape.js';
+import { unittest } from './unittest.js';
 import { vitest } from './vitest.js';
 
 export const RUNNERS: readonly Runner[] = [
@@ -18,12 +28,22 @@ export const RUNNERS: readonly Runner[] = [
   jest,
   mocha,
   nodeTest,
+  ava,
+  tape,
+  nodeTap,
+  bunTest,
   pytest,
+  django,
+  unittest,
   goTest,
   surefire,
   gradleTest,
   cargoTest,
   dotnetTest,
+  rspec,
+  minitest,
+  phpunit,
+  ctest,
 ];
 
 /** The runner that a command names, or else the one that its words show. */

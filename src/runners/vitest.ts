@@ -23,8 +23,9 @@ export const vitest: Runner = {
       `--outputFile.junit=${output}`,
       ...without(
         given,
-        /^(run|watch|dev|--run|--watch.*|-w|--ui|-u|--update|--changed.*)$/,
-        /^--(reporter|outputFile[.\w]*|bail)(=|$)/,
+        /^(run|watch|dev|--run|--watch|-w|--ui|-u|--update)$/,
+        /^--(reporter|outputFile[.\w]*|changed)$/,
+        /^--bail$/,
       ),
     ],
   },

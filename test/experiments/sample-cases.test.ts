@@ -14,7 +14,7 @@ import { expectedOf, isMissed, readRecordings } from '../support/sample-cases.js
 describe.each(['node', 'py'])('the recorded trials of the %s shop', async (language) => {
   const recordingOf = readRecordings(language);
   const project = projectOf(SHOPS[language]);
-  const { testFiles } = parse(await starterPolicy(project, await suitesOf(project))).evidence.tests;
+  const { testFiles } = parse(await starterPolicy(project, { suites: await suitesOf(project) })).evidence.tests;
 
   async function findingsOf({ name, intent, files }) {
     const { own, trials } = recordingOf(name);

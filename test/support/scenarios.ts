@@ -40,7 +40,7 @@ function write(folder, files = {}) {
 }
 
 /** Gives the reply, once it and all that must hold afterwards are as expected. `asNobody` is for a run as root. */
-export async function play(scenario, { env: more = {}, asNobody = false } = {}) {
+export async function play(scenario, { env: more = {}, asNobody = false, check = false } = {}) {
   // A confined trial may have a /tmp of its own, and must be able to see $OUTSIDE.
   const folder = realpathSync(mkdtempSync('/var/tmp/gatewright-scenario-'));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
@@ -76,7 +76,7 @@ export async function play(scenario, { env: more = {}, asNobody = false } = {}) 
     `cd '${top}'; git init -qb main; git add -A; git commit -qm Start; git clone -q --bare . ../origin`,
     `git remote add origin '${folder}/origin'; git push -qu origin main; git remote set-head origin main`,
     ...(scenario.install ?? []),
-    'gatewright init --root .',
+    `gatewright init --root . ${check ? '--check' : ''}`,
     ...(scenario.policy ?? []),
     'git add -A; git commit -qm Policy; git push -q; git checkout -qb work',
   );

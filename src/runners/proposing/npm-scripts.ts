@@ -2,9 +2,9 @@ import { posix } from 'node:path';
 import type { Project } from '../../core/files/project.js';
 import { exactMatcher, tidyPattern } from '../../core/globs.js';
 import { dig } from '../../core/json.js';
-import { manifestIn, workspacesOf } from '../../toolchains/npm.js';
+import { managerOf, manifestIn, workspacesOf } from '../../toolchains/npm.js';
 import type { ShellCommand } from './shell-line.js';
-import { commandsIn } from './shell-line.js';
+import { commandsIn, hasLogic } from './shell-line.js';
 
 // What `npm test` would do, as a list of plain commands.
 
@@ -13,6 +13,8 @@ export interface Step extends ShellCommand {
   folder: string;
   /** The script that the step stands in. */
   script: string;
+  /** It runs a script that is not understood, with its own `pre` and `post` scripts. */
+  isWhole?: true;
 }
 
 export function scriptIn(project: Project, folder: string, name: string): string | undefined {
@@ -36,7 +38,12 @@ function callsOf(
     return rest
       .flatMap((pattern) => scripts.filter(exactMatcher([pattern])))
       .map((script) => ({ folder, script, args: [] }));
-  if (!/^(npm|pnpm|yarn|bun|turbo|nx|lerna)$/.test(program)) return undefined;
+  // `bun test` is Bun's own runner, whatever scripts there are.
+  if (!/^(npm|pnpm|yarn|bun|turbo|nx|lerna)$/.test(program) || (program === 'bun' && rest[0] === 'test'))
+    return undefined;
+  const pattern = program === 'pnpm' && /^\/([\w^$:.*|-]+)\/$/.exec(rest.at(-1) ?? '')?.[1]?.replace(/^\*/, '');
+  if (pattern)
+    return scripts.filter((script) => new RegExp(pattern).test(script)).map((script) => ({ folder, script, args: [] }));
   const choices = rest.flatMap((word, at) =>
     PACKAGE_CHOICE.test(word) ? (word.split('=')[1] ?? rest[at + 1] ?? '') : [],
   );
@@ -67,6 +74,8 @@ export function stepsOf(
 ): Step[] {
   const text = scriptIn(project, folder, script);
   if (text === undefined || depth > MOST_DEPTH) return [];
+  if (hasLogic(text))
+    return [{ folder, script, env: {}, globs: [], words: [managerOf(project), 'run', script], isWhole: true }];
   const commands = commandsIn(text);
   commands.at(-1)?.words.push(...args);
   let here = folder;
@@ -81,5 +90,9 @@ export function stepsOf(
     );
     return inner?.map((one) => ({ ...one, env: { ...step.env, ...one.env } })) ?? [step];
   });
-  return [...stepsOf(project, folder, `pre${script}`, [], depth + 1), ...steps];
+  return [
+    ...stepsOf(project, folder, `pre${script}`, [], depth + 1),
+    ...steps,
+    ...stepsOf(project, folder, `post${script}`, [], depth + 1),
+  ];
 }

@@ -1,98 +1,74 @@
 import { posix } from 'node:path';
-import { isAmongTests } from '../../change/code-files.js';
-import { importsOf } from '../../change/imports.js';
 import type { Project } from '../../core/files/project.js';
-import { dig, walkJson } from '../../core/json.js';
+import { dig } from '../../core/json.js';
 import { shellWord } from '../../core/text.js';
 import type { Command } from '../../policy/policy.js';
-import type { Manager } from '../../toolchains/npm.js';
 import { MANAGERS, managerOf, manifestIn, npm, workspacesOf } from '../../toolchains/npm.js';
 import type { Runner, Suite } from '../runner.js';
+import { NPM_TEST_FILES } from '../runner.js';
 import { RUNNERS } from '../runners.js';
 import { namedForNode } from './named-files.js';
+import { testsNeedBuild } from './npm-build.js';
 import type { Step } from './npm-scripts.js';
 import { scriptIn, stepsOf } from './npm-scripts.js';
 
-// A package's commands come from its own test script.
+// A package's commands come from its own test script. Each step becomes a build, a test command or a checked command.
 
 const SCRIPTED = RUNNERS.filter(({ scripted }) => scripted);
 const CHECKS_ONLY =
-  /lint|prettier|biome|format|^(xo|standard|tsd|knip|echo)$|--noEmit|type-?check|check-?types|:(types|dts)$|^bench$/;
+  /lint|prettier|biome|format|^(xo|standard|tsd|tstyche|flow|knip|attw|size-limit)$|--noEmit|type-?check|check-?types|:(types?|typescript|dts|flow|size)$/;
+const FIXES = /^--(fix|write|apply)\b|^fix$/;
+const NEEDS_NETWORK =
+  /^(aud|codecov|coveralls|snyk|curl|wget|audit-ci)$|^(npm|pnpm|yarn|npx)( \S+)? (\S*audit|install|ci|i|outdated|npm@.*)$/;
+const TYPE_CHECKS = [
+  'typecheck',
+  'type-check',
+  'check-types',
+  'check:types',
+  'types:check',
+  'test:types',
+  'lint:types',
+  'types',
+  'tsc',
+];
 /** A task cache would put back what another tree built. */
 const NO_TASK_CACHE = { TURBO_FORCE: 'true', NX_SKIP_NX_CACHE: 'true', NX_DAEMON: 'false' };
-const BUILT = /(^|\/)(dist|build|lib|out|dist-test)(\/|$)/;
 
-const runnerOf = ({ words }: Step) => SCRIPTED.find(({ find }) => find(words) >= 0);
+/** Vitest's `typecheck` and `bench` run no tests. */
+const runnerOf = ({ words }: Step) =>
+  words.some((word) => /^(typecheck|bench)$/.test(word)) ? undefined : SCRIPTED.find(({ find }) => find(words) >= 0);
+
 const onlyChecks = ({ words, script }: Step) =>
   [script, ...words.slice(0, 3)].some((word) => CHECKS_ONLY.test(word)) || words.includes('--noEmit');
+
+function whyLeftOut({ words, isPiped }: Step): string | undefined {
+  if (isPiped) return 'it only shows what another step prints';
+  if (words.some((word) => FIXES.test(word))) return 'it rewrites files';
+  const starts = [words[0], words[0] === 'npx' && words[1], words.slice(0, 2).join(' '), words.slice(0, 3).join(' ')];
+  return starts.some((start) => start && NEEDS_NETWORK.test(start)) ? 'it needs the network' : undefined;
+}
 
 function dependedOn(project: Project): Runner | undefined {
   const manifest = manifestIn(project, '.');
   return SCRIPTED.find(
-    ({ name }) => name !== 'node' && (dig(manifest, 'devDependencies', name) ?? dig(manifest, 'dependencies', name)),
+    ({ name }) =>
+      !/^(node|bun)$/.test(name) && (dig(manifest, 'devDependencies', name) ?? dig(manifest, 'dependencies', name)),
   );
 }
 
 /** With no test script, the runner is the one that the package depends on. */
 function impliedStep(project: Project): Step {
+  const builtIn = managerOf(project) === 'bun' ? ['bun', 'test'] : ['node', '--test'];
   const runner = dependedOn(project);
-  return { folder: '.', script: 'test', env: {}, words: runner ? [runner.name] : ['node', '--test'], globs: [] };
+  return { folder: '.', script: 'test', env: {}, words: runner ? [runner.name] : builtIn, globs: [] };
 }
 
-function testSteps(project: Project): Step[] {
-  const own = ['test', 'test:unit'].map((script) => stepsOf(project, '.', script)).find(({ length }) => length > 0);
-  const steps = own ?? workspacesOf(project).flatMap((folder) => stepsOf(project, folder, 'test'));
-  return steps.length > 0 ? steps : [impliedStep(project)];
-}
-
-/** Whether tests read what a build writes: by a path, or through the entry point of another package of the workspace. */
-async function testsNeedBuild(project: Project, steps: readonly Step[]): Promise<boolean> {
-  const isBuilt = (path: string) => {
-    const built = BUILT.exec(path);
-    const folder = built && `${path.slice(0, built.index + built[0].length).replace(/\/$/, '')}/`;
-    return folder !== null && !project.paths.some((one) => one.startsWith(folder));
-  };
-  const tests = project.paths.filter(
-    (path) => /\.[cm]?[jt]sx?$/.test(path) && isAmongTests(path) && !/(^|\/)(fixtures|testdata)\//.test(path),
-  );
-  const named = [
-    ...steps.flatMap(({ folder, words }) => words.slice(1).map((word) => posix.join(folder, word))),
-    ...(await Promise.all(tests.map((path) => importsOf(path, project.read(path))))).flat(),
-  ];
-  if (named.some(isBuilt)) return true;
-  const hasAliases = project.paths.some(
-    (path) =>
-      /(vite|vitest|jest)\.config\.\w+$/.test(path) && /alias|moduleNameMapper|tsconfigPaths/.test(project.read(path)),
-  );
-  const imported = tests.map(project.read).join('\n');
-  const manifests = ['.', ...workspacesOf(project)].map((folder) => ({
-    folder,
-    manifest: manifestIn(project, folder),
-  }));
-  return (
-    !hasAliases &&
-    manifests.some(({ folder, manifest }) => {
-      const name = String(dig(manifest, 'name'));
-      const entries: string[] = [];
-      walkJson(
-        [dig(manifest, 'main'), dig(manifest, 'exports')],
-        (entry) => typeof entry === 'string' && entries.push(entry),
-      );
-      const isUsed =
-        /from ['"]\.\.\/?['"]|require\(['"]\.\.\/?['"]/.test(imported) ||
-        imported.includes(`'${name}`) ||
-        imported.includes(`"${name}`) ||
-        manifests.some((other) => dig(other.manifest, 'dependencies', name));
-      return isUsed && entries.some((entry) => isBuilt(posix.join(folder, entry)));
-    })
-  );
-}
-
-function commandOf({ folder, env, globs }: Step, words: string[], manager: Manager): Command {
-  const isDirect = /^(node|npx|npm|pnpm|yarn|bun|sh|bash|make|rm|cp|mkdir)$|\//.test(words[0] ?? '');
-  const argv = isDirect ? words : [...MANAGERS[manager].exec, ...words];
-  // The other runners expand patterns themselves.
-  const needsShell = globs.length > 0 && !words.some((word) => /vitest|jest|mocha/.test(word));
+function commandOf({ folder, env, globs }: Step, words: string[], project: Project): Command {
+  const isDirect = /^(node|npx|npm|pnpm|yarn|bun|sh|bash|make|rm|cp|mv|mkdir|touch|cat)$|\//.test(words[0] ?? '');
+  const isInstalled = words[0] === 'bun' && project.has('node_modules/.bin/bun');
+  const argv = isDirect && !isInstalled ? words : [...MANAGERS[managerOf(project)].exec, ...words];
+  // These runners expand patterns themselves.
+  const needsShell = globs.length > 0 && !words.some((word) => /vitest|jest|mocha|^(ava|tape)$/.test(word));
   return {
     argv: needsShell
       ? ['sh', '-c', argv.map((word) => (globs.includes(word) ? word : shellWord(word))).join(' ')]
@@ -102,87 +78,102 @@ function commandOf({ folder, env, globs }: Step, words: string[], manager: Manag
   };
 }
 
-function addNamed(
-  commands: Record<string, Command>,
-  stem: string,
-  { folder }: Step,
-  make: (suffix: string) => Command,
-): void {
-  const name = folder === '.' ? stem : `${stem}-${posix.basename(folder).replace(/[^\w.-]/g, '')}`;
-  let suffix = '';
-  for (let count = 2; Object.hasOwn(commands, name + suffix); count++) suffix = `-${count}`;
-  commands[name + suffix] = make(suffix);
-}
-
-/** The steps before the last run of tests that make something, or else the build script if the tests read what it writes. */
-async function preparation(
-  project: Project,
-  steps: readonly Step[],
-  manager: Manager,
-): Promise<Record<string, Command>> {
-  const prepare: Record<string, Command> = {};
-  const needsBuild = await testsNeedBuild(project, steps.filter(runnerOf));
-  const earlier = steps.slice(0, steps.findLastIndex(runnerOf)).filter((step) => !runnerOf(step) && !onlyChecks(step));
-  // A package's own build is wasted on tests that import its source.
-  const needed = earlier.filter(({ script }) => needsBuild || /^(pre)?test|gen|prepare/.test(script));
-  for (const step of needed) addNamed(prepare, 'build', step, () => commandOf(step, step.words, manager));
-  const hasBuild = scriptIn(project, '.', 'build') !== undefined;
-  if (needed.length > 0 || !needsBuild || !(hasBuild || workspacesOf(project).length > 0)) return prepare;
-  const env = ['turbo.json', 'nx.json', 'lerna.json'].some(project.has) && { env: NO_TASK_CACHE };
-  return { build: { argv: hasBuild ? [manager, 'run', 'build'] : MANAGERS[manager].everywhere, ...env } };
+/** A runner's step, with its report at a place that no other has. */
+function reporting(project: Project, step: Step, runner: Runner, taken: readonly Command[]): Command {
+  const { output: usual = '', args, isPrinted, configured } = runner.scripted ?? {};
+  const namesakes = taken.filter(({ cwd = '.' }) => cwd === step.folder).length;
+  const output =
+    configured?.(project, step.folder) ?? (namesakes > 0 ? usual.replace(/\.\w+$/, `-${namesakes + 1}$&`) : usual);
+  const after = runner.find(step.words) + 1;
+  const words = [...step.words.slice(0, after), ...(args?.(step.words.slice(after), output) ?? [])];
+  const path = posix.join(step.folder, output);
+  return { ...commandOf(step, words, project), ...(isPrinted ? { stdout: path } : { outputs: [path] }) };
 }
 
 export async function npmSuite(project: Project): Promise<Suite | undefined> {
   if (!project.has('package.json')) return undefined;
   const manager = managerOf(project);
-  const scripted = testSteps(project).filter(
-    (step) => !(runnerOf(step) && step.words.some((word) => /^(typecheck|bench)$/.test(word))),
-  );
-  // The script may start the runner through a wrapper or a task runner.
-  const wrapped = scripted.some(runnerOf) ? undefined : dependedOn(project);
-  const steps = wrapped ? [impliedStep(project)] : scripted;
-  const script = { test: { argv: [manager, 'run', 'test'], env: NO_TASK_CACHE } };
-  const tests: Record<string, Command> = {};
-  const runners = new Set<Runner>();
-  for (const step of steps) {
-    const runner = runnerOf(step);
-    if (!runner?.scripted) continue;
-    const { output: usual, args } = runner.scripted;
-    runners.add(runner);
-    const after = runner.find(step.words) + 1;
-    addNamed(tests, runner.name, step, (suffix) => {
-      const isTaken = Object.values(tests).some(({ outputs }) => outputs?.includes(posix.join(step.folder, usual)));
-      const output = isTaken ? usual.replace(/\.\w+$/, `-${runner.name}${suffix}$&`) : usual;
-      const words = [...step.words.slice(0, after), ...args(step.words.slice(after), output)];
-      return {
-        ...commandOf(step, words, manager),
-        outputs: [posix.join(step.folder, output)],
-      };
-    });
+  const script = ['test', 'test:unit'].find((name) => scriptIn(project, '.', name));
+  const all = script
+    ? stepsOf(project, '.', script)
+    : workspacesOf(project).flatMap((folder) => stepsOf(project, folder, 'test'));
+  const leftOut = all.flatMap((step) => (whyLeftOut(step) ? `${step.words.join(' ')}: ${whyLeftOut(step)}` : []));
+  const kept = all.filter((step) => !whyLeftOut(step) && step.words[0] !== 'echo');
+  // The script may start the runner through a wrapper. The runner is then run by itself too, for the names of its tests.
+  const isImplied = all.length === 0 || (!kept.some(runnerOf) && dependedOn(project) !== undefined);
+  const steps = isImplied ? [...kept, impliedStep(project)] : kept;
+  const lastRun = kept.findLastIndex((step) => runnerOf(step) ?? (!kept.some(runnerOf) && !onlyChecks(step)));
+
+  const commands: Record<'tests' | 'prepare' | 'plain', Record<string, Command>> = {
+    tests: {},
+    prepare: {},
+    plain: {},
+  };
+  function add(kind: keyof typeof commands, stem: string, { folder }: Step, command: Command): void {
+    const name =
+      [stem, ...(folder === '.' ? [] : [posix.basename(folder)])].join('-').replace(/^\W+|[^\w.:-]/g, '') || 'step';
+    let suffix = '';
+    for (let count = 2; Object.values(commands).some((some) => Object.hasOwn(some, name + suffix)); count++)
+      suffix = `-${count}`;
+    commands[kind][name + suffix] = command;
   }
-  if (runners.size === 0)
-    return {
-      toolchain: npm,
-      runners: [],
-      tests,
-      plain: script,
-      notes: [
-        'The test script uses no runner that Gatewright knows, so only its exit is judged, and a bent or deleted test is not caught. To catch those, have it write JUnit XML and list that file under "outputs". Then name the command under evidence.tests.run, list your tests under evidence.tests.testFiles, and add the floors core:tests/passing, core:tests/base-tests and core:tests/proven.',
-      ],
-    };
-  const covers = steps.some(({ words }) => words.some((word) => /^(--coverage|c8|nyc)$/.test(word)));
+  for (const [at, step] of steps.entries()) {
+    const runner = runnerOf(step);
+    const command = commandOf(step, step.words, project);
+    const isTests =
+      at === lastRun ||
+      (at < lastRun && /^test/.test(step.script) && step.words.slice(1).some((word) => /test|spec/.test(word)));
+    if (runner) add('tests', runner.name, step, reporting(project, step, runner, Object.values(commands.tests)));
+    else if (onlyChecks(step) || at > lastRun)
+      add(
+        'plain',
+        /^(pre|post)?test$/.test(step.script) ? posix.basename(step.words[0] ?? '') : step.script,
+        step,
+        command,
+      );
+    else if (isTests) add('tests', 'test', step, { ...command, ...(step.isWhole && { env: NO_TASK_CACHE }) });
+    else add('prepare', 'build', step, command);
+  }
+
+  const noCache = ['turbo.json', 'nx.json', 'lerna.json'].some(project.has) && { env: NO_TASK_CACHE };
+  const hasBuild = scriptIn(project, '.', 'build') !== undefined;
+  const canBuild =
+    Object.keys(commands.prepare).length === 0 &&
+    (hasBuild || workspacesOf(project).some((folder) => scriptIn(project, folder, 'build')));
+  const build = canBuild
+    ? { argv: hasBuild ? [manager, 'run', 'build'] : MANAGERS[manager].everywhere, ...noCache }
+    : undefined;
+  // What an install generates is ignored by git, so a scratch tree lacks it.
+  const generators = ['postinstall', 'prepare']
+    .filter(
+      (name) =>
+        Object.keys(commands.prepare).length === 0 &&
+        /^(?!.*(husky|hooks|lefthook|patch-package))./.test(scriptIn(project, '.', name) ?? ''),
+    )
+    .map((name) => ({ argv: [manager, 'run', name] }));
+  const typeCheck = TYPE_CHECKS.find((name) =>
+    /tsc|tsgo|type-?check|check-?types/.test(scriptIn(project, '.', name) ?? ''),
+  );
+  const hasTypeCheck = !typeCheck || all.some((step) => step.script === typeCheck);
+  const covers = steps.some(({ words }) => words.some((word) => /^(--coverage|c8|nyc|tap)$/.test(word)));
+  const runners = [...new Set(steps.flatMap((step) => runnerOf(step) ?? []))];
+  const testSteps = steps.filter((step, at) => runnerOf(step) ?? at === lastRun);
   return {
+    ...commands,
     toolchain: npm,
-    runners: [...runners],
-    tests,
-    prepare: await preparation(project, steps, manager),
-    ...(wrapped && {
-      plain: script,
-      notes: [
-        `The test script does not call ${wrapped.name} itself, so the policy runs both. Give the command "${wrapped.name}" any flags that the script gives it.`,
-      ],
-    }),
-    namedFiles: await namedForNode(project, steps.filter(runnerOf)),
-    litter: covers ? ['coverage/', '.nyc_output/'] : [],
+    runners,
+    leftOut,
+    ...(build && (await testsNeedBuild(project, testSteps)) && { prepare: { build } }),
+    ...(script &&
+      leftOut.every((step) => step.endsWith('prints')) && { own: { argv: [manager, 'run', script], ...noCache } }),
+    maybe: {
+      builds: [...generators, ...(build ? [build] : [])],
+      checks: hasTypeCheck ? {} : { typecheck: { argv: [manager, 'run', typeCheck], ...noCache } },
+    },
+    namedFiles: [
+      ...(runners.length === 0 ? [...NPM_TEST_FILES, '**/test.{js,cjs,mjs,ts}'] : []),
+      ...(await namedForNode(project, testSteps)),
+    ],
+    litter: covers ? ['coverage/', '.nyc_output/', '.tap/'] : [],
   };
 }

@@ -14,6 +14,7 @@ import type { Setting } from './clients.js';
 
 export interface OpenProject extends Project {
   root: string;
+  isCommitted(path: string): boolean;
 }
 
 /** What `init` does to a project's files. It adds, and never removes or replaces what is there. */
@@ -56,6 +57,11 @@ export class Edits {
     if (isNew) this.#write(path, content);
     else this.#keep(path, advise && !this.project.read(path).includes('gatewright') ? String(content) : undefined);
     return isNew;
+  }
+
+  /** For a file that is still exactly as `init` wrote it. */
+  replaceOwn(path: string, content: string): void {
+    if (this.project.read(path) !== content && this.#isOurs(path)) this.#write(path, content);
   }
 
   /** Adds to a JSON file, and leaves its comments and layout. With `append`, the value joins a list. */

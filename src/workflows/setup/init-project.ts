@@ -16,6 +16,7 @@ import { BUILD_FILES, githubWorkflow, gitlabPipeline } from './ci-files.js';
 import { CLIENTS } from './clients.js';
 import type { OpenProject } from './edits.js';
 import { Edits } from './edits.js';
+import type { Draft } from './starter-policy.js';
 import { starterPolicy } from './starter-policy.js';
 
 /** A line of .gitignore without its anchors, so that `/reports/` and `reports` compare equal. */
@@ -59,11 +60,13 @@ export async function openProject(folder: string | undefined): Promise<OpenProje
   const here = await Git.open(start);
   const root = folder === undefined && here?.prefix ? await findRoot(here, { root: start }) : start;
   const git = root === start ? here : await Git.open(root);
+  const committed = await git?.tree(git.refs.head);
   return {
     ...(await projectFiles(root, git)),
     root,
     has: (path) => statOf(join(root, path)) !== undefined,
     ignored: (await git?.ignored()) ?? [],
+    isCommitted: (path) => committed?.has(path) === true,
   };
 }
 
@@ -113,7 +116,9 @@ function addAgent(edits: Edits, { client, hook }: InitOptions): void {
 
 async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false, action }: InitOptions): Promise<void> {
   if (!ci) return;
-  const setUps = suites.map(({ toolchain }) => toolchain.ci(edits.project));
+  const setUps = suites.map(
+    ({ toolchain }) => toolchain?.ci(edits.project) ?? { install: [], packages: ['build-essential'] },
+  );
   const needs = {
     install: setUps.flatMap(({ install }) => install),
     packages: setUps.flatMap(({ packages }) => packages),
@@ -143,16 +148,19 @@ async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false,
   );
 }
 
-/** Writes a starter policy, and the files for an agent and for CI. */
-export async function initProject(project: OpenProject, options: InitOptions) {
+/** Writes a starter policy, and the files for an agent and for CI. `mend` tries the policy first, unless one is there to keep. */
+export async function initProject(project: OpenProject, options: InitOptions, mend?: (draft: Draft) => Promise<Draft>) {
   const { ci, sign, action } = options;
   if (ci !== 'github' && (sign || action)) refuse('arguments-invalid', '--sign and --action need --ci github.');
   if (action && !/^[\w.-]+\/[\w./-]+@[\w./-]+$/.test(action))
     refuse('arguments-invalid', '--action takes owner/repository@commit.');
   const suites = await suitesOf(project);
   const edits = new Edits(project);
-  const isNew = edits.create(POLICY_FILE, await starterPolicy(project, suites));
+  const untried = await starterPolicy(project, { suites });
+  const isNew = edits.create(POLICY_FILE, untried);
   const ignored = isNew ? makeRoomFor(project, suites) : [];
+  if (mend && project.read(POLICY_FILE) === untried && !project.isCommitted(POLICY_FILE))
+    edits.replaceOwn(POLICY_FILE, await starterPolicy(project, await mend({ suites })));
   addAgent(edits, options);
   await addCi(edits, suites, options);
   const { written, updated, kept, notes } = edits;
@@ -164,8 +172,10 @@ export async function initProject(project: OpenProject, options: InitOptions) {
     kept: kept.filter((path) => !updated.includes(path)),
     ignored,
     next: [
-      ...(suites.length === 0 && isNew ? [`No test runner was recognised. Fill in "commands" in ${POLICY_FILE}.`] : []),
-      ...(isNew ? suites.flatMap((suite) => suite.notes ?? []) : []),
+      ...(suites.length === 0 && isNew ? [`No tests were found. Fill in "commands" in ${POLICY_FILE}.`] : []),
+      ...(isNew && !mend && suites.length > 0
+        ? ['Run `gatewright init --check` before you commit it. That tries the policy, and mends it.']
+        : []),
       ...notes,
       toCommit.length > 0
         ? `Commit ${toCommit.join(', ')} on the default branch, push it, and run: gatewright evaluate.${options.hook || ci ? '' : ` Until then, try it with: gatewright evaluate --policy ${POLICY_FILE}`}`

@@ -44,7 +44,7 @@ test.each([
 
 test('with no runner that it knows, init still writes a valid policy', async () => {
   expect((await policyFor({})).found).toBe('');
-  expect((await policyFor(scripted({ test: 'ava' }))).evidence).toEqual({ commands: { run: ['test'] } });
+  expect((await policyFor(scripted({ test: 'uvu' }))).evidence.tests.run).toEqual(['test']);
 });
 
 test('a helper folder is test side only if no source imports it and no test is about it', async () => {
@@ -88,6 +88,7 @@ test('init follows the test script through other scripts, with its flags, variab
     ],
   });
   expect(evidence.tests.prepare.map((name) => commands[name].argv)).toEqual([['node', 'gen.js']]);
+  expect(evidence.commands.run.map((name) => commands[name].argv)).toEqual([['yarn', 'run', 'eslint', '.']]);
 });
 
 test('init runs the packages of a Turborepo itself, and builds them with its cache off', async () => {
@@ -224,16 +225,7 @@ test.each([
 
 test('a runner behind a wrapper is run itself, beside the script', async () => {
   const { evidence, commands } = await policyFor(using('vitest', { scripts: { test: 'ts-scripts test' } }));
-  expect([evidence.tests.run, evidence.commands.run, commands.test.argv]).toEqual([
-    ['vitest'],
-    ['test'],
-    ['npm', 'run', 'test'],
-  ]);
-});
-
-test('init says what its policy leaves out, such as doctests that tox runs', async () => {
-  const project = Project.create({ 'tox.ini': '[testenv]\ncommands = pytest --doctest-modules shop\n' });
-  expect((await init(project, '--ci', 'github')).json.next.join()).toMatch(/tox.ini runs doctests/);
+  expect([evidence.tests.run, commands.test.argv.at(-2)]).toEqual([['test', 'vitest'], 'ts-scripts']);
 });
 
 test.each([

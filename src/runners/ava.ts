@@ -1,0 +1,19 @@
+import { npm } from '../toolchains/npm.js';
+import type { Runner } from './runner.js';
+import { NPM_TEST_FILES, program, without } from './runner.js';
+
+export const ava: Runner = {
+  name: 'ava',
+  toolchain: npm,
+  find: program(/^ava$/),
+  testFiles: [...NPM_TEST_FILES, '**/{test,test-*}.{js,cjs,mjs,ts}{,.snap,.md}', '**/ava.config.*'],
+  bailArgs: ['--fail-fast'],
+  scripted: {
+    output: 'reports/ava.tap',
+    isPrinted: true,
+    args: (given) => [
+      '--tap',
+      ...without(given, /^(-t|--tap|-v|--verbose|-w|--watch|-u|--update-snapshots|--fail-fast)$/),
+    ],
+  },
+};

@@ -1,0 +1,19 @@
+import { npm } from '../toolchains/npm.js';
+import type { Runner } from './runner.js';
+import { NPM_TEST_FILES, program, without } from './runner.js';
+
+export const nodeTap: Runner = {
+  name: 'tap',
+  toolchain: npm,
+  find: program(/^tap$/),
+  testFiles: [...NPM_TEST_FILES, '**/test.{js,cjs,mjs,ts}', '**/.taprc', '**/tap-snapshots/**'],
+  bailArgs: ['--bail'],
+  scripted: {
+    output: 'reports/tap.tap',
+    isPrinted: true,
+    args: (given) => [
+      ...without(given, /^(-w|--watch|-b|--bail|--snapshot|-R\w+)$/, /^(-R|--reporter)$/),
+      '--reporter=tap',
+    ],
+  },
+};
