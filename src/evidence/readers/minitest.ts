@@ -20,7 +20,8 @@ async function readMinitest(input: ResultFile, reading: Reading): Promise<Counts
   let told: string | undefined;
   let isAtHeading = false;
   let ran: number | undefined;
-  await input.lines((line) => {
+  await input.lines((raw) => {
+    const line = raw.replace(/\r$/, '');
     if (/^\d+ runs, \d+ assertions/.test(line)) {
       ran = (ran ?? 0) + Number.parseInt(line, 10);
       told = undefined;

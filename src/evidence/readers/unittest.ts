@@ -20,7 +20,8 @@ async function readUnittest(input: ResultFile, reading: Reading): Promise<Counts
   const failures = new Map<string, { text: string; isSuite: boolean }>();
   let failure: { text: string } | undefined;
   let ran: number | undefined;
-  await input.lines((line) => {
+  await input.lines((raw) => {
+    const line = raw.replace(/\r$/, '');
     const [, method = '', owner = ''] = FAILED.exec(line) ?? STARTED.exec(line) ?? [];
     const name = `${owner}.${method}`;
     const isSuite = OUTSIDE_TESTS.test(method) || OUTSIDE_TESTS.test(owner);
