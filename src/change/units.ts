@@ -109,7 +109,8 @@ function withoutRenames(
 ): (shape: string) => string {
   const namesWhere = (meets: (unit: (typeof units)[number]) => boolean) =>
     new Set(units.filter(meets).flatMap(({ name }) => name.split('.')));
-  const [before, after] = [namesWhere(({ isNew }) => !isNew), namesWhere(({ steps }) => steps.length > 0)];
+  const before = namesWhere(({ isNew }) => !isNew);
+  const after = namesWhere(({ steps }) => steps.length > 0);
   const names = [...before, ...after].filter((name) => before.has(name) !== after.has(name) && /^\w{4,}$/.test(name));
   const pattern = new RegExp(names.sort((a, b) => b.length - a.length).join('|'), 'g');
   return (shape) => (names.length > 0 ? shape.replace(pattern, '…') : shape);

@@ -25,6 +25,7 @@ const SAMPLES = {
   Gradle: { manifest: 'build.gradle.kts', lock: 'gradle/libs.versions.toml', setUp: 'jdk' },
   '.NET': { manifest: 'Shop.csproj' },
   Bundler: { manifest: 'Gemfile', lock: 'Gemfile.lock', install: ['vendor', 'bundle'], setUp: 'bundle install' },
+  CMake: { manifest: 'CMakeLists.txt', setUp: 'cmake' },
   Composer: {
     manifest: 'composer.json',
     lock: 'composer.lock',
