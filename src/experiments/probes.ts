@@ -126,13 +126,11 @@ function gapsOf({ code: { unparsed, excluded } }: Question): string[] {
 }
 
 /** Judges each unit of a change: a test must run it, and must notice each blunt fault in its changed statements. */
-export const probes: Experiment = async (question, lab) => {
+const probeUnits: Experiment = async (question, lab) => {
   const { own, probing, approvals, intent } = question;
   const gaps = gapsOf(question);
   const isOpen = (item: Item, code = 'probe-survived') => unapproved(approvals, code, [item]).length > 0;
   const asked = question.code.units.filter((unit) => isOpen(unitItem(unit, '')));
-  const unloaded = question.reverts ? [] : await unloadedChanges(question, lab);
-  if (unloaded.some((item) => isOpen(item))) return measured({ items: { 'probe-survived': unloaded }, gaps });
   if (asked.length === 0 || question.reverts) return notApplicable('No new code takes a probe.', { gaps });
   if (probing.most === 0) return notApplicable('', { gaps: [...gaps, 'No probe was tried, since maxProbes is 0.'] });
   const instead = withoutRisk(question, 'Probes');
@@ -237,4 +235,14 @@ export const probes: Experiment = async (question, lab) => {
     warnings:
       unable.length > 0 ? [`No probe can be noticed by ${quoteSome(unable)}, which cannot run in a trial.`] : [],
   });
+};
+
+/** Code that takes no probe must at least be loaded by a test. */
+export const probes: Experiment = async (question, lab) => {
+  const answer = await probeUnits(question, lab);
+  const unloaded = question.reverts || answer.kind === 'inconclusive' ? [] : await unloadedChanges(question, lab);
+  if (unloaded.length === 0) return answer;
+  const { items = {} } = answer.kind === 'measured' ? answer : {};
+  const survivors = [...(items['probe-survived'] ?? []), ...unloaded];
+  return { ...answer, kind: 'measured', items: { ...items, 'probe-survived': survivors } };
 };

@@ -44,7 +44,8 @@ for (const [name, { files, setUp, edit, skip }] of Object.entries(PROJECTS)) {
       failures: [
         {
           test: expect.stringMatching(/doubles/i),
-          ...(name !== 'CTest' && { at: expect.stringMatching(/\.\w+:\d+$/) }),
+          // These two do not say where an assertion stands.
+          ...(!['CTest', 'AVA'].includes(name) && { at: expect.stringMatching(/\.\w+:\d+$/) }),
         },
       ],
     });
