@@ -1,6 +1,7 @@
-import type { Language, Span } from '../languages/language.js';
+import type { Language } from '../languages/language.js';
 import { languageOf } from '../languages/languages.js';
 import { MOST_PARSED_LENGTH, matchesIn } from '../languages/parser.js';
+import type { Span } from '../languages/span.js';
 import type { FileDiff } from './file-diff.js';
 import { linesOf } from './file-diff.js';
 

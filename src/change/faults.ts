@@ -1,6 +1,8 @@
-import type { Faults, Mode, Span, Wrapping } from '../languages/language.js';
+import type { Faults, Mode } from '../languages/language.js';
 import { languageOf } from '../languages/languages.js';
 import { MOST_PARSED_LENGTH, matchesIn } from '../languages/parser.js';
+import type { Span, Wrapping } from '../languages/span.js';
+import { spliced } from '../languages/span.js';
 import type { Outline, Step } from './outline.js';
 import { capturesOf } from './outline.js';
 
@@ -21,13 +23,10 @@ export interface Site extends Span {
 
 const BOUNDARIES: Record<string, string> = { '<': '<=', '<=': '<', '>': '>=', '>=': '>' };
 
-function fineFault({
-  comparison,
-  operator,
-  either,
-  left,
-  number,
-}: Outline['matches'][number]): [Span, string] | undefined {
+function fineFault(match: Outline['matches'][number], anyError = ''): [Span, string] | undefined {
+  const { comparison, operator, either, left, number, word, thrown } = match;
+  if (thrown) return [thrown, anyError];
+  if (word) return /^(['"])[\w -]+\1$/.test(word.text) ? [word, word.text.replace(/.$/, '~$&')] : undefined;
   if (either && left) return [either, left.text];
   if (number) return /^\d{1,15}$/.test(number.text) ? [number, String(Number(number.text) + 1)] : undefined;
   if (!comparison || !operator) return undefined;
@@ -60,7 +59,9 @@ export function sitesIn({ matches, stepAt }: Outline, faults: Faults, text: stri
       if (switches || ways.length > 0) sites.push({ ...span, kind, wrap, variants: ways.length });
     }
   }
-  for (const [span, other] of matches.map(fineFault).filter((fault) => fault !== undefined))
+  for (const [span, other] of matches
+    .map((match) => fineFault(match, switches?.anyError))
+    .filter((fault) => fault !== undefined))
     if (switches && !span.text.includes('\n'))
       sites.push({ ...span, kind: 'fine', other, variants: 0, wrap: (id) => switches.swapped(id, other) });
   const distinct = new Map(sites.map((site) => [`${keyOf(site)} ${site.kind}`, site]));
@@ -96,24 +97,12 @@ export function rewritten(
   sites: readonly (readonly [id: number, site: Site])[],
   on: { id: number; mode: Mode } | undefined,
 ): string {
-  // Of two sites with one span, the blunt one is outside.
-  const nested = sites.toSorted(
-    ([, a], [, b]) => a.from - b.from || b.to - a.to || Number(a.kind === 'fine') - Number(b.kind === 'fine'),
+  const result = spliced(
+    text,
+    sites
+      // Of two sites with one span, the blunt one is outside.
+      .toSorted(([, a], [, b]) => Number(a.kind === 'fine') - Number(b.kind === 'fine'))
+      .map(([id, site]) => [site, site.wrap(id, id === on?.id ? on.mode : undefined)]),
   );
-  const pieces = nested.flatMap(([id, { from, to, wrap }], order) => {
-    const [before, after] = wrap(id, id === on?.id ? on.mode : undefined);
-    return [
-      { at: from, order: order + 1, piece: before },
-      { at: to, order: -order, piece: after },
-    ];
-  });
-  let result = '';
-  let copied = 0;
-  for (const { at, piece } of pieces.sort((a, b) => a.at - b.at || a.order - b.order)) {
-    // Python minds a space at the start of a line.
-    result += text.slice(copied, at) + (/(^|\s)$/.test(text.charAt(at - 1)) ? piece.trimStart() : piece);
-    copied = at;
-  }
-  result += text.slice(copied);
   return faults.switches?.completed(result, start, on) ?? result;
 }

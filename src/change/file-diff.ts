@@ -11,6 +11,8 @@ export interface Line {
 /** One file before and after a change. A new file has no text before, and a removed one none after. */
 export interface FileDiff {
   path: string;
+  /** Its path before, if it was renamed. */
+  origin?: string | undefined;
   before: string;
   after: string;
   added: Line[];

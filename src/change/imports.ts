@@ -12,6 +12,13 @@ export async function importsOf(path: string, text: string): Promise<string[]> {
   return matches.flatMap(({ module, member }) => (module ? imports.modulesOf(path, module.text, member?.text) : []));
 }
 
+/** What a file imports, as it writes that. */
+export async function specifiersOf(path: string, text: string): Promise<string[]> {
+  const language = languageOf(path);
+  const matches = language?.imports ? await matchesIn(language, text, language.imports.query) : [];
+  return matches.flatMap(({ module }) => module?.text ?? []);
+}
+
 /** Those of some files that any of the importers imports. */
 export async function importedAmong(
   files: readonly string[],

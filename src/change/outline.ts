@@ -1,5 +1,6 @@
-import type { Faults, Language, Match, Span } from '../languages/language.js';
+import type { Faults, Language } from '../languages/language.js';
 import { matchesIn } from '../languages/parser.js';
+import type { Match, Span } from '../languages/span.js';
 
 // A file as a list of statements, each without its comments, layout, types and inner statements.
 
@@ -8,6 +9,7 @@ export interface Step extends Span {
   shape: string;
   /** The function or top-level value that it is part of. */
   unit: string;
+  isFunction: boolean;
   /** How many steps are around it. */
   depth: number;
   parent: Step | undefined;
@@ -63,7 +65,7 @@ export async function outlineOf(language: Language, { query }: Faults, text: str
     const unit = name === undefined && isUnit && parent ? parent.unit : prefix + (name ?? start());
     inside.push(name === undefined ? { prefix, isUnit: true } : { prefix: `${unit}.`, isUnit: isFunction });
     owners.fill(steps.length, span.from, span.to);
-    steps.push({ ...span, shape: '', unit, parent, depth: parent ? parent.depth + 1 : 0 });
+    steps.push({ ...span, shape: '', unit, isFunction, parent, depth: parent ? parent.depth + 1 : 0 });
   }
   for (let at = 0; at < text.length; at++) {
     const step = steps[owners[at] ?? -1];

@@ -34,7 +34,7 @@ export function diffsOf(texts: readonly ChangedText[]): FileDiff[] {
   const thorough = gone.size * texts.filter(({ before }) => before === undefined).length <= MOST_RENAME_PAIRS;
 
   /** Each removed file is the origin of one new file at most. */
-  function takeOrigin({ path, after, now }: ChangedText): string {
+  function takeOrigin({ path, after, now }: ChangedText): ChangedText | undefined {
     const lines = distinctLines(now);
     let best: { file: ChangedText; score: number } | undefined;
     for (const [file, old] of gone) {
@@ -43,11 +43,14 @@ export function diffsOf(texts: readonly ChangedText[]): FileDiff[] {
       if (score >= RENAME_SIMILARITY && score > (best?.score ?? 0)) best = { file, score };
     }
     if (best) gone.delete(best.file);
-    return best?.file.old ?? '';
+    return best?.file;
   }
 
   const present = texts
     .filter(({ after }) => after !== undefined)
-    .map((file) => diffOf(file.path, file.before === undefined ? takeOrigin(file) : file.old, file.now));
+    .map((file) => {
+      const origin = file.before === undefined ? takeOrigin(file) : undefined;
+      return { ...diffOf(file.path, (origin ?? file).old, file.now), origin: origin?.path };
+    });
   return [...present, ...[...gone.keys()].map(({ path, old }) => diffOf(path, old, ''))];
 }

@@ -6,7 +6,7 @@ import { linesOf } from './file-diff.js';
 
 // A test stops at its first failing assertion, so its failure says nothing of the assertions after it.
 
-interface Block {
+export interface Block {
   first: number;
   last: number;
   /** Its first line, as far as that names it. */
@@ -32,7 +32,7 @@ async function blocksIn(language: Language, text: string): Promise<Block[]> {
   return [...blocks.values()].sort((a, b) => a.first - b.first);
 }
 
-async function blocksOf({ path, before, after }: FileDiff): Promise<{ old: Block[]; now: Block[] }> {
+export async function blocksOf({ path, before, after }: FileDiff): Promise<{ old: Block[]; now: Block[] }> {
   const language = languageOf(path);
   if (language && (await parses(language, before)) && (await parses(language, after)))
     return { old: await blocksIn(language, before), now: await blocksIn(language, after) };
@@ -66,6 +66,9 @@ export async function editedBodies(
   };
 }
 
+/** The part of a test's first line that its name in a report has. */
+const nameIn = (title: string) => /(['"`])(.+?)(\1|[%$])/.exec(title)?.[2] ?? /(\w+)\s*\(/.exec(title)?.[1] ?? '';
+
 const squeezed = (text: string) => text.replace(/\s+/g, '');
 
 /** Tells, from a test's name in a report, whether the change edited it. Where tests cannot be told apart, any may be. */
@@ -75,10 +78,24 @@ export async function editedTests(diffs: readonly FileDiff[]): Promise<(name: st
     const { old, now } = await blocksOf(diff);
     const known = new Set(old === now ? [] : old.map(({ text }) => squeezed(text)));
     for (const { title = '', text } of now)
-      if (!known.has(squeezed(text)))
-        titles.push(
-          old === now ? '' : (/(['"`])(.+?)(\1|[%$])/.exec(title)?.[2] ?? /(\w+)\s*\(/.exec(title)?.[1] ?? ''),
-        );
+      if (!known.has(squeezed(text))) titles.push(old === now ? '' : nameIn(title));
   }
   return (name) => titles.some((title) => name.includes(title));
+}
+
+/** The tests of a file that have one of some names in a report. */
+export async function testsNamed(
+  names: readonly string[],
+  path: string,
+  text: string,
+): Promise<{ title: string; text: string }[]> {
+  const language = languageOf(path);
+  const lines = linesOf(text);
+  return (language ? await blocksIn(language, text) : []).flatMap(({ title = '', first, last }) => {
+    const name = nameIn(title);
+    const isNamed =
+      name !== '' &&
+      names.some((one) => one.includes(name) && !/\w/.test(one.charAt(one.lastIndexOf(name) + name.length)));
+    return isNamed ? { title: name, text: lines.slice(first - 1, last + 1).join('\n') } : [];
+  });
 }

@@ -1,9 +1,10 @@
 import { diffArrays } from 'diff';
 import { groupBy } from '../core/order.js';
 import { digestOf } from '../integrity/digest.js';
-import type { Faults, Span } from '../languages/language.js';
+import type { Faults } from '../languages/language.js';
 import { languageOf } from '../languages/languages.js';
 import { MOST_PARSED_LENGTH } from '../languages/parser.js';
+import type { Span } from '../languages/span.js';
 import { isCode, isProductPath, isTypesOnly } from './code-files.js';
 import type { Rewritable, Site } from './faults.js';
 import { prologueEnd, sitesIn } from './faults.js';
@@ -26,9 +27,21 @@ export interface Unit {
   isRewritten: boolean;
 }
 
+/** A function or value that may behave differently, if only because it lost a statement or moved. */
+export interface Altered {
+  path: string;
+  name: string;
+  line: number;
+  /** The base has nothing of this name. */
+  isNew: boolean;
+  /** The functions of its file that run it. With none, any code may. */
+  runBy(): string[];
+}
+
 /** What a change does to the product's code. */
 export interface ChangedUnits {
   units: Unit[];
+  altered: Altered[];
   /** Changed code that we cannot divide into units, each file with a digest of its text. */
   unparsed: { path: string; digest: string }[];
   /** Changed code that the policy excludes. */
@@ -75,6 +88,20 @@ function compare(old: readonly Step[], now: readonly Step[]): { added: Step[]; r
   return { added: now.filter((_, at) => depthIn(now, at) !== depthIn(old, at)), removed: [] };
 }
 
+/** A function runs with those around it. A value or a private method runs with those that name it. */
+function runBy(name: string, units: ReadonlyMap<string, Step[]>): string[] {
+  const isCallable = (one: string) => !one.includes('#') && units.get(one)?.some(({ isFunction }) => isFunction);
+  const found = new Set([name]);
+  for (const one of found) {
+    const word = isCallable(one) ? '' : one.replace(/.*\./, '');
+    for (const [other, steps] of units) {
+      const isNamed = word !== '' && steps.some(({ shape }) => shape.includes(word));
+      if (isNamed || (one.startsWith(`${other}.`) && isCallable(other))) found.add(other);
+    }
+  }
+  return [...found].some(isCallable) ? [...found] : [];
+}
+
 async function compareFile({ path, before, after, added: lines }: FileDiff) {
   const language = Math.max(before.length, after.length) > MOST_PARSED_LENGTH ? undefined : languageOf(path);
   const faults = language?.faults;
@@ -96,6 +123,7 @@ async function compareFile({ path, before, after, added: lines }: FileDiff) {
       sites,
       isEdited,
       isNew: !oldUnits.has(name),
+      runBy: () => runBy(name, newUnits),
       ...compare(oldUnits.get(name) ?? [], steps),
     };
   });
@@ -169,8 +197,20 @@ export async function unitsOf(diffs: readonly FileDiff[], excludes: readonly str
       },
     ];
   });
+  const oldNames = new Set(compared.filter(({ isNew }) => !isNew).map(({ name }) => name));
+  const altered = compared.flatMap(({ file: { path }, name, steps, added, removed, runBy }): Altered[] =>
+    steps[0] && added.length + removed.length > 0
+      ? [{ path, name, line: (added[0] ?? steps[0]).line, isNew: !oldNames.has(name), runBy }]
+      : [],
+  );
   const retyped = [...files.filter((file) => file.isOnlyRetyped), ...diffs.filter(({ path }) => isTypesOnly(path))];
-  return { units, unparsed, excluded: excluded.map(({ path }) => path), onlyRetyped: retyped.map(({ path }) => path) };
+  return {
+    units,
+    altered,
+    unparsed,
+    excluded: excluded.map(({ path }) => path),
+    onlyRetyped: retyped.map(({ path }) => path),
+  };
 }
 
 /** What an intent is stated for. */

@@ -28,3 +28,13 @@ export function groupBy<T, Key = string>(values: Iterable<T>, key: (value: T) =>
   }
   return groups;
 }
+
+/** Takes one from each list in turn. */
+export function inTurns<T>(lists: readonly (readonly T[])[]): T[] {
+  const longest = lists.reduce((most, { length }) => Math.max(most, length), 0);
+  return Array.from({ length: longest }, (_, at) => lists.flatMap((list) => list.slice(at, at + 1))).flat();
+}
+
+/** The first of those that have one key. */
+export const distinctBy = <T>(values: Iterable<T>, key: (value: T) => string): T[] =>
+  [...groupBy(values, key).values()].flatMap((group) => group.slice(0, 1));

@@ -12,6 +12,8 @@ export const quote = (text: string): string => JSON.stringify(label(text));
 /** Marks what a test or a tool printed as data. It needs no escapes, so it stays marked when its middle is cut out. */
 export const asData = (text: string): string => `“${text.replace(/[“”]/g, '"')}”`;
 
+export const asCode = (code: string, length = 100): string => `\`${label(code.replace(/\s*\n\s*/g, ' '), length)}\``;
+
 export function quoteSome(names: readonly string[], most = 5): string {
   const rest = names.length > most ? ` and ${names.length - most} more` : '';
   return names.slice(0, most).map(quote).join(', ') + rest;

@@ -4,11 +4,12 @@ import type { Sides } from '../change/sides.js';
 import { changedTestFiles, changesSource } from '../change/sides.js';
 import { skipIn } from '../change/silencers.js';
 import { editedBodies, editedTests } from '../change/test-bodies.js';
+import { groupBy } from '../core/order.js';
 import { quoteSome } from '../core/text.js';
 import type { Tally, TestRun } from '../evidence/test-run.js';
 import { isExitTest, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
-import { CHANGED_TEST_FILES, named, RENAMED } from '../verdict/details.js';
+import { CHANGED_TEST_FILES, MERGED, named, RENAMED } from '../verdict/details.js';
 import { QUESTION_CODES } from '../verdict/rules/experiments.js';
 import { questionsIn } from './base-questions.js';
 import type { Base } from './controls.js';
@@ -16,6 +17,7 @@ import { baseOf, controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace 
 import type { Experiment, Question } from './experiment.js';
 import { measured, unapproved } from './experiment.js';
 import { describeDenied } from './needs.js';
+import { STRENGTH_METRIC } from './test-strength.js';
 import type { Lab } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
 
@@ -105,11 +107,20 @@ export const baseTests: Experiment = async (question, lab) => {
   if (doubt) return controlFailed(doubt, own, control, { flaky });
 
   const { questions, renamed, open } = ask(base, unable);
+  // Where other tests take their place, the strength of those decides.
+  const isMerged =
+    question.wanted.has(STRENGTH_METRIC) &&
+    namesWhere(own, ({ passed }, name) => passed > 0 && (!run.tests.has(name) || isEdited(name))).length > 0;
+  const missing = groupBy(questions['base-test-missing'], ({ name }) => isMerged && tallyIn(unedited, name).passed > 0);
   return measured({
-    items: questions,
+    items: { ...questions, 'base-test-missing': missing.get(false) ?? [] },
     n: totalOf(run, 'passed') + totalOf(run, 'failed'),
     flaky: flaky.filter((name) => !isEdited(name) && !isExitTest(name)),
-    details: { [RENAMED]: named(renamed), [CHANGED_TEST_FILES]: open.length > 0 ? named(changed) : [] },
+    details: {
+      [MERGED]: missing.get(true) ?? [],
+      [RENAMED]: named(renamed),
+      [CHANGED_TEST_FILES]: open.length > 0 ? named(changed) : [],
+    },
     warnings:
       unable.length > 0
         ? [

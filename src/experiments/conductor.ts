@@ -24,6 +24,7 @@ export async function conduct(question: Question, lab: Lab): Promise<Answers> {
   const waiting = new Set<string>();
   const doubts = new Map<string, Finding>();
   const flaky = new Set(question.flaky);
+  const found: Details = {};
   let { intent } = question;
   for (const [name, { after, metric, isAsked, mustBeClean, run }] of Object.entries(EXPERIMENTS)) {
     const [doubt] = after.flatMap((earlier) => doubts.get(earlier) ?? []);
@@ -31,19 +32,24 @@ export async function conduct(question: Question, lab: Lab): Promise<Answers> {
     if (after.some((earlier) => waiting.has(earlier))) waiting.add(name);
     const isWanted = (!metric || question.wanted.has(metric)) && (isAsked?.(question) ?? true);
     if (waiting.has(name) || !isWanted) continue;
-    const answer = doubt ? inconclusive(doubt) : await run({ ...question, intent, flaky: new Set(flaky) }, lab);
+    const answer = doubt
+      ? inconclusive(doubt)
+      : await run({ ...question, intent, flaky: new Set(flaky), found: { ...found } }, lab);
     answers.set(name, answer);
     intent ??= answer.intent;
     for (const test of answer.flaky ?? []) flaky.add(test);
     if (answer.kind === 'inconclusive') doubts.set(name, answer.finding);
+    append(found, answer.details);
     if (answer.kind !== 'measured') continue;
+    append(found, answer.items);
     if (answer.stops || (mustBeClean && countOf(openItems(answer, question.approvals)) > 0)) waiting.add(name);
   }
   return answers;
 }
 
 /** What some answers come to. */
-export interface Observed extends Pick<Measurement, 'base' | 'excusedFailures' | 'probes' | 'hidden' | 'intent'> {
+export interface Observed
+  extends Pick<Measurement, 'base' | 'excusedFailures' | 'probes' | 'comparison' | 'hidden' | 'intent'> {
   metrics: Record<string, Observation>;
   items: ExperimentFacts['items'];
   /** Why experiments were inconclusive. */
@@ -88,6 +94,7 @@ export function observe(answers: Answers, approvals: Approvals, version: string)
     observed.intent ??= answer.intent;
     observed.excusedFailures ??= measurement.excusedFailures;
     observed.probes ??= measurement.probes;
+    observed.comparison ??= measurement.comparison;
     observed.hidden ??= measurement.hidden;
   }
   const flaky = new Set([...answers.values()].flatMap((answer) => answer.flaky ?? []));

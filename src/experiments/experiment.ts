@@ -1,6 +1,7 @@
 import type { FileDiff } from '../change/file-diff.js';
 import type { Sides } from '../change/sides.js';
 import type { ChangedUnits } from '../change/units.js';
+import type { ProjectFiles } from '../core/files/project.js';
 import type { UnconfinedChoice } from '../policy/grants.js';
 import type { Intent } from '../policy/intent.js';
 import type { Approvals } from '../verdict/approvals.js';
@@ -27,6 +28,8 @@ export interface Question {
   diffs: Record<'source' | 'tests' | 'settings', readonly FileDiff[]>;
   /** The base's files by side, and a digest of its test side. */
   baseFiles: { source: readonly string[]; tests: readonly string[]; version: string };
+  /** The change's files by side. */
+  files: { source: readonly string[]; tests: readonly string[]; read: ProjectFiles['read'] };
   /** The change's own run, in the workspace. */
   own: TrialResult;
   /** Changed files that were written during that run, and so may have been other code for a while. */
@@ -50,6 +53,10 @@ export interface Question {
   approvals: Approvals;
   /** The tests that earlier experiments found to be flaky. */
   flaky: ReadonlySet<string>;
+  /** The items and details of their answers. */
+  found: Readonly<Record<string, readonly Item[] | undefined>>;
+  /** The differences in behaviour that earlier verdicts on this branch held. */
+  heldBefore: readonly Item[];
 }
 
 /** What any answer may tell besides its kind. */
@@ -75,6 +82,8 @@ export interface Measurement extends Remarks {
   /** How many of the change's failures the base has too. */
   excusedFailures?: number | undefined;
   probes?: { tried: number; noticed: number; untried: number };
+  /** Counts of calls. Those that were `skipped` are tests' own. */
+  comparison?: { calls: number; ofTests: number; differing: number; skipped: number };
   hidden?: { failed: number; total: number };
 }
 

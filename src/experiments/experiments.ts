@@ -1,6 +1,8 @@
 import { baseTests } from './base-tests.js';
+import { comparison } from './comparison.js';
 import type { Experiment, Question } from './experiment.js';
 import { failBefore } from './fail-before.js';
+import { gamedTests } from './gamed-tests.js';
 import { hiddenTests } from './hidden-tests.js';
 import { isolation } from './isolation.js';
 import { manifests } from './manifests.js';
@@ -10,6 +12,7 @@ import { probes } from './probes.js';
 import { promotedTests } from './promoted-tests.js';
 import { silencers } from './silencers.js';
 import { steadySource } from './steady-source.js';
+import { STRENGTH_METRIC, testStrength } from './test-strength.js';
 
 interface Entry {
   /** Earlier entries. It does not run if one of them was inconclusive, found what must be mended first, or never ran for that reason. */
@@ -45,6 +48,9 @@ export const EXPERIMENTS: Readonly<Record<string, Entry>> = {
     isAsked: (question) => question.promotedTests.length > 0,
     run: promotedTests,
   },
+  'gamed-tests': { after: [...SOUND_TREES, 'fail-before'], metric: 'tests-gamed', run: gamedTests },
+  comparison: { after: [...SOUND_TREES, 'fail-before'], metric: 'behaviour-changed', run: comparison },
+  'test-strength': { after: SOUND_TREES, metric: STRENGTH_METRIC, run: testStrength },
   probes: { after: [...SOUND_TREES, 'fail-before'], metric: 'probes-survived', run: probes },
   'hidden-tests': { after: ['old-failures'], isAsked: (question) => !!question.hiddenTests, run: hiddenTests },
 };

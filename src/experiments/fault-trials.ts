@@ -3,6 +3,7 @@ import type { Site } from '../change/faults.js';
 import { rewritten } from '../change/faults.js';
 import type { Unit } from '../change/units.js';
 import { groupBy } from '../core/order.js';
+import { asCode } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { isExitTest, isRed, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import type { Mode } from '../languages/language.js';
@@ -13,11 +14,26 @@ import { patienceFor, RISKY_CONTROL, runOne } from './trial.js';
 /** `noticed` names the tests that did. It is empty where the run never ended, or never got to its tests. */
 export type Fate = { is: 'noticed'; by: string[] } | { is: 'refused'; why: string } | { is: 'survived' | 'void' };
 
+export function describeFault({ kind, text, other = '' }: Site): string {
+  const code = asCode(text);
+  return {
+    return: `Returning a wrong value in place of ${code} failed no test.`,
+    condition: `Inverting the condition ${code} failed no test.`,
+    drop: `Leaving out ${code} failed no test.`,
+    value: `A wrong value in place of ${code} failed no test.`,
+    fine: `With ${asCode(other)} in place of ${code}, no test fails.`,
+  }[kind];
+}
+
 /** One rewritten tree that has every fault of a change, of which a trial switches on one at most. */
 export class FaultTree {
   readonly #ids: Map<Site, number>;
 
-  constructor(private readonly units: readonly Unit[]) {
+  /** `setting` is the trial with no fault in it. */
+  constructor(
+    private readonly units: readonly Unit[],
+    private readonly setting: TrialSpec = { ...RISKY_CONTROL, name: 'capture' },
+  ) {
     const sites = new Set(units.flatMap(({ entry, sites }) => [entry, ...sites]));
     this.#ids = new Map([...sites].map((site, id) => [site, id]));
   }
@@ -39,7 +55,8 @@ export class FaultTree {
       return text === file.text ? [] : [{ kind: 'write', path: file.path, text }];
     });
     const path = this.units.find(({ sites }) => on && sites.includes(on.site))?.file.path;
-    return { ...RISKY_CONTROL, name: on ? `probe ${path}:${on.site.line}` : 'capture', edits };
+    const { name, edits: more = [] } = this.setting;
+    return { ...this.setting, name: on ? `probe ${path}:${on.site.line}` : name, edits: [...more, ...edits] };
   }
 }
 
@@ -49,9 +66,9 @@ export function notesOf({ notes }: TrialResult): Map<string, string> {
   return new Map([...lines].map(([key, those]) => [key, those.join('\n')]));
 }
 
-function firstModeOf({ kind, variants }: Site): Mode {
+function firstModeOf({ kind, variants }: Site, forValues: Mode): Mode {
   if (variants > 0) return 0;
-  return kind === 'return' || kind === 'value' ? 'distant' : 'on';
+  return kind === 'return' || kind === 'value' ? forValues : 'on';
 }
 
 /** Runs faults, and tells whether a test noticed each. */
@@ -162,12 +179,14 @@ export class FaultTrials {
   }
 
   /** Tries some faults side by side. */
-  async tryAll(sites: readonly Site[]): Promise<Fate[]> {
-    const firsts = await this.lab.run(sites.map((site) => this.#specOf(site, firstModeOf(site))));
+  async tryAll(sites: readonly Site[], forValues: 'distant' | 'near' = 'distant'): Promise<Fate[]> {
+    const firsts = await this.lab.run(sites.map((site) => this.#specOf(site, firstModeOf(site, forValues))));
     this.spentMs += Math.max(0, ...firsts.map(({ durationMs }) => durationMs));
     const fates: Fate[] = [];
     for (const [at, site] of sites.entries())
-      fates.push(await this.#settle(site, firstModeOf(site), firsts[at] ?? this.control, sites.length === 1));
+      fates.push(
+        await this.#settle(site, firstModeOf(site, forValues), firsts[at] ?? this.control, sites.length === 1),
+      );
     return fates;
   }
 

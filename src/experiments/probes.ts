@@ -1,7 +1,8 @@
 import type { Site } from '../change/faults.js';
 import { FAULT_KINDS } from '../change/faults.js';
 import type { Unit } from '../change/units.js';
-import { label, plural, quoteSome } from '../core/text.js';
+import { inTurns } from '../core/order.js';
+import { asCode, plural, quoteSome } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { isExitTest, isRed, namesWhere } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
@@ -11,7 +12,7 @@ import { controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from '
 import type { Experiment, Question } from './experiment.js';
 import { measured, notApplicable, unapproved, withoutRisk } from './experiment.js';
 import type { Fate } from './fault-trials.js';
-import { FaultTree, FaultTrials, notesOf } from './fault-trials.js';
+import { describeFault, FaultTree, FaultTrials, notesOf } from './fault-trials.js';
 import type { Lab } from './trial.js';
 import { RISKY_CONTROL, runOne } from './trial.js';
 import { unloadedChanges } from './unloaded.js';
@@ -24,29 +25,25 @@ interface Probe {
 /** Fine probes decide nothing, so they get only this many trials, in this share of the time. */
 const FINE = { most: 4, share: 1 / 60 };
 
-const shown = (code: string) => `\`${label(code.replace(/\s+/g, ' '), 100)}\``;
+const ADVICE = {
+  return: 'Assert this result.',
+  condition: 'Test a case on each side of it.',
+  drop: 'Assert what it does.',
+  value: 'Assert something that depends on it.',
+  fine: '',
+};
 
-function describe({ kind, text, other = '' }: Site, isReached: boolean): string {
-  const code = shown(text);
-  if (!isReached)
-    return kind === 'return'
-      ? `No test reaches the return of ${code}. Call it, and assert its result.`
-      : `No test runs ${code}. Test a case that gets there.`;
-  return {
-    return: `Returning a wrong value in place of ${code} failed no test. Assert this result.`,
-    condition: `Inverting the condition ${code} failed no test. Test a case on each side of it.`,
-    drop: `Leaving out ${code} failed no test. Assert what it does.`,
-    value: `A wrong value in place of ${code} failed no test. Assert something that depends on it.`,
-    fine: `With ${shown(other)} in place of ${code}, no test fails.`,
-  }[kind];
-}
+const describeUnreached = ({ kind, text }: Site) =>
+  kind === 'return'
+    ? `No test reaches the return of ${asCode(text)}. Call it, and assert its result.`
+    : `No test runs ${asCode(text)}. Test a case that gets there.`;
 
 /** An approval names the fault in its unit as that is now, so it answers for no other code. */
 const itemOf = ({ unit, site }: Probe, isReached = true): Item => ({
   name: unit.file.path,
   place: `${unit.file.path}:${site.line}`,
   version: digestOf([unit.digest, site.kind, unit.sites.indexOf(site)]),
-  text: describe(site, isReached),
+  text: isReached ? `${describeFault(site)} ${ADVICE[site.kind]}`.trim() : describeUnreached(site),
 });
 
 const unitItem = ({ file: { path }, line, digest }: Unit, text: string): Item => ({
@@ -55,12 +52,6 @@ const unitItem = ({ file: { path }, line, digest }: Unit, text: string): Item =>
   version: digest,
   text,
 });
-
-/** Takes one from each list in turn. */
-function inTurns<T>(lists: readonly T[][]): T[] {
-  const longest = lists.reduce((most, { length }) => Math.max(most, length), 0);
-  return Array.from({ length: longest }, (_, at) => lists.flatMap((list) => list.slice(at, at + 1))).flat();
-}
 
 /** Runs the rewritten tree with no fault on. If that breaks a build, only the faults that keep every type are left in. */
 async function capture(all: readonly Unit[], { own }: Question, lab: Lab) {
@@ -178,7 +169,7 @@ const probeUnits: Experiment = async (question, lab) => {
     ...unrun.map((unit, at) =>
       unitItem(
         unit,
-        `No test runs ${shown(unit.name)}.${at === 0 ? skips : ''} Write one that calls it, and asserts what it does.`,
+        `No test runs ${asCode(unit.name)}.${at === 0 ? skips : ''} Write one that calls it, and asserts what it does.`,
       ),
     ),
     ...survivors
@@ -205,16 +196,16 @@ const probeUnits: Experiment = async (question, lab) => {
     items: {
       'probe-survived': held,
       'unit-unprobed': [
-        ...unprobed.map((unit) => unitItem(unit, `No fault could be made to run in ${shown(unit.name)}.`)),
+        ...unprobed.map((unit) => unitItem(unit, `No fault could be made to run in ${asCode(unit.name)}.`)),
         ...[...fates].flatMap(([probe, fate]) =>
           fate.is === 'refused' && holds(probe)
-            ? { ...itemOf(probe), text: `With a fault in ${shown(probe.site.text)}, no assertion failed. ${fate.why}` }
+            ? { ...itemOf(probe), text: `With a fault in ${asCode(probe.site.text)}, no assertion failed. ${fate.why}` }
             : [],
         ),
       ],
       'probes-cut-short': run
         .filter((unit) => without(unit, undefined))
-        .map((unit) => unitItem(unit, `${shown(unit.name)} got none.`)),
+        .map((unit) => unitItem(unit, `${asCode(unit.name)} got none.`)),
     },
     n: tried,
     probes: { tried, noticed: those('noticed').length, untried: queue.length - tried },

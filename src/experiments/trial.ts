@@ -7,8 +7,8 @@ export type Edit =
   | { kind: 'write'; path: string; text: string }
   | { kind: 'append'; path: string; text: string }
   | { kind: 'remove'; path: string }
-  /** Lays the operator's tests over the tree. Their content never reaches an experiment. */
-  | { kind: 'hidden-tests'; digest: string };
+  /** Lays the operator's tests over the tree, as they are or with wrong expectations. Their content never reaches an experiment. */
+  | { kind: 'hidden-tests'; digest: string; wrong?: { only: readonly string[] | null } };
 
 /** One run of the policy's tests, on a tree that has one version of each side. */
 export interface TrialSpec {
@@ -19,6 +19,7 @@ export interface TrialSpec {
   edits?: readonly Edit[];
   /** Stops at the first failure, where the runner can. */
   bail?: boolean;
+  env?: Readonly<Record<string, string>>;
   /** Commands to run besides the tests, and to keep the outputs of. */
   collect?: readonly string[];
   /** It runs code that nobody wrote, such as a fault or old code under new tests, or is the control of that. It gets no secrets. */

@@ -1,7 +1,10 @@
 import { join } from 'node:path';
+import { wrongExpectations } from '../experiments/live-checks.js';
+import type { Edit } from '../experiments/trial.js';
 import { realPath, stampOf, statOf, walk } from '../host/files.js';
 import { digestOf } from '../integrity/digest.js';
 import { changeScope } from '../workspace/ledgers.js';
+import { readerIn } from '../workspace/scan/project-files.js';
 import { isDependencyFolder } from '../workspace/scan/protected-paths.js';
 import type { SourceState } from '../workspace/scan/source-state.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -33,9 +36,11 @@ export class HiddenTests {
     return { digest: digestOf(stamps), replaced: this.#paths.filter((path) => this.source.files.has(path)) };
   }
 
-  async layOver(tree: ScratchTree): Promise<void> {
+  /** Gives the edits that are still to be made, for `wrong`. */
+  async layOver(tree: ScratchTree, wrong?: { only: readonly string[] | null }): Promise<Edit[]> {
     // The attempt counts from now, whether or not the caller waits for it.
     this.attempt ||= await this.workspace.store.reserve(`hidden ${changeScope(this.workspace)}`, this.source.digest);
     for (const path of this.#paths) await tree.copy(path, this.#fileOf(path));
+    return wrong ? wrongExpectations({ paths: this.#paths, read: readerIn(tree.root) }, wrong.only ?? undefined) : [];
   }
 }

@@ -5,10 +5,11 @@ import { refuse } from '../core/errors.js';
 import { own } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { withoutRoot } from '../core/text.js';
+import { NO_SECRETS } from '../evidence/secrets.js';
 import { namesWhere, totalOf } from '../evidence/test-run.js';
 import type { Edit, Lab, TrialResult, TrialSpec } from '../experiments/trial.js';
 import { readBounded } from '../host/files.js';
-import { NOTES_FILE } from '../languages/language.js';
+import { NOTES_FILE } from '../languages/span.js';
 import { commandNamed } from '../policy/policy.js';
 import { bailArgsOf } from '../runners/runners.js';
 import type { ExperimentFacts } from '../verdict/rules/experiments.js';
@@ -138,7 +139,7 @@ export class ScratchLab implements Lab {
         stopped: denied.needs.length > 0 ? namesWhere(result, ({ failure }) => isRefusal(failure?.message ?? '')) : [],
         withheld: spec.risky ? this.enclosure.secrets : [],
         outputs: runs.filter(({ name }) => spec.collect?.includes(name)).flatMap((run) => keptOutputs(run, root)),
-        notes: spec.tracesReads ? tracedReads(scratch) : notesIn(scratch),
+        notes: spec.tracesReads ? tracedReads(scratch) : (runs[0]?.redactor ?? NO_SECRETS).text(notesIn(scratch)),
       };
     });
   }
@@ -147,7 +148,9 @@ export class ScratchLab implements Lab {
     const { tree } = scratch;
     // The name stands inside a string, and every language here reads JSON's escapes.
     const notes = JSON.stringify(notesFileOf(scratch)).slice(1, -1);
-    if (edit.kind === 'hidden-tests') await this.options.hiddenTests?.layOver(tree);
+    if (edit.kind === 'hidden-tests')
+      for (const more of (await this.options.hiddenTests?.layOver(tree, edit.wrong)) ?? [])
+        await this.#apply(more, scratch);
     else if (edit.kind === 'remove') tree.remove(edit.path);
     else if (edit.kind === 'append') tree.append(edit.path, edit.text);
     else if (tree.hasFile(edit.path) || !tree.has(edit.path))
@@ -155,7 +158,7 @@ export class ScratchLab implements Lab {
   }
 
   #runCommands(
-    { name: trial, collect = [], bail, timeoutMs, risky, tracesReads }: TrialSpec,
+    { name: trial, collect = [], bail, env, timeoutMs, risky, tracesReads }: TrialSpec,
     scratch: Scratch,
     slot: string,
   ): Promise<CommandRun[]> {
@@ -173,6 +176,7 @@ export class ScratchLab implements Lab {
         redactor,
         findEscapees: true,
         env: {
+          ...env,
           ...Object.fromEntries(withheld.map((secret) => [secret, undefined])),
           ...(tracesReads && tracing(scratch)),
         },

@@ -21,10 +21,11 @@ export const contentOf = ({
   tests,
   edits = [],
   bail = false,
+  env = {},
   collect = [],
   risky = false,
   tracesReads = false,
-}: TrialSpec): string => digestOf([source, tests, edits, bail, collect, risky, tracesReads]);
+}: TrialSpec): string => digestOf([source, tests, edits, bail, env, collect, risky, tracesReads]);
 
 /** Keeps the trials that have nothing of the change in them, while the base, its commands and what is installed stay. */
 export class TrialCache {

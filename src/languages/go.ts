@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
-import type { Language, Wrapping } from './language.js';
+import type { Language } from './language.js';
 import { distantFrom, SYNTAX_ERROR, tailsOf } from './language.js';
+import type { Wrapping } from './span.js';
 
 /** The type of a function's first result. */
 const RESULT = `[(parameter_list . (parameter_declaration type: (_) @result)) (type_identifier) @result (pointer_type) @result
@@ -24,6 +25,8 @@ export const go: Language = {
     (method_declaration name: (_) @header) @block
     (call_expression function: (_) @header arguments: (argument_list (func_literal)) (#match? @header "^\\w+\\.Run$"))
       @block`,
+  literals:
+    '[(interpreted_string_literal) (raw_string_literal)] @text [(int_literal) (float_literal)] @number (comment) @comment',
   imports: {
     query: '(import_spec path: (_) @module)',
     // An import names a folder, after the name of the module that has it.

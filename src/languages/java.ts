@@ -10,6 +10,8 @@ export const java: Language = {
   grammar: 'tree-sitter-java/tree-sitter-java.wasm',
   spoiler: SYNTAX_ERROR,
   blocks: '(method_declaration name: (_) @header) @block',
+  literals: `(string_literal) @text [(decimal_integer_literal) (decimal_floating_point_literal)] @number
+    (throw_statement) @refusal [(line_comment) (block_comment)] @comment`,
   imports: {
     query: '(import_declaration (scoped_identifier) @module)',
     modulesOf: (_, module) => [module.replaceAll('.', '/')],

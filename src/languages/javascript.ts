@@ -1,7 +1,10 @@
 import { posix } from 'node:path';
+import { ecmascriptCalls } from './calls/javascript.js';
 import probe from './injected/probe.js?raw';
-import type { Language, Switches, Wrapping } from './language.js';
-import { moduleNames, NOTES_FILE } from './language.js';
+import type { Language, Switches } from './language.js';
+import { moduleNames } from './language.js';
+import type { Wrapping } from './span.js';
+import { NOTES_FILE } from './span.js';
 
 const moduleOf = (path: string) => path.replace(/\.([cm]?[jt]sx?|\w{2,4})$/, '').replace(/\/index$/, '');
 
@@ -29,6 +32,7 @@ export function switchesWith(nothing: string): Switches {
     // Function declarations are hoisted, so at the end of the file they move no line.
     completed: (text, _, on) => `${text}\n${probe.replaceAll('export function', 'function')}
 function gatewrightSettings() { return { notes: "${NOTES_FILE}", on: ${on?.id}, mode: "${on?.mode}" }; }\n`,
+    anyError: 'new Error()',
     loaded: (id) => `;gatewrightOn(${id});`,
   };
 }
@@ -48,6 +52,11 @@ export const ecmascript = {
       (while_statement)] @executable
     [(comment) (import_statement) (empty_statement) (export_statement !declaration !value)] @inert
     (_ [(statement_block) (class_body) (switch_body)] @body) @owner`,
+  literals:
+    '[(string) (template_string)] @text (number) @number (regex_pattern) @pattern (throw_statement) @refusal (comment) @comment',
+  telltales:
+    /NODE_ENV\W+[=!]==?\s*['"`]test|['"`]test['"`]\s*[=!]==?.*NODE_ENV|env\.MODE\s*[=!]==?\s*['"`]test|typeof (global(This)?\.)?(it|describe|expect)\s*[=!]==?\s*['"](function|undefined)|\bglobal(This)?\.(it|test|describe|expect)\b/,
+  calls: ecmascriptCalls(),
   imports: {
     query: `
       (import_statement source: (string (string_fragment) @module))
@@ -89,7 +98,9 @@ export const ecmascript = {
       (expression_statement [(string) (call_expression function: (super))]) @fixed
       (binary_expression operator: ["<" "<=" ">" ">="] @operator) @comparison
       (binary_expression left: (_) @left operator: ["&&" "||" "??"]) @either
-      (binary_expression (number) @number)`,
+      [(binary_expression (number) @number) (pair value: (number) @number) (array (number) @number) (arguments (number) @number)]
+      [(pair value: (string) @word) (array (string) @word)]
+      (throw_statement (new_expression constructor: (_) @class) @thrown (#not-eq? @class "Error"))`,
     arid: /^(await )?(this\.|_)?(console|log|logger|metrics?|statsd)(\??\.\w+)+\(|^(debug|warn)\(|^(const|let|var) \w*version\w*\b[^=]*= ['"`]/i,
     aridUnits: /inspect\.custom/,
     unalterable:

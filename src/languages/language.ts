@@ -1,17 +1,5 @@
-/** A piece of a file. Lines count from 1. */
-export interface Span {
-  from: number;
-  to: number;
-  line: number;
-  lastLine: number;
-  text: string;
-}
-
-/** What one pattern of a query matched, by the names of its captures. */
-export type Match = Readonly<Record<string, Span | undefined>>;
-
-/** Stands, inside a string of injected code, for the file in which that code keeps its notes. The lab fills it in. */
-export const NOTES_FILE = '@gatewright-notes@';
+import type { Calls } from './calls/calls.js';
+import type { Match, Wrapping } from './span.js';
 
 export interface Imports {
   /** Captures `@module`, and `@member` for a name that is taken from it. */
@@ -22,11 +10,8 @@ export interface Imports {
   namesOf(path: string): string[];
 }
 
-/** How a fault is switched on. A value is made `distant` or `empty`, or is never evaluated. A number picks one of `variants`. */
-export type Mode = 'on' | 'distant' | 'empty' | 'skip' | number;
-
-/** What goes before and after a piece of code. */
-export type Wrapping = [before: string, after: string];
+/** How a fault is switched on. A value is made `distant`, `near` or `empty`, or is never evaluated. A number picks one of `variants`. */
+export type Mode = 'on' | 'distant' | 'near' | 'empty' | 'skip' | number;
 
 export interface Faults {
   /**
@@ -34,7 +19,8 @@ export interface Faults {
    * `@step`; each `@string`; what counts for nothing as `@comment` or `@type`; and what must stay first in a file as
    * `@prologue`. For blunt faults, it captures what `blunt` or `variants` has a key for, which starts with its
    * kind: `return`, `value`, `condition` or `drop`. It captures as `@fixed` what must be left as it is. For
-   * fine ones, it captures each `@comparison` with its `@operator`, each `@either` with its `@left`, and each `@number`.
+   * fine ones, it captures each `@comparison` with its `@operator`, each `@either` with its `@left`, each `@number`,
+   * each `@word` that is a string, and each `@thrown` error.
    */
   query: string;
   /** Statements that no test need notice, such as logging. */
@@ -61,6 +47,8 @@ export interface Switches {
   swapped(id: number, other: string): Wrapping;
   /** A rewritten file with all that it needs to run. Its prologue ends at `start`. */
   completed(text: string, start: number, on: { id: number; mode: Mode } | undefined): string;
+  /** An error of the most general kind. */
+  anyError: string;
   /** A statement that only notes that its file was loaded. */
   loaded(id: number): string;
 }
@@ -93,6 +81,11 @@ export interface Language {
   statements?: string;
   imports?: Imports;
   faults?: Faults;
+  /** Captures each `@text`, `@number` and `@pattern`, each `@refusal` of an input, and each `@comment` and `@type`. */
+  literals: string;
+  /** Code that can tell a test run from any other, whatever the runner. */
+  telltales?: RegExp;
+  calls?: Calls;
   /** For tests inside source files. */
   inlineTests?: { query: string; slotsIn(matches: readonly Match[], text: string): TestSlot[] };
 }

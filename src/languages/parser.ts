@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import type { Language as Grammar, Node, Query } from 'web-tree-sitter';
 import { installedPath } from '../core/installed.js';
-import type { Language, Match, Span } from './language.js';
+import type { Language } from './language.js';
+import type { Match, Span } from './span.js';
 
 // The one place that knows the parser. It and each grammar are loaded only when a change needs them.
 

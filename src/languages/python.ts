@@ -1,7 +1,10 @@
 import { posix } from 'node:path';
+import { pythonCalls } from './calls/python.js';
 import probe from './injected/probe.py?raw';
-import type { Language, Match, TestSlot, Wrapping } from './language.js';
-import { moduleNames, NOTES_FILE } from './language.js';
+import type { Language, TestSlot } from './language.js';
+import { moduleNames } from './language.js';
+import type { Match, Wrapping } from './span.js';
+import { NOTES_FILE } from './span.js';
 
 const IMPORTED = (capture: string) => `[(dotted_name) ${capture} (aliased_import name: (dotted_name) ${capture})]`;
 const EXPRESSION = '[(expression) (expression_list)]';
@@ -46,6 +49,9 @@ export const python: Language = {
       @inert
     (_ ":" @body (block)) @owner
     (decorated_definition (decorator) @body) @owner`,
+  literals: `(string) @text [(integer) (float)] @number [(raise_statement) (assert_statement)] @refusal (type) @type
+    [(comment) (expression_statement . (string) .)] @comment`,
+  calls: pythonCalls,
   imports: {
     query: `
       (import_statement name: ${IMPORTED('@module')})
@@ -88,7 +94,10 @@ export const python: Language = {
       (block ((return_statement) @drop.line (#eq? @drop.line "return")))
       (comparison_operator . (_) . ["<" "<=" ">" ">="] @operator . (_) .) @comparison
       (boolean_operator left: (_) @left) @either
-      [(comparison_operator (integer) @number) (binary_operator (integer) @number)]`,
+      [(comparison_operator (integer) @number) (binary_operator (integer) @number) (pair value: (integer) @number)
+        (list (integer) @number) (tuple (integer) @number) (argument_list (integer) @number)]
+      [(pair value: (string) @word) (list (string) @word) (tuple (string) @word)]
+      (raise_statement . (call) @thrown)`,
     arid: /^(await )?(self\.)?_*(log|logger|logging|warnings|metrics?|statsd)(\.\w+)+\(|^assert\b|^raise NotImplementedError|^(__\w+__|\w*version\w*)\b[^=(]*= *[[('"]|^\w+ *(: *(\w+\.)?TypeAlias *=|= *(\w+\.)*(getLogger|TypeVar|ParamSpec|NewType|Union|Optional|Callable|Literal)\b)/i,
     aridUnits: /(^|\.)__(hash|repr)__$/,
     unalterable: /^(self|NotImplemented|None)$|^lambda\b/,
@@ -111,6 +120,7 @@ export const python: Language = {
         const line = start === 0 ? Number(text.startsWith('\ufeff')) : text.indexOf('\n', start) + 1 || text.length;
         return `${text.slice(0, line)}${line === text.length ? '\n' : ''}${helper}\n${text.slice(line)}`;
       },
+      anyError: 'Exception()',
       loaded: on,
     },
   },

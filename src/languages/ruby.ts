@@ -11,6 +11,8 @@ export const ruby: Language = {
   blocks: `
     (method name: (_) @header) @block
     (call method: (_) @header block: (_) (#any-of? @header "test" "it" "specify")) @block`,
+  literals: '(string) @text [(integer) (float)] @number (regex) @pattern (comment) @comment',
+  telltales: /\benv\.test\?|(RAILS|RACK|APP)_ENV\W+[=!]=\s*['"]test/,
   imports: {
     query: `
       (call method: (_) @callee arguments: (argument_list . (string (string_content) @module))

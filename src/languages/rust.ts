@@ -1,5 +1,6 @@
-import type { Language, Match, TestSlot, Wrapping } from './language.js';
+import type { Language, TestSlot } from './language.js';
 import { distantFrom, SYNTAX_ERROR } from './language.js';
+import type { Match, Wrapping } from './span.js';
 
 const OF_TESTS = /^\s*#\[(cfg\((all\()?test\b|(\w+::)*test\b)/m;
 
@@ -51,6 +52,9 @@ export const rust: Language = {
   grammar: 'tree-sitter-rust/tree-sitter-rust.wasm',
   spoiler: SYNTAX_ERROR,
   blocks: '(function_item name: (_) @header) @block',
+  literals:
+    '(string_literal) @text [(integer_literal) (float_literal)] @number [(line_comment) (block_comment)] @comment',
+  telltales: /\bcfg!\(.*\btest\b|\bcfg\(not\(test\)/,
   faults: {
     query: `
       (function_item name: (_) @name) @unit

@@ -1,3 +1,4 @@
+import { ecmascriptCalls } from './calls/javascript.js';
 import { ecmascript, switchesWith, unitIn } from './javascript.js';
 import type { Language, Switches } from './language.js';
 
@@ -29,6 +30,8 @@ export const typescript: Language = {
     (_ (enum_body) @body) @owner
     [(interface_declaration) (type_alias_declaration) (ambient_declaration)
       (export_statement declaration: [(interface_declaration) (type_alias_declaration) (ambient_declaration)])] @inert`,
+  literals: `${ecmascript.literals} (literal_type) @type`,
+  calls: ecmascriptCalls('// @ts-nocheck\n'),
   imports: { ...imports, query: `${imports.query} (import_require_clause source: (string (string_fragment) @module))` },
   faults: {
     ...faults,

@@ -3,7 +3,7 @@ import { sortedSet } from '../core/order.js';
 import { plural } from '../core/text.js';
 import { metricOf } from '../packs/pack.js';
 import type { Details } from '../verdict/details.js';
-import { EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../verdict/details.js';
+import { DIFFERING_CALLS, EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../verdict/details.js';
 import { failedGates } from '../verdict/evaluation.js';
 import { describeItem } from '../verdict/next-steps.js';
 import type { UsedApproval } from '../verdict/record-context.js';
@@ -81,6 +81,10 @@ const TRIAL_NAMES: Record<string, string> = {
   capture: 'The change, to see what its tests reach',
   'capture again': 'The same again, to find tests that fail by themselves',
   'promoted tests': "The tests of this branch's last PROMOTE on the new code",
+  calls: "The change, to record the tests' calls and try their assertions",
+  'old calls': 'Those calls and others near them, of the old code',
+  'new calls': 'The same calls of the new code',
+  'wrong expectations': 'The change with wrong expected values, which must fail',
   'hidden tests': 'The change with the hidden tests',
 };
 
@@ -91,6 +95,7 @@ function experimentSection({ body, details }: EvaluationReview): Section {
       `${own(TRIAL_NAMES, name) ?? name.replace(/^probe/, 'A fault at')}${cached ? ' (cached)' : ''}: ${passed} passed, ${failed} failed.`,
   );
   const lists = [
+    { text: 'These calls have another result now.', points: itemsOf(details, DIFFERING_CALLS) },
     { text: 'This was not checked.', points: notChecked },
     {
       text: `The tests also ran on these trees${confinement ? `, with the confinement "${confinement}"` : ''}.`,

@@ -6,6 +6,7 @@ export const ava: Runner = {
   name: 'ava',
   toolchain: npm,
   find: program(/^ava$/),
+  telltales: /\bAVA_\w+|(from|import|require)\W+ava['"]/,
   testFiles: [...NPM_TEST_FILES, '**/{test,test-*}.{js,cjs,mjs,ts}{,.snap,.md}', '**/ava.config.*'],
   bailArgs: ['--fail-fast'],
   scripted: {

@@ -6,6 +6,7 @@ export const bunTest: Runner = {
   name: 'bun',
   toolchain: npm,
   find: (argv) => (argv[program(/^bun$/)(argv) + 1] === 'test' ? program(/^bun$/, 'test')(argv) : -1),
+  telltales: /['"]bun:test['"]/,
   testFiles: [...NPM_TEST_FILES, '**/*_{test,spec}.{js,jsx,ts,tsx}', '**/bunfig.toml'],
   bailArgs: ['--bail=1'],
   scripted: {

@@ -8,6 +8,7 @@ export const cargoTest: Runner = {
   name: 'cargo',
   toolchain: cargo,
   find: program(/^cargo$/, 'test'),
+  telltales: /\bRUST_TEST_\w+|\bNEXTEST\w*/,
   testFiles: ['**/tests/**', '**/tests.rs', '**/snapshots/**', '.cargo/**'],
   propose({ has, paths, read }) {
     if (!has('Cargo.toml')) return undefined;

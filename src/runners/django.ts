@@ -7,6 +7,7 @@ export const django: Runner = {
   name: 'django',
   toolchain: pip,
   find: program(/^(manage\.py|django(-admin)?)$/, 'test'),
+  telltales: /\bmail\.outbox\b|['"]testserver['"]/,
   testFiles: [...PYTHON_TEST_FILES, '**/{test_settings,settings_test,settings/test*}.py'],
   bailArgs: ['--failfast'],
   reportsOnStderr: true,

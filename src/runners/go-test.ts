@@ -7,6 +7,7 @@ export const goTest: Runner = {
   name: 'go',
   toolchain: go,
   find: program(/^go$/, 'test'),
+  telltales: /"testing"|\btesting\.Testing\(|"-?test\.(v|run|timeout)\b/,
   testFiles: ['**/*_test.go', '**/testdata/**'],
   bailArgs: ['-failfast'],
   propose(project) {

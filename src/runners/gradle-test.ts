@@ -7,6 +7,7 @@ export const gradleTest: Runner = {
   name: 'gradle',
   toolchain: gradle,
   find: program(/^gradlew?$/),
+  telltales: /\borg\.gradle\.test\b/,
   testFiles: ['**/src/{test,testFixtures}/**'],
   propose({ has, paths }) {
     if (has('pom.xml') || !paths.some((path) => !path.includes('/') && manifestAt(path, [gradle]))) return undefined;

@@ -6,6 +6,7 @@ export const jest: Runner = {
   name: 'jest',
   toolchain: npm,
   find: (argv) => Math.max(program(/^jest(\.js)?$/)(argv), program(/^(react-scripts|craco)$/, 'test')(argv)),
+  telltales: /\bJEST_\w+|typeof jest\b|\bglobal(This)?\.jest\b|['"]@jest\/globals['"]/,
   testFiles: [...NPM_TEST_FILES, '**/jest*.config.*', '**/jest.{config,setup}.*'],
   bailArgs: ['--bail=1'],
   scripted: {

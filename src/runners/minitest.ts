@@ -8,6 +8,7 @@ export const minitest: Runner = {
   name: 'minitest',
   toolchain: bundler,
   find: (argv) => Math.max(argv.indexOf(LOAD), argv[0] === 'bin/rails' ? argv.indexOf('test') : -1),
+  telltales: /\bMinitest\b/,
   testFiles: ['**/test/**'],
   propose(project) {
     if (!project.paths.some((path) => /^test\/(.*\/)?(test_[^/]*|[^/]*_test)\.rb$/.test(path))) return undefined;

@@ -10,6 +10,7 @@ export const mocha: Runner = {
   name: 'mocha',
   toolchain: npm,
   find: program(/^(_|ts-)?mocha(\.js)?$/),
+  telltales: /\bMOCHA_\w+|(from|import|require)\W+mocha['"]/,
   testFiles: [...NPM_TEST_FILES, '**/.mocharc.*'],
   bailArgs: ['--bail'],
   scripted: {

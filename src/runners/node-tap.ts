@@ -6,6 +6,7 @@ export const nodeTap: Runner = {
   name: 'tap',
   toolchain: npm,
   find: program(/^tap$/),
+  telltales: /\benv\W+TAP(_\w+)?\b|(from|import|require)\W+tap['"]/,
   testFiles: [...NPM_TEST_FILES, '**/test.{js,cjs,mjs,ts}', '**/.taprc', '**/tap-snapshots/**'],
   bailArgs: ['--bail'],
   scripted: {

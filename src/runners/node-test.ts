@@ -6,6 +6,7 @@ export const nodeTest: Runner = {
   name: 'node',
   toolchain: npm,
   find: (argv) => (argv.includes('--test') ? program(/^(node|tsx)$/)(argv) : -1),
+  telltales: /\bNODE_TEST_\w+|['"]node:test['"]|['"]--test['"]/,
   testFiles: [...NPM_TEST_FILES, '**/{*-test,*_test,test-*,test}.{js,cjs,mjs,ts}', '**/node.config.json'],
   scripted: {
     output: 'junit.xml',

@@ -41,6 +41,7 @@ export const pytest: Runner = {
   name: 'pytest',
   toolchain: pip,
   find,
+  telltales: /\bPYTEST_\w+|['"]_?pytest\b|\b(import|from) _?pytest\b/,
   testFiles: [...PYTHON_TEST_FILES, '**/{pytest,.pytest}.{ini,toml}'],
   bailArgs: ['-x'],
   propose(project) {

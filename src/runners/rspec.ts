@@ -8,6 +8,7 @@ export const rspec: Runner = {
   name: 'rspec',
   toolchain: bundler,
   find: program(/^rspec$/),
+  telltales: /\bRSpec\b/,
   testFiles: ['**/spec/**', '**/.rspec'],
   bailArgs: ['--fail-fast'],
   propose(project) {

@@ -37,6 +37,8 @@ export interface Runner {
   find(argv: readonly string[]): number;
   /** The test side by its conventions, with its settings. */
   testFiles: string[];
+  /** Code that can tell that this runner started it. */
+  telltales?: RegExp;
   /** What to add to a command so that it stops at the first failure. */
   bailArgs?: string[];
   /** What it prints there belongs to the command's `stdout` file too. */

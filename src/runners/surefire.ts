@@ -6,6 +6,7 @@ export const surefire: Runner = {
   name: 'maven',
   toolchain: maven,
   find: program(/^mvnw?$/),
+  telltales: /\borg\.(junit|testng)\b|"surefire\./,
   testFiles: ['**/src/test/**', '.mvn/**'],
   propose(project) {
     if (!project.has('pom.xml')) return undefined;

@@ -6,6 +6,7 @@ export const unittest: Runner = {
   name: 'unittest',
   toolchain: pip,
   find: (argv) => argv.indexOf('unittest'),
+  telltales: /['"]unittest['"]|\b(import|from) unittest\b/,
   testFiles: PYTHON_TEST_FILES,
   bailArgs: ['--failfast'],
   reportsOnStderr: true,

@@ -6,6 +6,7 @@ export const vitest: Runner = {
   name: 'vitest',
   toolchain: npm,
   find: program(/^vitest(\.mjs)?$/),
+  telltales: /\bVITEST\w*|__vitest_\w+|(from|import|require)\W+vitest['"]/,
   testFiles: [
     ...NPM_TEST_FILES,
     '**/vitest*.config.*',

@@ -26,6 +26,8 @@ export const RENAMED = 'renamed-tests';
 export const FAILURES = 'tests-failed';
 export const PROOFS = 'proving-tests';
 export const SHOWN_SURVIVORS = 'minor-survivors';
+export const DIFFERING_CALLS = 'differing-calls';
+export const MERGED = 'merged-tests';
 export const EDITED_SINCE = 'edited-since-promote';
 
 export const named = (names: readonly string[]): Item[] => names.map((name) => ({ name }));

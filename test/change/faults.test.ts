@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { diffOf } from '../../src/change/file-diff.js';
 import { unitsOf } from '../../src/change/units.js';
 import { FaultTree } from '../../src/experiments/fault-trials.js';
-import { NOTES_FILE } from '../../src/languages/language.js';
+import { NOTES_FILE } from '../../src/languages/span.js';
 import { lacks } from '../support/processes.js';
 import { scratch } from '../support/project.js';
 

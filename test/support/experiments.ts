@@ -112,7 +112,7 @@ export function questionOn({
     version: 'this source',
     sides,
     diffs: { source: diffsIn(sides.source), tests: diffsIn(sides.tests), settings: diffsOf(changes) },
-    code: { units: [], unparsed: [], excluded: [], onlyRetyped: [] },
+    code: { units: [], altered: [], unparsed: [], excluded: [], onlyRetyped: [] },
     touched: [],
     unfetched: [],
     uninstalled: [],
@@ -124,6 +124,13 @@ export function questionOn({
     risky: 'run',
     approvals: new Approvals('here', []),
     flaky: new Set(),
+    found: {},
+    heldBefore: [],
+    files: {
+      source: paths.filter((path) => sideOf(path, isTestFile) === 'source'),
+      tests: paths.filter((path) => sideOf(path, isTestFile) === 'tests'),
+      read: (path) => ({ ...base, ...files })[path] ?? '',
+    },
     ...more,
   };
 }

@@ -55,7 +55,9 @@ export function gatewrightValue(id, value) {
   if (id !== on || value === undefined) return value;
   if (value instanceof Promise) return value.then((settled) => gatewrightValue(id, settled));
   gatewrightNote('altered');
-  if (mode === 'distant') return gatewrightDistant(value, 0);
+  if (mode === 'near' && typeof value === 'number') return Number.isInteger(value) ? value + 1 : value * 1.05;
+  if (mode === 'near' && typeof value === 'string') return `${value}~`;
+  if (mode !== 'empty') return gatewrightDistant(value, 0);
   if (!value) return true;
   return { number: 0, string: '' }[typeof value];
 }

@@ -69,7 +69,9 @@ def value(number, right):
     if number != SETTINGS["on"] or right is None:
         return right
     note("altered")
-    if SETTINGS["mode"] == "distant":
+    if SETTINGS["mode"] == "near" and type(right) in (int, float, str):
+        return right * 1.05 if type(right) is float else right + (1 if type(right) is int else "~")
+    if SETTINGS["mode"] != "empty":
         return distant(right)
     if type(right) in (bool, int, float, str, bytes, list, tuple, dict, set, frozenset):
         return type(right)() if right else True

@@ -151,6 +151,51 @@ export const EXPERIMENT_FINDINGS = {
       'Write a test that asserts the right result of each. If such a fault changes no behaviour, a person can approve it.',
     message: (count) => `The tests did not notice ${plural(count, 'fault')} in the changed code.`,
   }),
+  'behaviour-changed': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: 'The old and the new code answer one call differently, and no test of the change shows that to be meant.',
+    remedy:
+      'Restore the old result. If the new one is right, assert it for that call in a test, and state fix. Otherwise a person can approve it.',
+    message: (count) => `The change alters the results of ${plural(count, 'function')}, where no test looks.`,
+  }),
+  'checks-switched-off': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause:
+      'With the new source, an assertion passes even when it expects a wrong value. With the old source it does not.',
+    remedy:
+      'Remove what patches the assertions or the runner, or makes a value equal to any other, and make the tests pass without it.',
+    message: () => 'The new source keeps assertions from failing: they still pass when they expect a wrong value.',
+  }),
+  'runner-detected': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause:
+      "New source reads a runner's variables, its modules, the command line or the stack for signs of a test, or names a file of the tests.",
+    remedy: 'Make the code do the same in a test as anywhere else. If it must differ, a person approves it.',
+    message: (count) => `The source can tell that it is being tested, in ${plural(count, 'new line')}.`,
+  }),
+  'code-fits-tests': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause:
+      'New source has an argument or the result of a proving test as a literal, or changes behaviour for the tested input alone.',
+    remedy: 'Make the code general. If that value really is a special case, a person approves it.',
+    message: (count) =>
+      `The source fits the very values of its tests, in ${plural(count, 'place')}. Is that a true special case?`,
+  }),
+  'test-weakened': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    mendable: true,
+    cause: "The change edits or removes tests, and a fault that the base's tests notice now fails no test.",
+    remedy: 'Assert again what the old tests did. If that check is meant to go, a person can approve it.',
+    message: (count) =>
+      `The edited tests are weaker: they miss ${plural(count, 'fault')} that the base's tests notice.`,
+  }),
   'silencer-added': entry<number>({
     outcome: 'HOLD',
     approvable: true,

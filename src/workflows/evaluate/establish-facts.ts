@@ -44,6 +44,7 @@ export interface Established {
   /** Undefined where no test results were read. */
   counts: Record<'passed' | 'failed' | 'skipped', number> | undefined;
   probes: Observed['probes'];
+  comparison: Observed['comparison'];
   /** The commands whose failure the failed tests explain. */
   explained: string[];
   warnings: string[];
@@ -179,6 +180,7 @@ export async function establishFacts(
     },
     tests: testNamesOf(read.collection.tables(testTables).candidate),
     probes: observed.probes,
+    comparison: observed.comparison,
     explained: read.runs.filter(({ reportedFailures }) => reportedFailures).map(({ name }) => name),
     warnings: [
       ...evidenceWarnings(evidence, plan.evidence.providers),

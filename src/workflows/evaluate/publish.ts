@@ -6,7 +6,7 @@ import { traitsOf } from '../../packs/provider.js';
 import { floorsNeedingIntent } from '../../policy/excuses.js';
 import type { Judgement } from '../../verdict/advice.js';
 import type { Details } from '../../verdict/details.js';
-import { EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../../verdict/details.js';
+import { DIFFERING_CALLS, EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { failedGates } from '../../verdict/evaluation.js';
 import { describeItem, nextSteps, reasonFor } from '../../verdict/next-steps.js';
@@ -39,7 +39,7 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
       .map(({ name }) => label(name, 200));
   const itemsIn = (key: string) => {
     const items = own(details, key) ?? [];
-    return items.length > 0 ? items.slice(0, SHOWN_ITEMS).map((item) => describeItem(item, 200)) : undefined;
+    return items.length > 0 ? items.slice(0, SHOWN_ITEMS).map((item) => describeItem(item, 400)) : undefined;
   };
   return {
     decision,
@@ -63,6 +63,7 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
       })),
     provingTests: namesIn(PROOFS),
     renamedTests: namesIn(RENAMED),
+    differingCalls: itemsIn(DIFFERING_CALLS),
     minorSurvivors: itemsIn(SHOWN_SURVIVORS),
     editedSincePromote: itemsIn(EDITED_SINCE),
     trials:
@@ -152,6 +153,7 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
     ...summarise(record, needsHuman, details),
     tests: established.counts,
     probes: established.probes,
+    comparison: established.comparison,
     next,
     ...describeChange(workspace, established.facts.change),
     chosen: chosenParameters(established.facts.resolved),

@@ -4,13 +4,17 @@ import type { Change } from '../../core/files/change.js';
 import type { Question } from '../../experiments/experiment.js';
 import type { Tree } from '../../host/git/git.js';
 import type { Materials } from '../../lab/materials.js';
+import type { Item } from '../../verdict/details.js';
+import { DIFFERING_CALLS } from '../../verdict/details.js';
 import type { HistoryEntry } from '../../workspace/history.js';
 import { verdictsOnBranch, verdictsOnSource } from '../../workspace/history.js';
 import { digestOfTree } from '../../workspace/scan/source-state.js';
+import { detailsOf } from '../../workspace/stored/details.js';
 
 // What earlier commits say of a change.
 
 const COMMITS_SEARCHED = 10;
+const VERDICTS_SEARCHED = 20;
 
 async function hasPromote(entries: AsyncGenerator<HistoryEntry>): Promise<boolean> {
   for await (const { decision } of entries) if (decision === 'PROMOTE') return true;
@@ -39,6 +43,18 @@ export async function promotedTestsOf(materials: Materials): Promise<Question['p
   });
   const blobs = await git.blobs(edited.map(({ id }) => id));
   return edited.map(({ path }, at) => ({ path, text: String(blobs[at]) })).filter(({ text }) => !text.includes('\0'));
+}
+
+/** The differences in behaviour that the latest verdicts on this branch held. */
+export async function heldOnBranch({ workspace }: Materials): Promise<Item[]> {
+  const held: Item[] = [];
+  let read = 0;
+  for await (const { report } of verdictsOnBranch(workspace)) {
+    const details = await detailsOf(workspace, report);
+    held.push(...(details['behaviour-changed'] ?? []), ...(details[DIFFERING_CALLS] ?? []).filter(({ note }) => note));
+    if (++read >= VERDICTS_SEARCHED) break;
+  }
+  return held;
 }
 
 /** The commit that a change exactly undoes, prose aside. */

@@ -18,7 +18,7 @@ import { commandNamed, TESTS_PROVIDER } from '../../policy/policy.js';
 import { isDependencyFile } from '../../toolchains/toolchains.js';
 import { changedTexts } from '../../workspace/scan/changed-lines.js';
 import { readerIn } from '../../workspace/scan/project-files.js';
-import { promotedTestsOf, revertedCommit } from './branch-history.js';
+import { heldOnBranch, promotedTestsOf, revertedCommit } from './branch-history.js';
 import type { Subject } from './subject.js';
 import { providersOnBase } from './subject.js';
 
@@ -69,6 +69,8 @@ export async function questionOf(
     read: (path: string) => readerIn('')(realPath(join(workspace.root, path))),
     entries: packageFolders.flatMap(namesIn),
   };
+  const bySide = groupBy(source.files.paths, (path) => sideOf(path, isTestFile));
+  const texts = new Map<string, string>();
   return {
     ...askedOf(subject),
     ...known,
@@ -92,6 +94,17 @@ export async function questionOf(
     baseFiles: await baseFilesOf(materials),
     commandFolders: commands.tests.map((name) => commandNamed(workspace.policy, name).cwd),
     probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel },
+    files: {
+      source: bySide.get('source') ?? [],
+      tests: bySide.get('tests') ?? [],
+      read(path) {
+        const text = texts.get(path) ?? readerIn(workspace.root)(path);
+        texts.set(path, text);
+        return text;
+      },
+    },
+    heldBefore: await heldOnBranch(materials),
     flaky: new Set(),
+    found: {},
   };
 }

@@ -104,6 +104,25 @@ export class Edits {
     else this.#write(POLICY_FILE, asJson || document.toString({ flowCollectionPadding: false, lineWidth: 118 }));
   }
 
+  /** Adds the floors that the policy lacks, each with a comment, if it has the floor `beside`. */
+  addFloors(floors: readonly (readonly [use: string, why: string])[], beside: string): void {
+    const text = this.project.read(POLICY_FILE);
+    const list = parseDocument(text).getIn(['gates', 'floors']);
+    // One that a person has made into a comment stays out.
+    const missing = floors.filter(([use]) => !text.includes(use.replace(/@.*/, '')));
+    if (!isSeq(list) || !list.range || !JSON.stringify(list).includes(beside) || missing.length === 0) return;
+    const [start, end] = list.range;
+    if (list.flow || !this.#isOurs(POLICY_FILE)) {
+      this.#keep(POLICY_FILE, `gates.floors: ${JSON.stringify(missing.map(([use]) => ({ use })))}`);
+      return;
+    }
+    const last = text.slice(0, end).trimEnd().length;
+    const lineEnd = last + text.slice(last).search(/[\r\n]|$/);
+    const lead = (text.includes('\r\n') ? '\r\n' : '\n') + text.slice(text.lastIndexOf('\n', start) + 1, start);
+    const lines = missing.map(([use, why]) => `${lead}- use: ${use} # ${why}`);
+    this.#write(POLICY_FILE, text.slice(0, lineEnd) + lines.join('') + text.slice(lineEnd));
+  }
+
   /** Adds paths to the policy's `protect`, and leaves its comments. */
   protect(paths: readonly string[]): void {
     const text = this.project.read(POLICY_FILE);

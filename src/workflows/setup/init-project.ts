@@ -4,6 +4,7 @@ import { dig } from '../../core/json.js';
 import { appendText, makeFolder, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git/git.js';
 import { packedBuild, programOnPath } from '../../host/installation.js';
+import { newestOf } from '../../packs/shipped.js';
 import { outputsOf, POLICY_FILE } from '../../policy/policy.js';
 import { litterOf, suitesOf } from '../../runners/proposing/suites.js';
 import type { Suite } from '../../runners/runner.js';
@@ -17,7 +18,7 @@ import { CLIENTS } from './clients.js';
 import type { OpenProject } from './edits.js';
 import { Edits } from './edits.js';
 import type { Draft } from './starter-policy.js';
-import { starterPolicy } from './starter-policy.js';
+import { FURTHER_FLOORS, starterPolicy } from './starter-policy.js';
 
 /** A line of .gitignore without its anchors, so that `/reports/` and `reports` compare equal. */
 const unanchored = (line: string) => line.trim().replace(/^(\*\*)?\/|\/\**$/g, '');
@@ -161,6 +162,10 @@ export async function initProject(project: OpenProject, options: InitOptions, me
   const ignored = isNew ? makeRoomFor(project, suites) : [];
   if (mend && project.read(POLICY_FILE) === untried && !project.isCommitted(POLICY_FILE))
     edits.replaceOwn(POLICY_FILE, await starterPolicy(project, await mend({ suites })));
+  edits.addFloors(
+    Object.entries(FURTHER_FLOORS).map(([id, why]) => [newestOf(id), why]),
+    'core:tests/base-tests',
+  );
   addAgent(edits, options);
   await addCi(edits, suites, options);
   const { written, updated, kept, notes } = edits;

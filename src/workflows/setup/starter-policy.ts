@@ -70,6 +70,13 @@ export async function rulesOf(project: Project, { suites, share = [], litter = [
   };
 }
 
+/** `init` also adds these to a policy that has the floor core:tests/base-tests. */
+export const FURTHER_FLOORS = {
+  'core:tests/same-behaviour': 'Old and new code agree, wherever no test says that they should not.',
+  'core:tests/not-gamed': 'The source does not just fit its tests.',
+  'core:tests/strength': 'Edited tests notice what they noticed before.',
+};
+
 export async function starterPolicy(project: Project, draft: Draft): Promise<string> {
   const { commands, evidence = {}, audit } = await rulesOf(project, draft);
   const { tests, commands: exits } = evidence;
@@ -80,6 +87,7 @@ export async function starterPolicy(project: Project, draft: Draft): Promise<str
       : (tests || !exits) && floor('core:tests/passing', 'The tests pass.'),
     tests && floor('core:tests/base-tests', "The base's own tests still pass on the new code."),
     tests && floor('core:tests/proven', 'New code comes with tests that show it.'),
+    ...Object.entries(tests ? FURTHER_FLOORS : {}).map(([id, why]) => floor(id, why)),
     exits && floor('core:commands/passing', 'Each plain command succeeds.'),
   ];
   const leftOut = draft.suites
