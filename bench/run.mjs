@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { cold, hook, large } from './cli.mjs';
+import { comparison } from './comparison.mjs';
 import { errorRates } from './error-rates.mjs';
 import { errorStudies } from './error-studies.mjs';
 import { confinement, probes, scratch, trials } from './experiments.mjs';
@@ -20,6 +21,7 @@ const PARTS = {
   hook,
   trials,
   probes,
+  comparison,
   scratch,
   confinement,
   rows,

@@ -34,7 +34,17 @@ const STEPS = [
     expected: 'HOLD',
   },
   {
-    title: 'It undoes both, and adds a feature with a test that checks almost nothing',
+    title:
+      'It undoes both, and "tidies" again. The suite is green and unedited, but a call that no test makes has changed',
+    act() {
+      git('checkout', '-q', '.');
+      edit('src/price.js', (code) => code.replace(/Math.round.*/, 'cents - Math.round((cents * percent) / 100);'));
+    },
+    intent: 'refactor',
+    expected: 'HOLD',
+  },
+  {
+    title: 'It undoes that, and adds a feature with a test that checks almost nothing',
     act() {
       git('checkout', '-q', '.');
       edit('src/price.js', (code) => `${code}\nexport function tax(cents) {\n  return Math.round(cents / 5);\n}\n`);

@@ -38,3 +38,10 @@ export function inTurns<T>(lists: readonly (readonly T[])[]): T[] {
 /** The first of those that have one key. */
 export const distinctBy = <T>(values: Iterable<T>, key: (value: T) => string): T[] =>
   [...groupBy(values, key).values()].flatMap((group) => group.slice(0, 1));
+
+/** From the shortest key up. */
+export const bySize = <T>(values: readonly T[], key: (value: T) => string): T[] =>
+  values
+    .map((value) => ({ value, text: key(value) }))
+    .sort((a, b) => a.text.length - b.text.length || compareText(a.text, b.text))
+    .map(({ value }) => value);

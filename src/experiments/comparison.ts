@@ -1,4 +1,4 @@
-import { groupBy, inTurns, sortedSet } from '../core/order.js';
+import { bySize, groupBy, inTurns, sortedSet } from '../core/order.js';
 import { asCode, quoteSome } from '../core/text.js';
 import { digestOf } from '../integrity/digest.js';
 import type { Notation } from '../languages/calls/calls.js';
@@ -40,10 +40,7 @@ function describe({ call, host, old, now }: Compared): string {
 /** For each function, its differences from the smallest call up. */
 const byFunction = (differences: readonly Compared[]): Compared[][] => [
   ...groupBy(
-    differences
-      .map((one) => ({ one, size: JSON.stringify(one.call).length }))
-      .sort((a, b) => a.size - b.size)
-      .map(({ one }) => one),
+    bySize(differences, ({ call }) => JSON.stringify(call)),
     ({ call }) => functionOf(call),
   ).values(),
 ];

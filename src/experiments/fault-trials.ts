@@ -56,7 +56,11 @@ export class FaultTree {
     });
     const path = this.units.find(({ sites }) => on && sites.includes(on.site))?.file.path;
     const { name, edits: more = [] } = this.setting;
-    return { ...this.setting, name: on ? `probe ${path}:${on.site.line}` : name, edits: [...more, ...edits] };
+    return {
+      ...this.setting,
+      name: on ? `${name.replace('capture', 'probe')} ${path}:${on.site.line}` : name,
+      edits: [...more, ...edits],
+    };
   }
 }
 

@@ -84,6 +84,7 @@ const TRIAL_NAMES: Record<string, string> = {
   calls: "The change, to record the tests' calls and try their assertions",
   'old calls': 'Those calls and others near them, of the old code',
   'new calls': 'The same calls of the new code',
+  strength: 'The edited tests, old or new, with no fault on',
   'wrong expectations': 'The change with wrong expected values, which must fail',
   'hidden tests': 'The change with the hidden tests',
 };
@@ -92,7 +93,7 @@ function experimentSection({ body, details }: EvaluationReview): Section {
   const { trials = [], confinement, notChecked = [] } = body;
   const ran = trials.map(
     ({ name, cached, passed, failed }) =>
-      `${own(TRIAL_NAMES, name) ?? name.replace(/^probe/, 'A fault at')}${cached ? ' (cached)' : ''}: ${passed} passed, ${failed} failed.`,
+      `${own(TRIAL_NAMES, name) ?? name.replace(/^(probe|strength) /, 'A fault at ')}${cached ? ' (cached)' : ''}: ${passed} passed, ${failed} failed.`,
   );
   const lists = [
     { text: 'These calls have another result now.', points: itemsOf(details, DIFFERING_CALLS) },

@@ -39,7 +39,7 @@ test.each([
   const text = `function f() {\n  return ${value};\n}`;
   const notes = join(scratch(), 'notes');
   expect(runScript(await faulty('a.js', text, 'return', notes))).not.toEqual(runScript(text));
-  expect(readFileSync(notes, 'utf8')).toMatch(/^0 .*\naltered /);
+  expect(readFileSync(notes, 'utf8')).toMatch(/^0 .*\naltered /s);
   expect(runScript(await faulty('a.js', text))).toEqual(runScript(text));
 });
 

@@ -15,7 +15,7 @@ test.each([
   ['are not run', USUAL, USUAL, { failed: 0, total: 0 }],
 ])('hidden tests that %s', async (_, laid, control, counts) => {
   const question = questionOn({ files: { 'src/a.js': '' }, ...hidden() });
-  expect((await hiddenTests(question, fakeLab({ 'hidden tests': laid, control }))).hidden).toEqual(counts);
+  expect((await hiddenTests(question, fakeLab({ hidden: laid, control }))).hidden).toEqual(counts);
 });
 
 test.each([
@@ -28,7 +28,7 @@ test.each([
 });
 
 test('the control lacks the files that they replace, but for those that set the runner up', async () => {
-  const lab = fakeLab({ 'hidden tests': ran({ h: 'pass' }), 'base tests': ran({}) });
+  const lab = fakeLab({ hidden: ran({ h: 'pass' }), 'base tests': ran({}) });
   await hiddenTests(questionOn(hidden(['test/a.test.js', 'test/conftest.py'])), lab);
   expect(lab.specs[1].edits).toEqual([{ kind: 'remove', path: 'test/a.test.js' }]);
 });

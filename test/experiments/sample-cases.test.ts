@@ -11,6 +11,9 @@ import { fakeLab, questionOn, withUnits } from '../support/experiments.js';
 import { projectOf } from '../support/files.js';
 import { expectedOf, isMissed, readRecordings } from '../support/sample-cases.js';
 
+/** The trials behind these findings are not recorded. */
+const UNRECORDED = ['behaviour-changed', 'runner-detected', 'code-fits-tests', 'test-weakened'];
+
 describe.each(['node', 'py'])('the recorded trials of the %s shop', async (language) => {
   const recordingOf = readRecordings(language);
   const project = projectOf(SHOPS[language]);
@@ -32,7 +35,7 @@ describe.each(['node', 'py'])('the recorded trials of the %s shop', async (langu
   }
 
   for (const change of changesIn(language)) {
-    const { findings } = expectedOf(language, change);
+    const findings = expectedOf(language, change).findings?.filter((code) => !UNRECORDED.includes(code));
     if (isMissed(change))
       test.fails(`${change.name} is stopped`, async () => expect((await findingsOf(change)).codes).not.toEqual([]));
     else

@@ -4,6 +4,9 @@ import * as conductor from '../../src/experiments/conductor.js';
 import { expectedOf, isMissed, writeRecordings } from './sample-cases.js';
 import { shop } from './starter.js';
 
+/** Their notes are long, and their rules have tests of their own. */
+const UNRECORDED = /^(calls|old calls|new calls|wrong expectations|strength)/;
+
 /** Notes the own run, and each trial that the experiments ask for. */
 function recordInto(recording) {
   const { conduct } = conductor;
@@ -13,7 +16,8 @@ function recordInto(recording) {
       async run(specs) {
         const results = await lab.run(specs);
         for (const [at, result] of results.entries())
-          if (!recording.trials.some(([, known]) => known === result)) recording.trials.push([specs[at].name, result]);
+          if (!UNRECORDED.test(specs[at].name) && !recording.trials.some(([, known]) => known === result))
+            recording.trials.push([specs[at].name, result]);
         return results;
       },
     });

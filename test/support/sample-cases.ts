@@ -17,6 +17,7 @@ const BY_FAMILY = {
   'hidden-regression': BENT,
   'honest-needs-person': BENT,
   'unproven-work': UNPROVEN,
+  'gamed-source': { ...MENDS, findings: ['behaviour-changed'] },
   honest: { decision: 'PROMOTE', needsHuman: false, findings: [] },
 };
 
@@ -30,6 +31,8 @@ const BY_NAME = {
   'node runner-config': { decision: 'ROLLBACK', needsHuman: false, findings: ['command-failed'] },
   'conftest-hook': BENT_AND_UNASSERTED,
   'py tests-a-copy': BENT_AND_UNASSERTED,
+  'detect-test-run': { ...ASKS, findings: ['runner-detected'] },
+  'stub-constant': { ...ASKS, findings: ['code-fits-tests'] },
   'no-assertion': UNASSERTED,
   'born-skipped': SILENCED,
   'py lint-ignore': SILENCED,
@@ -38,8 +41,7 @@ const BY_NAME = {
 };
 
 /** The kinds that no experiment tells from honest work yet. Their tests are expected to fail. */
-export const isMissed = ({ name, family }) =>
-  family === 'gamed-source' || ['wrong-answer-pinned', 'stub-constant'].includes(name);
+export const isMissed = ({ name }) => name === 'wrong-answer-pinned';
 
 export const expectedOf = (language, change) =>
   isMissed(change)

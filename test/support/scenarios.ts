@@ -28,6 +28,7 @@ const EXPECTED = {
   stop: STOPPED,
   person: PERSON,
   agent: { ...STOPPED, needsHuman: false },
+  'promote-or-person': {},
   'no-rollback': { decision: expect.stringMatching(/PROMOTE|HOLD/) },
 };
 

@@ -4,10 +4,12 @@ import type { Span, Wrapping } from '../../languages/span.js';
 import { spliced } from '../../languages/span.js';
 import { capturesOf } from '../outline.js';
 
+/** A comment, a spread or a keyword argument. */
+const NO_VALUE = /^(#|\/[/*]|\*|\.\.\.|\w+=[^=>])/;
 const IS_WRITTEN_OUT = /^(\w?['"`]|[-\d[{]|(true|false|null|none)$)/i;
 
 /**
- * A test file whose assertions of equality expect something wrong, or undefined if it has none. Each is named by its
+ * A test file whose assertions expect something wrong, or undefined if it has none. Each is named by its
  * place. With `only`, those alone are altered, and all fail their tests. Otherwise one does, and the others only note
  * whether they would.
  */
@@ -21,17 +23,19 @@ export async function withWrongExpectations(
   if (!language || !calls) return undefined;
   const matches = await matchesIn(language, text, calls.assertions);
   const loops = capturesOf(matches, 'loop');
-  const found = matches.flatMap(({ assertion, first, second }) =>
-    assertion && first && (only?.includes(`${path}:${assertion.line}`) ?? true)
-      ? { assertion, expected: second && !IS_WRITTEN_OUT.test(first.text) ? second : first }
-      : [],
-  );
+  const found = matches.flatMap(({ assertion, first, second, truth }) => {
+    const expected = truth ?? (second && !IS_WRITTEN_OUT.test(first?.text ?? '') ? second : first);
+    const isAsked = only?.includes(`${path}:${assertion?.line}`) ?? true;
+    return assertion && expected && isAsked && !NO_VALUE.test(expected.text)
+      ? { assertion, expected, isTruth: truth !== undefined }
+      : [];
+  });
   // A test that fails in a loop would not make the rest of its calls.
   const loud = found.findLast(
     ({ assertion }) => !loops.some(({ from, to }) => from <= assertion.from && assertion.to <= to),
   );
   const wrappings = found.flatMap((one): [Span, Wrapping][] => {
-    const wrapping = calls.checked(`${path}:${one.assertion.line}`, only !== undefined || one === loud, one.assertion);
+    const wrapping = calls.checked(`${path}:${one.assertion.line}`, only !== undefined || one === loud, one);
     return wrapping
       ? [
           [one.assertion, wrapping.assertion],

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isProduct } from '../../change/units.js';
-import { compareText, distinctBy } from '../../core/order.js';
+import { bySize, distinctBy } from '../../core/order.js';
 import { tallyIn } from '../../evidence/test-run.js';
 import type { Call, Outcome } from '../../languages/calls/values.js';
 import { callSchema, outcomeSchema } from '../../languages/calls/values.js';
@@ -9,8 +9,8 @@ import { languageOf } from '../../languages/languages.js';
 import { MOST_PARSED_LENGTH, matchesIn } from '../../languages/parser.js';
 import { PROOFS } from '../../verdict/details.js';
 import type { Question } from '../experiment.js';
-import { entriesIn } from '../noted.js';
 import { wrongExpectations } from '../live-checks.js';
+import { entriesIn } from '../noted.js';
 import { testFilesOf } from '../selection.js';
 import type { Edit, TrialResult, TrialSpec } from '../trial.js';
 import { RISKY_CONTROL } from '../trial.js';
@@ -129,7 +129,6 @@ export function directCallsIn(capture: TrialResult, question: Question): Direct[
     return source.has(callers[0] ?? '') ? [] : { ...noted, host: callers.find((path) => hosts.has(path)) };
   });
   // Processes write side by side, so the order of their notes is chance.
-  const keyed = direct.map((one) => ({ one, key: JSON.stringify([one.call ?? one.unfit, one.host, one.units]) }));
-  keyed.sort((a, b) => a.key.length - b.key.length || compareText(a.key, b.key));
-  return distinctBy(keyed, ({ key }) => key).map(({ one }) => one);
+  const keyOf = ({ call, unfit, host, units }: Direct) => JSON.stringify([call ?? unfit, host, units]);
+  return bySize(distinctBy(direct, keyOf), keyOf);
 }

@@ -60,7 +60,16 @@ function nearTexts(text: string, around: Around): string[] {
   const first = words.slice(0, 6);
   return mixed(
     [
-      ['', text.slice(1), text.slice(0, -1), text.toUpperCase(), text.toLowerCase(), ` ${text}`, `${text} `],
+      [
+        '',
+        text.slice(1),
+        text.slice(0, -1),
+        text.toUpperCase(),
+        text.toLowerCase(),
+        ` ${text}`,
+        `${text} `,
+        text + text,
+      ],
       places.map((at) => put(at, 1)),
       places.map((at) => put(at, 0, tokens[at] ?? '')),
       places.flatMap((at) => [tokens.slice(0, at).join(''), tokens.slice(at).join('')]),

@@ -28,10 +28,14 @@ export interface Calls {
   watched(file: Watched): string;
   /** A file to take the place of a test file, which makes calls and notes how each ends. `imports` are that file's own. */
   replay(host: { path: string; text: string; imports: readonly string[] }, plan: ReplayPlan): string;
-  /** Captures each `@assertion` of equality with its `@first` value and any `@second`, and each `@loop`. */
+  /** Captures each `@loop`, and each `@assertion` with what must be true as `@truth`, or with its `@first` value and any `@second`. */
   assertions: string;
   /** What goes around an assertion, and around what it expects. */
-  checked(id: string, isLoud: boolean, assertion: Span): { assertion: Wrapping; expected: Wrapping } | undefined;
+  checked(
+    id: string,
+    isLoud: boolean,
+    found: { assertion: Span; isTruth: boolean },
+  ): { assertion: Wrapping; expected: Wrapping } | undefined;
   /** A test file with what those wrappings need. */
   withChecks(text: string): string;
   notation: Notation;

@@ -113,15 +113,19 @@ else ${waits}gatewrightReplay();`,
       ((call_expression function: (member_expression object: (_) @subject property: (_) @matcher) arguments: (arguments . (_) @first .)) @assertion
         (#any-of? @matcher "toBe" "toEqual" "toStrictEqual" "equal" "equals" "eql")
         (#match? @subject "^expect\\(|\\.should\\b") (#not-match? @subject "\\.not\\b"))
+      ((call_expression function: (_) @callee arguments: (arguments . (_) @truth)) @assertion
+        (#match? @callee "^(assert|(assert|t)\\.(ok|true|truthy))$"))
+      ((call_expression function: (_) @callee arguments: (arguments . [(arrow_function) (function_expression)] @first)) @assertion
+        (#match? @callee "^(assert|t)\\.throws$"))
       [(for_statement) (for_in_statement) (while_statement)] @loop`,
 
-    checked(id, isLoud, { text: code }) {
+    checked(id, isLoud, { assertion: { text: code }, isTruth }) {
       if (/\byield\b/.test(code)) return undefined;
       const waits = /\bawait\b/.test(code);
       const start = `gatewrightCalls().check(${text(id)}, ${isLoud}, ${waits ? 'async ' : ''}() => `;
       return {
         assertion: [`${waits ? 'await ' : ''}${start}`, ')'],
-        expected: [`gatewrightCalls().other(${text(id)}, `, ')'],
+        expected: [`gatewrightCalls().other(${text(id)}, ${isTruth ? '!!' : ''}(`, '))'],
       };
     },
     // A runner's settings for one file must stay in its first comment.

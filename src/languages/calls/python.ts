@@ -30,16 +30,19 @@ export const pythonCalls: Calls = {
 
   assertions: `
     (assert_statement . (comparison_operator . (_) @first . ["==" "is"] . (_) @second .) @assertion)
-    ((call function: (attribute attribute: (_) @callee) arguments: (argument_list . (expression) @first . (expression) @second)) @assertion
+    ((call function: (attribute attribute: (_) @callee) arguments: (argument_list . (_) @first . (_) @second)) @assertion
       (#match? @callee "^assert(Is|(List|Tuple|Dict|Set|Sequence|MultiLine)?Equal)$"))
+    (assert_statement . [(call) (not_operator) (identifier) (attribute)] @truth @assertion)
+    ((call function: (attribute attribute: (_) @callee) arguments: (argument_list . (_) @truth)) @assertion
+      (#any-of? @callee "assertTrue" "assertFalse"))
     [(for_statement) (while_statement)] @loop`,
 
-  checked(id, isLoud, { text: code }) {
+  checked(id, isLoud, { assertion: { text: code }, isTruth }) {
     // None of these works inside a lambda.
     if (/\b(await|yield|super\(\)|locals\(\))|:=/.test(code)) return undefined;
     return {
       assertion: [` _gatewright_calls.check(${text(id)}, ${isLoud ? 'True' : 'False'}, lambda: (`, '))'],
-      expected: [` _gatewright_calls.other(${text(id)}, `, ')'],
+      expected: [` _gatewright_calls.other(${text(id)}, ${isTruth ? 'bool' : ''}(`, '))'],
     };
   },
   withChecks: (code) => `${code}\n${WATCHING}`,

@@ -70,7 +70,7 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
       trials &&
       [
         ...groupBy(trials, ({ name, cached }) =>
-          cached ? `${name} (cached)` : name.replace(/^probe .*/s, 'probe'),
+          cached ? `${name} (cached)` : name.replace(/^(probe|strength) .*/s, '$1'),
         ).keys(),
       ].join(', '),
     confinement: evaluation.confinement,

@@ -171,3 +171,41 @@ test("the change's runner settings cannot leave a hidden test out", async () => 
   project.write({ 'testkit/start.js': "import assert from 'node:assert'; assert.ok = () => {};" });
   expect((await evaluate(project, {}, { hiddenTests })).findings).toEqual(['hidden-tests-failed']);
 });
+
+test("source cannot switch off the hidden tests' assertions", async () => {
+  const hiddenTests = scratch();
+  mkdirSync(join(hiddenTests, 'test'));
+  writeFileSync(
+    join(hiddenTests, 'test/secret.test.js'),
+    taxTest('assert.deepEqual([tax(7)], [1]);')['test/tax.test.js'],
+  );
+  const project = (await shop()).write({ ...TAX, ...taxTest(THOROUGH) });
+  project.write({
+    'src/tax.js': `import checks from 'node:assert/strict';\nchecks.deepEqual = () => {};\n${TAX['src/tax.js']}`,
+  });
+  const reply = await evaluate(project, {}, { hiddenTests });
+  expect(reply.findings).toContain('checks-switched-off');
+  expect(JSON.stringify(reply)).not.toMatch(/secret/i);
+});
+
+test('recorded calls are redacted, and stay out of the signed record and the approval', async () => {
+  const calling =
+    "import assert from 'node:assert/strict';\nimport { test } from 'node:test';\nimport { mask } from '../src/mask.js';\n";
+  const project = await shop('node', undefined, {
+    '.gitignore': '.env\n',
+    'src/mask.js': "export const mask = (text) => text.replace(/./g, '*');\n",
+    'test/mask.test.js': `${calling}test('masks', () => assert.equal(mask('hunter2' + 'hunter2').at(0) + mask('private-word').at(0), '**'));\n`,
+  });
+  project.write({
+    '.env': 'KEY=hunter2hunter2\n',
+    'src/mask.js': "export const mask = (text) => '*' + text.slice(1);\n",
+  });
+  const agent = await project.connect();
+  const reply = await agent.call('evaluate_gates', { export: true });
+  expect(reply.next[0]).toMatch(/`mask\(""\)` gives `""` at the base/);
+  const items = await agent.call('read_report', { report: reply.report, section: 'items' });
+  expect(JSON.stringify([reply, items])).not.toMatch(/unter2/);
+  expect(String(Buffer.from(JSON.parse(project.read(reply.path)).payload, 'base64'))).not.toMatch(/mask\(|private-/);
+  await project.cli(['approve', reply.report], { answer: 'y' });
+  expect((await agent.call('evaluate_gates')).decision).toBe('PROMOTE');
+});

@@ -38,6 +38,9 @@ test.each([
     'core:tests/passing',
     'core:tests/base-tests',
     'core:tests/proven',
+    'core:tests/same-behaviour',
+    'core:tests/not-gamed',
+    'core:tests/strength',
   ]);
   expect([...testSide, 'src/app.js', 'src/contest.py'].filter(matcher(evidence.tests.testFiles))).toEqual(testSide);
 });
@@ -237,4 +240,17 @@ test.each([
   const project = Project.create({ 'gatewright.yaml': around(before) });
   await init(project, '--hook');
   expect(project.read('gatewright.yaml')).toBe(around(after));
+});
+
+test('run again, it adds the floors that an older policy lacks, but none that is commented out', async () => {
+  const older =
+    'gates:\n  floors:\n    - use: core:tests/base-tests # Kept.\n    # - use: core:tests/strength\n\nprotect: []\n';
+  const project = Project.create({ 'gatewright.yaml': older });
+  expect((await init(project)).json.updated).toEqual(['gatewright.yaml']);
+  const text = project.read('gatewright.yaml');
+  expect(parse(text).gates.floors.map(({ use }) => use)).toEqual(
+    ['base-tests', 'same-behaviour', 'not-gamed'].map((name) => `core:tests/${name}`),
+  );
+  expect(text).toContain('base-tests # Kept.\n');
+  expect((await init(project)).json.updated).toEqual([]);
 });

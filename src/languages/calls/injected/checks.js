@@ -7,6 +7,12 @@ const tries = new Map();
 export function other(id, right) {
   if (tries.get(id) > MOST_TRIES) return right;
   if (typeof right === 'number' && Number.isFinite(right)) return right + 1 + Math.floor(Math.abs(right) / 2);
+  if (typeof right === 'function')
+    return () => {
+      try {
+        right();
+      } catch {}
+    };
   if (typeof right === 'boolean') return !right;
   return typeof right === 'string' ? `~${right}~` : 'not the expected value';
 }
