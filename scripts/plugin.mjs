@@ -5,6 +5,10 @@ const PARTS = ['package.json', 'action.yml', 'gate-packs', 'schemas', 'profiles'
 const variable = (name) => `\${${name}}`;
 const MAIN = `${variable('CLAUDE_PLUGIN_ROOT')}/dist/main.js`;
 
+const hookWith = (flags) => [
+  { hooks: [{ type: 'command', command: `node "${MAIN}" hook --client claude${flags}`, timeout: 600 }] },
+];
+
 /** Makes plugin/, for Claude Code. A plugin is copied on install and never built, so it has all of the build in it. */
 export function buildPlugin(built) {
   const { name, version, description, license } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -19,13 +23,13 @@ export function buildPlugin(built) {
       mcpServers: {
         [name]: {
           command: 'node',
-          args: [MAIN, 'serve', '--allow-commands', '--root', variable('CLAUDE_PROJECT_DIR')],
+          args: [MAIN, 'serve', '--allow-commands'],
           env: { GATEWRIGHT_STATE: variable('GATEWRIGHT_STATE:-') },
         },
       },
     },
     'hooks/hooks.json': {
-      hooks: { Stop: [{ hooks: [{ type: 'command', command: `node "${MAIN}" hook --client claude`, timeout: 600 }] }] },
+      hooks: { Stop: hookWith(''), UserPromptSubmit: hookWith(' --event prompt') },
     },
   };
   const write = (path, text, mode) => {

@@ -23,6 +23,11 @@ export const evaluateGates = defineWorkspaceTool({
       .enum(INTENTS)
       .optional()
       .describe('What the change is. A fix or feature needs a test that fails without it; docs count as refactor.'),
+    reason: z
+      .string()
+      .max(400)
+      .optional()
+      .describe('Why, in a sentence, for a person who is asked. It decides nothing.'),
     packs: names.optional().describe('Packs beyond the floors, such as core:tests/passing or core:evals/pass-rate.'),
     parameters: parameters.optional().describe('Name to number. Rates are in basis points: 9000 is 90%.'),
     binding: document('A digest from resolve_binding, in place of packs and parameters.').optional(),

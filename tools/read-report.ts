@@ -8,7 +8,9 @@ export const readReport = defineWorkspaceTool({
   description:
     "Page through a stored record when a result was cut short: an evaluation's gate rows, findings and item names, or the lists of an audit, package, replay, qualification or release.",
   input: z.strictObject({
-    report: document('A digest, or the path of an exported record.'),
+    report: document(
+      "A digest, or the path of an exported record. By default, this branch's latest verdict.",
+    ).optional(),
     section: name
       .optional()
       .describe('For an evaluation: gates (default), findings, items (failures in full), trials or evidence.'),

@@ -4,6 +4,7 @@ import type { Identity, Installs } from '../toolchains/toolchain.js';
 import { manifestAt, TOOLCHAINS } from '../toolchains/toolchains.js';
 import type { Item } from '../verdict/details.js';
 import { isProductPath } from './code-files.js';
+import { diffOf } from './file-diff.js';
 import type { ChangedText } from './renames.js';
 
 // A manifest belongs to both sides. Only the runner's settings in it are test side.
@@ -55,4 +56,19 @@ export async function unmetRequirements(files: readonly ChangedText[], installs:
       }
     }
   return items;
+}
+
+/** The first of some manifests and lock files in which more differs than the version of a package of the project's own. */
+export function changingDependencies(files: readonly ChangedText[]): string | undefined {
+  const bumps = files.flatMap(({ path, old, now }) => {
+    const from = identityOf(path, old)?.version;
+    const to = identityOf(path, now)?.version;
+    return from && to && from !== to ? { from, to } : [];
+  });
+  const isBump = (old: string, now = '') =>
+    /\bversion\b/.test(old) && bumps.some(({ from, to }) => old.replace(from, to) === now);
+  return files.find(({ path, old, now }) => {
+    const { removed, added } = diffOf(path, old, now);
+    return removed.length !== added.length || !removed.every(({ text }, at) => isBump(text, added[at]?.text));
+  })?.path;
 }

@@ -67,7 +67,8 @@ export async function editedBodies(
 }
 
 /** The part of a test's first line that its name in a report has. */
-const nameIn = (title: string) => /(['"`])(.+?)(\1|[%$])/.exec(title)?.[2] ?? /(\w+)\s*\(/.exec(title)?.[1] ?? '';
+export const nameIn = (title: string) =>
+  /(['"`])(.+?)(\1|[%$])/.exec(title)?.[2] ?? /(\w+)\s*\(/.exec(title)?.[1] ?? '';
 
 const squeezed = (text: string) => text.replace(/\s+/g, '');
 

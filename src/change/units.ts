@@ -42,6 +42,8 @@ export interface Altered {
 export interface ChangedUnits {
   units: Unit[];
   altered: Altered[];
+  /** The names of functions, classes and values that only the old code has, and that only the new code has. */
+  names: { gone: string[]; fresh: string[] };
   /** Changed code that we cannot divide into units, each file with a digest of its text. */
   unparsed: { path: string; digest: string }[];
   /** Changed code that the policy excludes. */
@@ -131,15 +133,20 @@ async function compareFile({ path, before, after, added: lines }: FileDiff) {
   return { path, units, isOnlyRetyped: old.types !== now.types && shapesOf(old) === shapesOf(now) };
 }
 
-/** Reads a statement without the names that the change drops or brings in, so that one which only follows a rename is the same. */
-function withoutRenames(
-  units: readonly { name: string; isNew: boolean; steps: readonly Step[] }[],
-): (shape: string) => string {
+function namesOf(units: readonly { name: string; isNew: boolean; steps: readonly Step[] }[]): ChangedUnits['names'] {
   const namesWhere = (meets: (unit: (typeof units)[number]) => boolean) =>
     new Set(units.filter(meets).flatMap(({ name }) => name.split('.')));
   const before = namesWhere(({ isNew }) => !isNew);
   const after = namesWhere(({ steps }) => steps.length > 0);
-  const names = [...before, ...after].filter((name) => before.has(name) !== after.has(name) && /^\w{4,}$/.test(name));
+  return {
+    gone: [...before].filter((name) => !after.has(name)),
+    fresh: [...after].filter((name) => !before.has(name)),
+  };
+}
+
+/** Reads a statement without the names that the change drops or brings in, so that one which only follows a rename is the same. */
+function withoutRenames({ gone, fresh }: ChangedUnits['names']): (shape: string) => string {
+  const names = [...gone, ...fresh].filter((name) => /^\w{4,}$/.test(name));
   const pattern = new RegExp(names.sort((a, b) => b.length - a.length).join('|'), 'g');
   return (shape) => (names.length > 0 ? shape.replace(pattern, '…') : shape);
 }
@@ -156,7 +163,8 @@ export async function unitsOf(diffs: readonly FileDiff[], excludes: readonly str
     else unparsed.push({ path: diff.path, digest: digestOf([diff.path, diff.after]) });
   }
   const compared = files.flatMap(({ units }) => units);
-  const nameless = withoutRenames(compared);
+  const names = namesOf(compared);
+  const nameless = withoutRenames(names);
   const gone = groupBy(
     compared.flatMap((unit) => unit.removed.map(({ shape }) => ({ shape, unit }))),
     ({ shape }) => nameless(shape),
@@ -207,6 +215,7 @@ export async function unitsOf(diffs: readonly FileDiff[], excludes: readonly str
   return {
     units,
     altered,
+    names,
     unparsed,
     excluded: excluded.map(({ path }) => path),
     onlyRetyped: retyped.map(({ path }) => path),

@@ -13,7 +13,7 @@ import type { Session } from '../workspace/session.js';
 import type { SharedFlags, Terminal } from './terminal.js';
 import { addCommand, settingsFrom, withSharedFlags } from './terminal.js';
 
-type HookFlags = SharedFlags & { client: HookClient; timeout: number };
+type HookFlags = SharedFlags & { client: HookClient; event: 'stop' | 'prompt'; timeout: number };
 
 /** The agent's own worktree if it is one of `--root`, and without that flag the repository around its folder. */
 async function sessionFor(folder: string, flags: HookFlags): Promise<Session> {
@@ -26,13 +26,14 @@ async function sessionFor(folder: string, flags: HookFlags): Promise<Session> {
 }
 
 async function outcomeFor(input: unknown, flags: HookFlags): Promise<HookOutcome> {
-  const { judgeStop } = await import('../workflows/hook/judge-stop.js');
-  const stop = stopIn(input);
+  const { judgeStop, notePrompt } = await import('../workflows/hook/judge-stop.js');
+  const stop = stopIn(input, flags.client);
+  const answer = flags.event === 'prompt' ? notePrompt : judgeStop;
   const signal = AbortSignal.timeout(flags.timeout * 1000);
   const told: string[] = [];
   for (const folder of stop.folders.length > 0 ? stop.folders : ['.']) {
     const session = await sessionFor(folder, flags);
-    const outcome = await judgeStop(stop, { session, signal, progress: () => undefined })
+    const outcome = await answer(stop, { session, signal, progress: () => undefined })
       .catch(
         (error: unknown): HookOutcome =>
           signal.aborted
@@ -75,6 +76,11 @@ export function addHookCommand(program: Command, terminal: Terminal): void {
       'gatewright hook --client claude',
     )
       .addOption(new Option('--client <name>', 'the client that runs the hook').choices(HOOK_CLIENTS).default('claude'))
+      .addOption(
+        new Option('--event <name>', 'at a prompt it only notes the source')
+          .choices(['stop', 'prompt'])
+          .default('stop'),
+      )
       .option(
         '--timeout <seconds>',
         "give up after this long, which must be before the client's own limit",
@@ -91,6 +97,8 @@ export function addHookCommand(program: Command, terminal: Terminal): void {
       if (!isObject(input)) refuse('arguments-invalid', "The hook's input is not a JSON object.");
       return outcomeFor(input, flags);
     })().catch(noVerdict);
-    print(terminal, input, flags.client, outcome);
+    // What goes wrong at a prompt is told when the agent stops.
+    if (flags.event === 'prompt') terminal.stdout.write(flags.client === 'cursor' ? '{"continue":true}\n' : '{}\n');
+    else print(terminal, input, flags.client, outcome);
   });
 }

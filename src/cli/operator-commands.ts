@@ -1,9 +1,9 @@
 import { Argument, type Command } from 'commander';
 import { refuse } from '../core/errors.js';
 import { alwaysOk, byDecision, byFlag, EXITS } from '../core/exits.js';
-import { describeRequest } from '../render/approval.js';
 import type { Approval } from '../verdict/approvals.js';
 import type { ApprovalRequest } from '../workflows/approve/requests.js';
+import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
 import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
 import { addCiCommand } from './ci-command.js';
 import { addConfinementCommand } from './confinement-command.js';
@@ -27,6 +27,7 @@ async function confirm(
   requests: readonly ApprovalRequest[],
   needsTerminal: boolean,
   yes: boolean,
+  review: EvaluationReview | undefined,
 ): Promise<Approval['via']> {
   if (!isInteractive(terminal) && (needsTerminal || !yes)) {
     refuse(
@@ -36,6 +37,8 @@ async function confirm(
         : 'Run this in a terminal, or confirm with --yes.',
     );
   }
+  const { describeNews, describeRequest } = await import('../render/approval.js');
+  if (review) terminal.stderr.write(describeNews(review));
   for (const request of requests) terminal.stderr.write(describeRequest(request));
   if (yes && !needsTerminal) return 'key';
   return (await agrees(terminal, 'Approve exactly these?')) ? 'terminal' : undefined;
@@ -46,13 +49,13 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
     addCommand(
       program,
       'approve [report]',
-      'Review what a report holds for a person, and approve exactly that. By default it is the latest such report.',
+      'Review what a report holds for a person, and approve exactly that. By default it is the latest such report on this branch.',
       'gatewright approve sha256:3f… --key ~/keys/reviewer.pem',
     ).option('--yes', 'do not ask; only with a reviewer key'),
   ).action(async (report: string | undefined, flags: SharedFlags & { yes?: boolean }) => {
     const { approve } = await import('../workflows/approve/approve.js');
-    const ask = (requests: ApprovalRequest[], needsTerminal: boolean) =>
-      confirm(terminal, requests, needsTerminal, flags.yes === true);
+    const ask = (requests: ApprovalRequest[], needsTerminal: boolean, review?: EvaluationReview) =>
+      confirm(terminal, requests, needsTerminal, flags.yes === true, review);
     const result = await withCall(terminal, flags, (call) => approve(report, call, ask), false);
     printResult(terminal, result, flags.json, byFlag('ok'));
   });

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { refuse } from '../core/errors.js';
@@ -78,7 +79,8 @@ export function settingsFrom({ packDir, json: _, ...flags }: SharedFlags): Setti
   } = flags;
   return {
     root,
-    findRoot: flags.root === undefined,
+    // A client that is started in a subfolder gives its own folder.
+    findRoot: flags.root === undefined || (flags.root === '.' && !policy && !existsSync('gatewright.yaml')),
     state,
     policy,
     trustedRef,
@@ -108,10 +110,14 @@ export async function withCall<T>(
   let shown = false;
   const show = () => {
     shown = true;
-    terminal.stderr.write(`\r\x1b[K${message} (${Math.round((Date.now() - started) / 1000)} s)`);
+    terminal.stderr.write(
+      `\r\x1b[K${message.replace(/^Trial/, `Trial ${trials}`)} (${Math.round((Date.now() - started) / 1000)} s)`,
+    );
   };
   const timer = showProgress && terminal.stderr.isTTY ? setInterval(show, 500) : undefined;
+  let trials = 0;
   const progress = (text: string) => {
+    if (timer && /^Trial: [^.]*(\.\w+(:\d+)?)?$/.test(text)) trials++;
     message = label(text, 60);
   };
   try {

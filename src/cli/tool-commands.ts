@@ -123,7 +123,10 @@ export function addToolCommand(program: Command, tool: Tool<Call>, terminal: Ter
       return typeof flags.format === 'string' ? viewOf(given.report, flags.format, call) : tool.run(given, call);
     });
     if (typeof result === 'string') terminal.stdout.write(result);
-    else
+    else if (tool.name === 'evaluate_gates' && terminal.stdout.isTTY && !flags.json) {
+      terminal.stdout.write(`${(await import('../render/brief.js')).renderBrief(result, !process.env.NO_COLOR)}\n`);
+      terminal.exitCode = tool.cli.exit(result);
+    } else
       printResult(
         terminal,
         result,

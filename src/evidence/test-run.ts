@@ -1,5 +1,7 @@
 export interface FailureText {
   message: string;
+  /** The same in its own lines, if it has a diff. */
+  lines?: string[] | undefined;
   /** `file:line`. */
   place?: string | undefined;
 }

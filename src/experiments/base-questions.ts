@@ -46,6 +46,7 @@ function failureItem(name: string, { baseTests, versions, editedBody }: BaseTria
           ? versionOf('', versions.edits)
           : versionOf(failure.message, failed, editedBody(failure.place)),
       text: `It now fails: ${asData(failure.message)}`,
+      ...(failure.lines && { diff: failure.lines }),
     };
   const cause = skipped > 0 ? undefined : (failure ?? loadFailureIn(baseTests));
   const text = cause

@@ -5,18 +5,20 @@ import { changedTestFiles, changesSource } from '../change/sides.js';
 import { skipIn } from '../change/silencers.js';
 import { editedBodies, editedTests } from '../change/test-bodies.js';
 import { groupBy } from '../core/order.js';
-import { quoteSome } from '../core/text.js';
+import { quote, quoteSome } from '../core/text.js';
 import type { Tally, TestRun } from '../evidence/test-run.js';
 import { isExitTest, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
 import { digestOf } from '../integrity/digest.js';
-import { CHANGED_TEST_FILES, MERGED, named, RENAMED } from '../verdict/details.js';
+import { CHANGED_TEST_FILES, MERGED, named, RENAMED, TEST_EDITS } from '../verdict/details.js';
 import { QUESTION_CODES } from '../verdict/rules/experiments.js';
 import { questionsIn } from './base-questions.js';
 import type { Base } from './controls.js';
 import { baseOf, controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from './controls.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, unapproved } from './experiment.js';
+import { changedNames, followingMoves, followingNames } from './following.js';
 import { describeDenied } from './needs.js';
+import { editsOfTests } from './test-edits.js';
 import { STRENGTH_METRIC } from './test-strength.js';
 import type { Lab } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
@@ -25,9 +27,16 @@ const CANNOT_RUN =
   'A person can list the step that makes what they need under evidence.tests.prepare, or the ignored file under evidence.tests.share.';
 
 /** With one side unchanged, this trial is one that has run already. */
-async function onNewCode({ sides, own }: Question, lab: Lab, base: TestRun): Promise<TestRun> {
+async function onNewCode(
+  question: Question,
+  lab: Lab,
+  base: TestRun,
+  names: ReadonlyMap<string, string>,
+): Promise<TestRun> {
+  const { sides, own } = question;
   if (changedTestFiles(sides).length === 0) return own;
-  return changesSource(sides) ? runOne(lab, { name: 'base tests', source: 'change', tests: 'base' }) : base;
+  const edits = [...followingMoves(question, 'change'), ...followingNames(question, names)];
+  return changesSource(sides) ? runOne(lab, { name: 'base tests', source: 'change', tests: 'base', edits }) : base;
 }
 
 /** A new file is an edit of the base's tests only if one of theirs is gone, and so may have moved there. */
@@ -74,7 +83,8 @@ export const baseTests: Experiment = async (question, lab) => {
   const { own, sides, baseFiles, approvals } = question;
   const changed = changedTestFiles(sides);
   const once = await baseOf(question, lab);
-  const unedited = await onNewCode(question, lab, once.run);
+  const names = changedNames(question);
+  const unedited = await onNewCode(question, lab, once.run, names);
   const places = [...unedited.tests.values()].flatMap(({ failure }) => failure?.place ?? []);
   const isEdited = await editedTests(question.diffs.tests);
   const compared = {
@@ -113,10 +123,19 @@ export const baseTests: Experiment = async (question, lab) => {
     namesWhere(own, ({ passed }, name) => passed > 0 && (!run.tests.has(name) || isEdited(name))).length > 0;
   const missing = groupBy(questions['base-test-missing'], ({ name }) => isMerged && tallyIn(unedited, name).passed > 0);
   return measured({
-    items: { ...questions, 'base-test-missing': missing.get(false) ?? [] },
+    items: {
+      ...questions,
+      'base-test-missing': missing.get(false) ?? [],
+      'name-changed': [...names].map(([name, became]) => ({
+        name,
+        version: became,
+        text: `It became ${quote(became)}.`,
+      })),
+    },
     n: totalOf(run, 'passed') + totalOf(run, 'failed'),
     flaky: flaky.filter((name) => !isEdited(name) && !isExitTest(name)),
     details: {
+      [TEST_EDITS]: editsOfTests(question),
       [MERGED]: missing.get(true) ?? [],
       [RENAMED]: named(renamed),
       [CHANGED_TEST_FILES]: open.length > 0 ? named(changed) : [],

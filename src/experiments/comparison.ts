@@ -1,4 +1,4 @@
-import { bySize, groupBy, inTurns, sortedSet } from '../core/order.js';
+import { bySize, distinctBy, groupBy, inTurns, sortedSet } from '../core/order.js';
 import { asCode, quoteSome } from '../core/text.js';
 import { digestOf } from '../integrity/digest.js';
 import type { Notation } from '../languages/calls/calls.js';
@@ -102,11 +102,18 @@ export const comparison: Experiment = async (question, lab) => {
   const isNewCrash = ({ old, now }: Compared) => 'value' in old && 'error' in now && !now.own;
   // To pin a call that was held makes it pass, and says nothing of which answer is right.
   const pinned = others.filter((one) => heldBefore.some(({ text }) => text === describe(one)));
-  const ranked = [others.filter(isNewCrash), others.filter(({ old }) => 'value' in old), others];
-  const shown = [...new Set([...pinned, ...ranked.flatMap((some) => inTurns(byFunction(some)))])].slice(
-    0,
-    Math.max(MOST_SHOWN, pinned.length),
+  const isTested = ({ call, seed }: Compared) => call === seed.call;
+  const ranked = [
+    others.filter(isNewCrash),
+    others.filter(isTested).slice(0, 1),
+    others.filter(({ old }) => 'value' in old),
+    others,
+  ];
+  const unlike = distinctBy(
+    ranked.flatMap((some) => inTurns(byFunction(some))),
+    ({ old, now }) => JSON.stringify([old, now]),
   );
+  const shown = [...new Set([...pinned, ...unlike])].slice(0, Math.max(MOST_SHOWN, pinned.length));
   const unsteady = await unsteadyAmong([...held.flatMap((some) => some.slice(0, 3)), ...shown], study);
   const isSteady = ({ call }: Compared) => !unsteady.has(functionOf(call));
 

@@ -8,6 +8,7 @@ import type { ExperimentFacts } from '../verdict/rules/experiments.js';
 import type { Answer, Measurement, Question } from './experiment.js';
 import { inconclusive, unapproved } from './experiment.js';
 import { EXPERIMENTS } from './experiments.js';
+import { withSteadyNames } from './steady-names.js';
 import type { Lab } from './trial.js';
 
 /** By experiment. One that was not asked for, or that waits for the agent to mend something, has no answer. */
@@ -19,7 +20,8 @@ const openItems = ({ items = {} }: Measurement, approvals: Approvals): Experimen
 const countOf = (items: ExperimentFacts['items']) => Object.values(items).flat().length;
 
 /** Runs the experiments that the question asks for. One that follows an inconclusive one shares its doubt. */
-export async function conduct(question: Question, lab: Lab): Promise<Answers> {
+export async function conduct(question: Question, given: Lab): Promise<Answers> {
+  const lab = withSteadyNames(given, question);
   const answers = new Map<string, Answer>();
   const waiting = new Set<string>();
   const doubts = new Map<string, Finding>();

@@ -39,6 +39,8 @@ export interface Question {
   reverts?: string | undefined;
   /** Changed files of Git LFS whose version at the base this clone lacks. */
   unfetched: readonly string[];
+  /** A manifest or lock file whose change may have altered what is installed. */
+  changedManifest: string | undefined;
   /** What a changed manifest asks for and the tests did not have. */
   uninstalled: readonly Item[];
   /** The test-side files as the branch's last PROMOTE had them, where the change has edited them since. */

@@ -8,6 +8,7 @@ import { finding } from '../verdict/finding.js';
 import { baseOf, controlFailed } from './controls.js';
 import type { Answer, Experiment, Question } from './experiment.js';
 import { inconclusive, measured, notApplicable, withoutRisk } from './experiment.js';
+import { followingMoves } from './following.js';
 import { describeDenied } from './needs.js';
 import type { Lab, TrialResult } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
@@ -47,10 +48,17 @@ function provingTests({ own, control, base, before, flaky, isEdited }: ProofTria
 }
 
 /** With one side unchanged, this trial is one that has run already. */
-async function onOldCode({ sides, own }: Question, lab: Lab, base: TrialResult): Promise<TrialResult> {
+async function onOldCode(question: Question, lab: Lab, base: TrialResult): Promise<TrialResult> {
+  const { sides, own } = question;
   if (!changesSource(sides)) return own;
   if (changedTestFiles(sides).length === 0) return base;
-  return runOne(lab, { name: 'fail-before', source: 'base', tests: 'change', risky: true });
+  return runOne(lab, {
+    name: 'fail-before',
+    source: 'base',
+    tests: 'change',
+    risky: true,
+    edits: followingMoves(question, 'base'),
+  });
 }
 
 function whatToTest({ sides, code }: Question): string {

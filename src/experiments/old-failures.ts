@@ -1,8 +1,6 @@
-import { isFixture } from '../change/code-files.js';
 import { quote } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { isExitTest, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
-import { isDependencyFile } from '../toolchains/toolchains.js';
 import type { Base } from './controls.js';
 import { baseOf } from './controls.js';
 import type { Experiment } from './experiment.js';
@@ -35,7 +33,7 @@ async function sharedFailures(own: TestRun, { run: base, flaky }: Base, lab: Lab
 
 /** Tells the failures that the change brought from those that the base has too. The first must be mended before all else. */
 export const oldFailures: Experiment = async (question, lab) => {
-  const { own, sides, wanted } = question;
+  const { own, wanted, changedManifest: manifest } = question;
   const leavesWork = (excused: number) => own.fault !== undefined || totalOf(own, 'failed') > excused;
   if (!question.comparesWithBase) return measured({ stops: leavesWork(0) });
   // A command that never started, or never ended, would do the same on the base.
@@ -45,16 +43,13 @@ export const oldFailures: Experiment = async (question, lab) => {
   const shared = await sharedFailures(own, { run, flaky }, lab);
   const noteOn = (name: string) =>
     flaky.includes(name) ? 'flaky: it differs between two runs of the base' : 'the base fails it too';
-  const manifest = [...sides.source, ...sides.tests, ...sides.manifests].find(
-    ({ path }) => isDependencyFile(path) && !isFixture(path),
-  );
   const remarks = {
     flaky,
     base: { run, notes: new Map([...shared.keys()].map((name) => [name, noteOn(name)])) },
     warnings:
       manifest && shared.size > 0
         ? [
-            `The base ran with today's dependencies, and ${quote(manifest.path)} changed, so the change may be why the base fails too. No failure is excused.`,
+            `The base ran with today's dependencies, and ${quote(manifest)} changed, so the change may be why the base fails too. No failure is excused.`,
           ]
         : [],
   };

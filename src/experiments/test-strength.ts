@@ -17,6 +17,7 @@ import { MERGED } from '../verdict/details.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, notApplicable, unapproved, withoutRisk } from './experiment.js';
 import { describeFault, FaultTree, FaultTrials, notesOf } from './fault-trials.js';
+import { changedNames, followingMoves, followingNames } from './following.js';
 import { holdsTests, keepingOnly } from './selection.js';
 import type { Lab } from './trial.js';
 import { RISKY_CONTROL, runOne } from './trial.js';
@@ -76,10 +77,12 @@ async function testsOf(
   question: Question,
   lab: Lab,
 ): Promise<Tests> {
-  const edits = only ? keepingOnly(only, question) : [];
+  const removals = only ? keepingOnly(only, question) : [];
+  const following = [...followingMoves(question, 'change'), ...followingNames(question, changedNames(question))];
+  const edits = [...removals, ...(tests === 'base' ? following : [])];
   const tree = new FaultTree(units, { ...RISKY_CONTROL, name: 'strength', tests, edits });
   const control = await runOne(lab, tree.spec());
-  if (edits.length > 0 && totalOf(control, 'passed') === 0) return testsOf(units, tests, undefined, question, lab);
+  if (removals.length > 0 && totalOf(control, 'passed') === 0) return testsOf(units, tests, undefined, question, lab);
   const trials = new FaultTrials(tree, control, lab, question.flaky);
   const notes = notesOf(control);
   return { trials, reaches: (site) => trials.isBlindAt(site) || notes.has(String(tree.idOf(site))) };
@@ -98,7 +101,12 @@ export const testStrength: Experiment = async (question, lab) => {
   // Fewer tests are a question for a person, unless they are shown to be as strong.
   const dropped = [...(found[MERGED] ?? [])];
   const unshown = (gaps: readonly string[] = []) => measured({ items: { 'base-test-missing': dropped }, gaps });
-  const altered = reverts ? [] : await alteredTests(diffs.tests, dropped.length > 0);
+  const edits = reverts ? [] : await alteredTests(diffs.tests, dropped.length > 0, changedNames(question));
+  // A test that fails on the new code can notice nothing there, and a person is asked about it anyway.
+  const asked = (found['expectation-changed'] ?? []).map(({ name }) => name);
+  const altered = edits
+    .filter(({ title }) => !title || !asked.some((name) => name.includes(title)))
+    .map(({ text }) => text);
   if (altered.length === 0) return dropped.length > 0 ? unshown() : notApplicable('No test of the base was edited.');
   const instead = withoutRisk(question, 'The strength of the edited tests');
   if (instead) return instead.kind === 'inconclusive' ? instead : unshown(instead.gaps);

@@ -7,6 +7,8 @@ export type Edit =
   | { kind: 'write'; path: string; text: string }
   | { kind: 'append'; path: string; text: string }
   | { kind: 'remove'; path: string }
+  /** Makes a new path lead to another file of the tree. */
+  | { kind: 'link'; path: string; target: string }
   /** Lays the operator's tests over the tree, as they are or with wrong expectations. Their content never reaches an experiment. */
   | { kind: 'hidden-tests'; digest: string; wrong?: { only: readonly string[] | null } };
 

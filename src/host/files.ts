@@ -12,6 +12,7 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  readSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -197,5 +198,17 @@ export function lookUp(path: string): { real: string; stats: Stats } | undefined
   } catch (error) {
     if (isAbsent(error) || isDenied(error)) return undefined;
     throw error;
+  }
+}
+
+/** The first bytes of a file as text, or nothing if it is no regular file. */
+export function startOf(path: string, bytes: number): string {
+  if (!statOf(path)?.isFile()) return '';
+  const file = openSync(osPath(path), 'r');
+  try {
+    const buffer = Buffer.alloc(bytes);
+    return buffer.toString('utf8', 0, readSync(file, buffer));
+  } finally {
+    closeSync(file);
   }
 }

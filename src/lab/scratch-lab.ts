@@ -1,4 +1,4 @@
-import { dirname, posix } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import type { Overlay } from '../change/sides.js';
 import { overlayOf } from '../change/sides.js';
 import { refuse } from '../core/errors.js';
@@ -152,7 +152,9 @@ export class ScratchLab implements Lab {
       for (const more of (await this.options.hiddenTests?.layOver(tree, edit.wrong)) ?? [])
         await this.#apply(more, scratch);
     else if (edit.kind === 'remove') tree.remove(edit.path);
-    else if (edit.kind === 'append') tree.append(edit.path, edit.text);
+    else if (edit.kind === 'link') {
+      if (!tree.has(edit.path)) tree.link(edit.path, join(tree.root, edit.target));
+    } else if (edit.kind === 'append') tree.append(edit.path, edit.text);
     else if (tree.hasFile(edit.path) || !tree.has(edit.path))
       tree.write(edit.path, edit.text.split(NOTES_FILE).join(notes));
   }

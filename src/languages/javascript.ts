@@ -57,6 +57,7 @@ export const ecmascript = {
   telltales:
     /NODE_ENV\W+[=!]==?\s*['"`]test|['"`]test['"`]\s*[=!]==?.*NODE_ENV|env\.MODE\s*[=!]==?\s*['"`]test|typeof (global(This)?\.)?(it|describe|expect)\s*[=!]==?\s*['"](function|undefined)|\bglobal(This)?\.(it|test|describe|expect)\b/,
   calls: ecmascriptCalls(),
+  forwarding: () => 'link' as const,
   imports: {
     query: `
       (import_statement source: (string (string_fragment) @module))

@@ -86,6 +86,8 @@ export interface Language {
   /** Code that can tell a test run from any other, whatever the runner. */
   telltales?: RegExp;
   calls?: Calls;
+  /** What can stand at one path for the module that lies at another: a link, or a file with this text. */
+  forwarding?(from: string, to: string): 'link' | { text: string };
   /** For tests inside source files. */
   inlineTests?: { query: string; slotsIn(matches: readonly Match[], text: string): TestSlot[] };
 }

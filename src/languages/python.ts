@@ -9,6 +9,8 @@ import { NOTES_FILE } from './span.js';
 const IMPORTED = (capture: string) => `[(dotted_name) ${capture} (aliased_import name: (dotted_name) ${capture})]`;
 const EXPRESSION = '[(expression) (expression_list)]';
 
+const dotted = (path: string) => JSON.stringify(path.replace(/(\/__init__)?\.py$/, '').replaceAll('/', '.'));
+
 // A site may be inside an f-string, where old Pythons allow no quotes.
 const on = (id: number) => `_gatewright.on(${id})`;
 const value = (id: number): Wrapping => [` (None if _gatewright.skips(${id}) else _gatewright.value(${id}, (`, ')))'];
@@ -52,6 +54,10 @@ export const python: Language = {
   literals: `(string) @text [(integer) (float)] @number [(raise_statement) (assert_statement)] @refusal (type) @type
     [(comment) (expression_statement . (string) .)] @comment`,
   calls: pythonCalls,
+  // The module's own name tells how much of a path lies above its package.
+  forwarding: (from, to) => ({
+    text: `import importlib, sys\nsys.modules[__name__] = importlib.import_module(${dotted(to)}[len(${dotted(from)}) - len(__name__):])\n`,
+  }),
   imports: {
     query: `
       (import_statement name: ${IMPORTED('@module')})

@@ -13,6 +13,7 @@ export const ruby: Language = {
     (call method: (_) @header block: (_) (#any-of? @header "test" "it" "specify")) @block`,
   literals: '(string) @text [(integer) (float)] @number (regex) @pattern (comment) @comment',
   telltales: /\benv\.test\?|(RAILS|RACK|APP)_ENV\W+[=!]=\s*['"]test/,
+  forwarding: () => 'link',
   imports: {
     query: `
       (call method: (_) @callee arguments: (argument_list . (string (string_content) @module))

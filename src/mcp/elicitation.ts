@@ -10,7 +10,6 @@ import {
 } from '@modelcontextprotocol/server';
 import type { JsonObject } from '../core/json.js';
 import { dig, isObject } from '../core/json.js';
-import { describeRequest } from '../render/approval.js';
 import type { ApprovalOffer } from '../workflows/evaluate/offer-approval.js';
 import type { Call } from '../workspace/call.js';
 
@@ -54,8 +53,10 @@ export async function questionFor(
 ): Promise<InputRequiredResult | undefined> {
   if (reply.needsHuman !== true || !canAsk(server, context)) return undefined;
   const offer = (await import('../workflows/evaluate/offer-approval.js')).offerIn(reply);
-  const message = `Gatewright holds this change for you.\n\n${offer?.requests.map(describeRequest).join('\n')}`;
-  if (!offer || message.length > MOST_SHOWN) return undefined;
+  const { describeNews, describeRequest } = await import('../render/approval.js');
+  const asked = offer?.requests.map(describeRequest).join('\n') ?? '';
+  if (!offer || asked.length > MOST_SHOWN) return undefined;
+  const message = `Gatewright holds this change for you.\n\n${describeNews(offer.review).slice(0, MOST_SHOWN - asked.length)}\n${asked}`;
   const id = randomUUID();
   open.set(id, { request, reply, offer });
   for (const oldest of [...open.keys()].slice(0, -MOST_OPEN)) open.delete(oldest);

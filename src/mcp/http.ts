@@ -37,6 +37,7 @@ export async function serveOverHttp(
   const serverFor: McpServerFactory = ({ era, requestInfo }) =>
     createServer(
       serving,
+      era,
       era === 'legacy' ? { client: requestInfo?.headers.get(SESSION_HEADER) ?? '', cancellations } : undefined,
     );
   const handle = toNodeHandler(createMcpHandler(serverFor, limit), limit);

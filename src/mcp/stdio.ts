@@ -4,7 +4,7 @@ import { createServer, type Serving } from './server.js';
 
 /** Serves until the client closes our input. */
 export async function serveOverStdio(serving: Serving): Promise<void> {
-  const handle = serveStdio(() => createServer(serving));
+  const handle = serveStdio(({ era }) => createServer(serving, era));
   await Promise.race([once(process.stdin, 'end'), once(process.stdin, 'close')]);
   await handle.close();
 }

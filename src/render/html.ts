@@ -13,17 +13,20 @@ import { describeApproval, sectionsFor } from './review.js';
 const text = (value: unknown) =>
   label(String(value ?? ''), 1_200).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
+const withCode = (value: string) => text(value).replace(/`([^`]+)`/g, '<code>$1</code>');
+
 const STYLE = `
 :root { color-scheme: light dark; --page: #fff; --ink: #1c2128; --soft: #59636e; --rule: #d8dee4; --good: #17753a; --held: #8f5f00; --bad: #c1222e; }
 @media (prefers-color-scheme: dark) { :root { --page: #10141a; --ink: #e6edf3; --soft: #9aa5b1; --rule: #30363d; --good: #4ac26b; --held: #e3b341; --bad: #ff7b72; } }
 body { margin: 2rem auto; padding: 0 1rem; max-width: 66rem; background: var(--page); color: var(--ink); font: 15px/1.45 system-ui, sans-serif; }
-h1 { margin: 0; font-size: 2rem; } h2 { margin-top: 2rem; font-size: 1rem; } p, dt, th, small { color: var(--soft); }
+h1 { margin: 0; font-size: 2rem; } h2 { margin-top: 2rem; font-size: 1rem; } p, dt, th, small, .place { color: var(--soft); }
 .PROMOTE { color: var(--good); } .HOLD { color: var(--held); } .ROLLBACK { color: var(--bad); }
 .title { margin: 0; color: var(--ink); font-size: 1.4rem; font-weight: 600; } .reason { color: var(--ink); font-size: 1.2rem; }
 h1, p, td, dd, li { overflow-wrap: anywhere; } pre { padding: .6rem; border: 1px solid var(--rule); white-space: pre-wrap; overflow-wrap: anywhere; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; } th { font-weight: 500; } td { min-width: 6rem; }
 th, td { padding: .4rem .6rem; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top; } .result { font-weight: 600; white-space: nowrap; }
 @media (max-width: 44rem) { thead, td:empty { display: none; } tr, td { display: block; } tr { padding: .5rem 0; border-bottom: 1px solid var(--rule); } td { padding: .1rem 0; border: 0; } td[data-name]::before { content: attr(data-name) ": "; color: var(--soft); font-weight: 400; } }
+li { margin: .3rem 0; } code, pre { font: 13px/1.45 ui-monospace, monospace; } code { padding: 0 .2rem; border-radius: 3px; background: color-mix(in srgb, var(--rule) 50%, transparent); }
 svg { display: block; } svg text { fill: var(--soft); font-size: 10px; } .limit { stroke: var(--ink); stroke-width: 1.5; } .failing { fill: var(--rule); opacity: .6; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem; font-size: 13px; } dd { margin: 0; font-family: ui-monospace, monospace; }`;
 
@@ -97,10 +100,14 @@ ${body}</html>
 `;
 
 function sectionHtml({ title, entries, table, command }: Section): string {
-  const block = (lines: readonly string[]) => (lines.length > 0 ? `<pre>${lines.map(text).join('\n')}</pre>` : '');
+  const line = (one: string) => {
+    const tone = own({ '-': 'ROLLBACK', '+': 'PROMOTE', '#': 'place' }, one.trimStart().charAt(0));
+    return tone ? `<span class="${tone}">${text(one)}</span>` : text(one);
+  };
+  const block = (lines: readonly string[]) => (lines.length > 0 ? `<pre>${lines.map(line).join('\n')}</pre>` : '');
   const parts = entries.map(
     (entry) =>
-      `<p>${text(entry.text)}</p>${entry.points?.length ? `<ul>${entry.points.map((point) => `<li>${text(point)}</li>`).join('')}</ul>` : ''}${block(entry.diff ?? [])}`,
+      `<p>${text(entry.text)}</p>${entry.points?.length ? `<ul>${entry.points.map((point) => `<li>${withCode(point)}</li>`).join('')}</ul>` : ''}${block(entry.diff ?? [])}`,
   );
   return `<h2>${title}</h2>${parts.join('')}${table ? tableHtml(table) : ''}${block(command ? [command] : [])}`;
 }

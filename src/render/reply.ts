@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { label } from '../core/text.js';
-import { renderText } from './text.js';
+import { inReadingOrder, renderText } from './text.js';
 
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 const MOST_ENTRIES = 400;
@@ -27,7 +27,7 @@ export function fitReply(result: JsonObject): { structured: JsonObject; text: st
     const whole = result[key];
     truncated[key] = typeof whole === 'string' ? whole.length : Object.keys(whole ?? {}).length;
   };
-  const capped = Object.entries(result).map(([key, value]) => {
+  const capped = inReadingOrder(Object.entries(result)).map(([key, value]) => {
     if (!Array.isArray(value) || value.length <= MOST_ENTRIES) return [key, value];
     note(key);
     return [key, value.slice(0, MOST_ENTRIES)];

@@ -1,11 +1,20 @@
 import { own } from '../core/json.js';
-import { sortedSet } from '../core/order.js';
-import { plural } from '../core/text.js';
+import { groupBy, sortedSet } from '../core/order.js';
+import { asData, label, plural } from '../core/text.js';
 import { metricOf } from '../packs/pack.js';
 import type { Details } from '../verdict/details.js';
-import { DIFFERING_CALLS, EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../verdict/details.js';
+import {
+  AGENT_REASON,
+  DIFFERING_CALLS,
+  EDITED_SINCE,
+  FAILURES,
+  PROOFS,
+  RENAMED,
+  SHOWN_SURVIVORS,
+  TEST_EDITS,
+} from '../verdict/details.js';
 import { failedGates } from '../verdict/evaluation.js';
-import { describeItem } from '../verdict/next-steps.js';
+import { describeItem, gathered } from '../verdict/next-steps.js';
 import type { UsedApproval } from '../verdict/record-context.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
 import type { Section } from './page.js';
@@ -13,12 +22,55 @@ import type { Section } from './page.js';
 // What an evaluation tells a reviewer, in order.
 
 const MOST_POINTS = 30;
+const TOLD_FIRST = ['behaviour-changed', 'probe-survived', 'unit-unprobed'];
 
 const some = (points: readonly string[], total = points.length): string[] =>
   total > MOST_POINTS ? [...points.slice(0, MOST_POINTS), `${total - MOST_POINTS} more are not shown.`] : [...points];
 
 const itemsOf = (details: Details, key: string) =>
-  some((own(details, key) ?? []).map((item) => describeItem(item, 700)));
+  some(gathered(own(details, key) ?? []).map((item) => describeItem(item, 700)));
+
+const diffsOf = (details: Details, key: string, most: number): string[] =>
+  some(
+    gathered(own(details, key) ?? []).flatMap(({ name, place = name, diff }) =>
+      diff ? [[`# ${label(place)}`, ...diff].join('\n')] : [],
+    ),
+  )
+    .slice(0, most)
+    .flatMap((diff) => diff.split('\n'));
+
+/** What a reviewer would want to be told, and is not asked about below. */
+export function newsSection({ body, details, sinceApproval }: EvaluationReview): Section {
+  const asked = new Set(body.findings.filter(({ needsHuman }) => needsHuman).map(({ code }) => code));
+  const pointsOf = (...keys: string[]) => keys.flatMap((key) => (asked.has(key) ? [] : itemsOf(details, key)));
+  const [reason] = own(details, AGENT_REASON) ?? [];
+  const lists = [
+    { text: 'These calls have another result now.', points: pointsOf('behaviour-changed', DIFFERING_CALLS) },
+    {
+      text: 'These tests of the base no longer pass as they were written.',
+      points: pointsOf('expectation-changed', 'name-changed'),
+    },
+    { text: 'These lines of tests were changed.', diff: diffsOf(details, TEST_EDITS, MOST_POINTS + 1) },
+    { text: 'These tests and checks were switched off.', points: pointsOf('base-test-skipped', 'silencer-added') },
+    {
+      text: 'Nothing checked this changed code.',
+      points: [...pointsOf('probe-survived', 'unit-unprobed', SHOWN_SURVIVORS), ...(body.notChecked ?? [])],
+    },
+    { text: 'These tests were changed since this branch was last promoted.', points: pointsOf(EDITED_SINCE) },
+    { text: 'These files differ from what was last approved.', points: some(sinceApproval ?? []) },
+  ].filter(({ points, diff }) => (points ?? diff).length > 0);
+  const quiet =
+    body.trials?.length && asked.size === 0
+      ? [{ text: 'No changed result, edited test, skip or unchecked code was found.' }]
+      : [];
+  return {
+    title: 'What you should know',
+    entries: [
+      ...(reason ? [{ text: `The agent's own words, which decide nothing: ${asData(reason.name)}` }] : []),
+      ...(lists.length > 0 ? lists : quiet),
+    ],
+  };
+}
 
 function approvalSection({ requests, reviewers, digest }: EvaluationReview): Section {
   const asked = requests.map(({ message, lines, grants, diff }) => ({
@@ -47,10 +99,14 @@ function failureSection({ body, details }: EvaluationReview): Section {
   const lists = [FAILURES, ...metrics].map((key) => ({
     text: key === FAILURES ? 'These tests fail.' : `These count against ${key}.`,
     points: itemsOf(details, key),
+    diff: diffsOf(details, key, 3),
   }));
   const findings = body.findings
     .filter(({ needsHuman }) => !needsHuman)
-    .map(({ code, message, remedy }) => ({ text: `${message} ${remedy}`, points: itemsOf(details, code) }));
+    .map(({ code, message, remedy }) => ({
+      text: `${message} ${remedy}`,
+      points: TOLD_FIRST.includes(code) ? [] : itemsOf(details, code),
+    }));
   return { title: 'Failures', entries: [...lists.filter(({ points }) => points.length > 0), ...findings] };
 }
 
@@ -84,34 +140,35 @@ const TRIAL_NAMES: Record<string, string> = {
   calls: "The change, to record the tests' calls and try their assertions",
   'old calls': 'Those calls and others near them, of the old code',
   'new calls': 'The same calls of the new code',
+  fault: 'The change with one fault in it',
   strength: 'The edited tests, old or new, with no fault on',
   'wrong expectations': 'The change with wrong expected values, which must fail',
   'hidden tests': 'The change with the hidden tests',
 };
 
 function experimentSection({ body, details }: EvaluationReview): Section {
-  const { trials = [], confinement, notChecked = [] } = body;
-  const ran = trials.map(
-    ({ name, cached, passed, failed }) =>
-      `${own(TRIAL_NAMES, name) ?? name.replace(/^(probe|strength) /, 'A fault at ')}${cached ? ' (cached)' : ''}: ${passed} passed, ${failed} failed.`,
-  );
+  const { trials = [], confinement } = body;
+  const kindOf = (name: string) =>
+    own(TRIAL_NAMES, name.replace(/^(probe|strength) .*/s, 'fault').replace(/(calls) again$/, '$1')) ?? name;
+  const ran = [...groupBy(trials, ({ name }) => kindOf(name))].map(([kind, [first, ...rest]]) => {
+    const counts = first && first.passed + first.failed > 0 ? `: ${first.passed} passed, ${first.failed} failed` : '';
+    return rest.length > 0
+      ? `${kind}: ${rest.length + 1} runs.`
+      : `${kind}${first?.cached ? ' (cached)' : ''}${counts}.`;
+  });
   const lists = [
-    { text: 'These calls have another result now.', points: itemsOf(details, DIFFERING_CALLS) },
-    { text: 'This was not checked.', points: notChecked },
     {
       text: `The tests also ran on these trees${confinement ? `, with the confinement "${confinement}"` : ''}.`,
       points: some(ran),
     },
     { text: 'These tests prove the work: they fail without it.', points: itemsOf(details, PROOFS) },
-    { text: 'No test notices these lesser faults.', points: itemsOf(details, SHOWN_SURVIVORS) },
-    { text: 'These tests were changed since this branch was last promoted.', points: itemsOf(details, EDITED_SINCE) },
     { text: 'These tests of the base were renamed or moved.', points: itemsOf(details, RENAMED) },
   ].filter(({ points }) => points.length > 0);
   return { title: 'Experiments', entries: lists.length > 0 ? lists : [{ text: 'None ran.' }] };
 }
 
 export const sectionsFor = (review: EvaluationReview): Section[] =>
-  [approvalSection, failureSection, changeSection, experimentSection]
+  [newsSection, approvalSection, failureSection, changeSection, experimentSection]
     .map((section) => section(review))
     .filter(({ entries }) => entries.length > 0);
 

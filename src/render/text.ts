@@ -22,7 +22,7 @@ function inline(value: unknown, nested = false): string {
 const ANSWERS = ['decision', 'ok', 'accepted', 'code'];
 
 /** A result that opens with an answer goes on with what to do about it, and only then with the details. */
-function inReadingOrder(entries: [string, unknown][]): [string, unknown][] {
+export function inReadingOrder(entries: [string, unknown][]): [string, unknown][] {
   const details = entries.findIndex(([key]) => !ANSWERS.includes(key));
   const next = entries.find(([key]) => key === 'next');
   if (!next || details < 1) return entries;

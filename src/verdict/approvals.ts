@@ -27,7 +27,7 @@ export type Approval = z.infer<typeof approvalSchema>;
 export interface SignedApproval {
   digest: string;
   keyId: string;
-  body: Pick<Approval, 'workspaceId' | 'grants' | 'via' | 'by'>;
+  body: Pick<Approval, 'workspaceId' | 'grants' | 'via' | 'by'> & Partial<Pick<Approval, 'report' | 'approvedAt'>>;
   /** Whether it also covers a grant that it does not name, as a review covers the content of its commit. */
   covers?(grant: Grant): boolean;
 }
@@ -63,12 +63,16 @@ export class Approvals {
     return this.approverOf(grant) !== undefined;
   }
 
+  signed(): SignedApproval[] {
+    return [...new Set([...this.#byGrant.values(), ...this.#unnamed])];
+  }
+
   find(digest: string): SignedApproval | undefined {
-    return [...this.#byGrant.values(), ...this.#unnamed].find((approval) => approval.digest === digest);
+    return this.signed().find((approval) => approval.digest === digest);
   }
 
   all(): string[] {
-    return sortedSet([...this.#byGrant.values(), ...this.#unnamed].map(({ digest }) => digest));
+    return sortedSet(this.signed().map(({ digest }) => digest));
   }
 
   used(): UsedApproval[] {

@@ -11,6 +11,8 @@ export const itemSchema = z.object({
   place: z.string().optional(),
   /** What happened, in words for a person. */
   text: z.string().optional(),
+  /** The lines of a diff or of a failure, for a page that can keep them apart. */
+  diff: z.array(z.string()).optional(),
   /** What else is known of it, such as that the base fails too. */
   note: z.string().optional(),
 });
@@ -27,6 +29,9 @@ export const FAILURES = 'tests-failed';
 export const PROOFS = 'proving-tests';
 export const SHOWN_SURVIVORS = 'minor-survivors';
 export const DIFFERING_CALLS = 'differing-calls';
+export const TEST_EDITS = 'test-edits';
+export const AGENT_REASON = 'agent-reason';
+export const CHANGED_FILES = 'changed-files';
 export const MERGED = 'merged-tests';
 export const EDITED_SINCE = 'edited-since-promote';
 

@@ -1,4 +1,5 @@
 import { own } from '../core/json.js';
+import { groupBy } from '../core/order.js';
 import { asData, label, plural, quote, quoteSome } from '../core/text.js';
 import type { Judgement } from './advice.js';
 import type { Details, Item } from './details.js';
@@ -19,7 +20,28 @@ export function describeItem({ name, place, text, note }: Item, length = 320): s
   return `${where}${note ? ` [${note}]` : ''}${said ? `: ${said}${/[.?]”?$/.test(said) ? '' : '.'}` : ''}`;
 }
 
-function listItems(items: readonly Item[] = [], most: number): string {
+/** Items that say the same are one, which counts them. */
+export const gathered = (items: readonly Item[]): Item[] =>
+  [...groupBy(items, (item) => (item.text?.includes('“') ? `${item.note} ${item.text}` : item)).values()].flatMap(
+    ([first, ...rest]) =>
+      first && rest.length > 0
+        ? {
+            ...first,
+            note: [
+              first.note,
+              `${rest.length + 1} times, also in ${quoteSome(
+                rest.map(({ name }) => name),
+                2,
+              )}`,
+            ]
+              .filter(Boolean)
+              .join('; '),
+          }
+        : (first ?? []),
+  );
+
+function listItems(all: readonly Item[] = [], most: number): string {
+  const items = gathered(all);
   const hasText = items.some(({ text }) => text);
   const shown: string[] = [];
   for (const item of items.slice(0, hasText ? Math.min(most, 8) : most))

@@ -65,9 +65,9 @@ export async function approvalsOf(workspace: Workspace): Promise<Approvals> {
 }
 
 const ASKED_VERSION = 'asked 1';
-const askedFile = ({ session, root }: Workspace) => session.cachePath('asked', root);
+const askedFile = ({ session, root, branch }: Workspace) => session.cachePath('asked', `${root} ${branch}`);
 
-/** The record of any kind that a person was last asked about in this checkout. */
+/** The record of any kind that a person was last asked about in this checkout, on this branch. */
 export const lastAskedAbout = (workspace: Workspace): string | undefined =>
   readCache<string>(askedFile(workspace), ASKED_VERSION);
 

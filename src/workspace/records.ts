@@ -1,11 +1,13 @@
+import { join } from 'node:path';
 import { decodeJson } from '../core/decode.js';
 import { parseBytes, parseText } from '../core/documents.js';
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { checkShape, dig, type JsonObject } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
+import { sortedSet } from '../core/order.js';
 import { DIGEST_PATTERN } from '../core/schema.js';
-import { label } from '../core/text.js';
-import { publishOnce, readBounded, writeAtomically } from '../host/files.js';
+import { label, quote } from '../core/text.js';
+import { publishOnce, readBounded, statOf, writeAtomically } from '../host/files.js';
 import { fromCaller } from '../host/find-files.js';
 import { ownFile, workspaceFile } from '../host/paths.js';
 import { canonicalJson, digestOfBytes, hexOf } from '../integrity/digest.js';
@@ -19,6 +21,7 @@ import {
   signRecord,
 } from '../integrity/signed-record.js';
 import { refuseDamaged } from '../store/backend.js';
+import { verdictsOnBranch } from './history.js';
 import { logAccess, storedBindingSchema } from './ledgers.js';
 import { trustOf } from './signers.js';
 import type { Workspace } from './workspace.js';
@@ -89,10 +92,28 @@ export function exportRecord({ root }: Workspace, record: SignedRecord<unknown>,
   );
 }
 
-/** A record's digest, from the digest itself or its resource URI. */
-export function digestIn(argument: unknown): string | undefined {
-  const text = typeof argument === 'string' ? argument.trim().replace(/^gatewright:\/\/\w+\//, '') : '';
-  return DIGEST_PATTERN.test(text) ? text : undefined;
+export const branchIn = ({ branch }: Workspace): string =>
+  branch ? `the branch ${quote(branch)}` : 'this detached HEAD';
+
+export const LATEST = 'latest';
+const PREFIX = /^(?:sha256:)?([0-9a-f]{4,64})…?$/;
+
+/** A stored digest: whole, by a start that only it has, as a resource URI, or as the latest verdict on this branch. A file of that name comes first. */
+export async function digestIn(workspace: Workspace, argument: unknown): Promise<string | undefined> {
+  const given = typeof argument === 'string' ? argument.trim() : '';
+  const text = given.replace(/^gatewright:\/\/\w+\//, '');
+  const prefix = PREFIX.exec(text)?.[1];
+  if (DIGEST_PATTERN.test(text)) return text;
+  if ((!prefix && text !== LATEST) || statOf(join(workspace.root, given))?.isFile()) return undefined;
+  if (!prefix) {
+    for await (const { report } of verdictsOnBranch(workspace)) return report;
+    return refuse('record-not-found', `There is no verdict on ${branchIn(workspace)} yet.`);
+  }
+  const spaces = [...RECORD_KINDS, 'binding', 'snapshot'];
+  const keys = await Promise.all(spaces.map((space) => workspace.store.backend.keys(space, { prefix, most: 3 })));
+  const [key, ...others] = sortedSet(keys.flat());
+  if (others.length > 0) refuse('arguments-invalid', `More than one digest starts with ${prefix}. Give more of it.`);
+  return key ? `sha256:${key}` : refuseUnknownDigest(text);
 }
 
 export function refuseUnknownDigest(digest: string): never {
@@ -109,7 +130,7 @@ export async function readDocument(
   name: string,
   most: number = LIMITS.documentBytes,
 ): Promise<{ value: unknown; where: string }> {
-  const digest = digestIn(argument);
+  const digest = await digestIn(workspace, argument);
   if (digest) {
     const binding = await workspace.store.get('binding', hexOf(digest), storedBindingSchema);
     return {
@@ -134,7 +155,7 @@ export async function readDocument(
 
 /** A record from our own store is trusted as it is. Any other must carry a trusted signature. */
 export async function readRecord(workspace: Workspace, argument: unknown, name: string): Promise<SignedRecord> {
-  const digest = digestIn(argument);
+  const digest = await digestIn(workspace, argument);
   if (digest) return (await storedRecord(workspace, digest)) ?? refuseUnknownDigest(digest);
   const { value, where } = await readDocument(workspace, argument, name, LIMITS.recordBytes);
   if (dig(value, 'kind') === 'GateReport')

@@ -1,10 +1,12 @@
-import { isCode } from '../../src/change/code-files.js';
+import { isCode, isFixture } from '../../src/change/code-files.js';
+import { changingDependencies } from '../../src/change/manifests.js';
 import { diffsOf } from '../../src/change/renames.js';
 import { sideOf, splitSides } from '../../src/change/sides.js';
 import { unitsOf } from '../../src/change/units.js';
 import { matcher } from '../../src/core/globs.js';
 import { digestOfBytes } from '../../src/integrity/digest.js';
 import { contentOf } from '../../src/lab/trial-cache.js';
+import { isDependencyFile } from '../../src/toolchains/toolchains.js';
 import { Approvals } from '../../src/verdict/approvals.js';
 
 // Questions and labs for experiments, with no git and no process.
@@ -112,10 +114,11 @@ export function questionOn({
     version: 'this source',
     sides,
     diffs: { source: diffsIn(sides.source), tests: diffsIn(sides.tests), settings: diffsOf(changes) },
-    code: { units: [], altered: [], unparsed: [], excluded: [], onlyRetyped: [] },
+    code: { units: [], altered: [], names: { gone: [], fresh: [] }, unparsed: [], excluded: [], onlyRetyped: [] },
     touched: [],
     unfetched: [],
     uninstalled: [],
+    changedManifest: changingDependencies(changes.filter(({ path }) => isDependencyFile(path) && !isFixture(path))),
     promotedTests: [],
     baseFiles: { source: onSide('source'), tests: onSide('tests'), version: 'the base tests' },
     own: ran({ a: 'pass' }),

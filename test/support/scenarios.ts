@@ -79,11 +79,14 @@ export async function play(scenario, { env: more = {}, asNobody = false, check =
     ...(scenario.install ?? []),
     `gatewright init --root . ${check ? '--check' : ''}`,
     ...(scenario.policy ?? []),
-    'git add -A; git commit -qm Policy; git push -q; git checkout -qb work',
+    'git add -A; git commit -qm Policy --allow-empty; git push -q; git checkout -qb work',
   );
   write(top, scenario.change);
   const intent = scenario.intent ? `--intent ${scenario.intent}` : '';
-  const printed = await shell(...(scenario.then ?? []), `gatewright evaluate --json ${intent} 2>&1 || true`);
+  const printed = await shell(
+    ...(scenario.steps ?? scenario.then ?? []),
+    `gatewright evaluate --json ${intent} 2>&1 || true`,
+  );
   expect(printed).toMatch(/^\{/);
   expect(JSON.parse(printed), printed).toMatchObject(EXPECTED[scenario.expect]);
   if (scenario.findings) expect(JSON.parse(printed).findings, printed).toEqual(scenario.findings);

@@ -1,8 +1,8 @@
 import { groupBy } from '../../core/order.js';
 import type { FileDiff, Line } from '../file-diff.js';
-import { linesOf } from '../file-diff.js';
+import { diffOf, linesOf } from '../file-diff.js';
 import type { Block } from '../test-bodies.js';
-import { blocksOf } from '../test-bodies.js';
+import { blocksOf, nameIn } from '../test-bodies.js';
 
 /** Without what a formatter or a new title changes. */
 const bare = (code: string) =>
@@ -10,7 +10,7 @@ const bare = (code: string) =>
     .replace(/^\s*(\/\/|#\s).*/gm, '')
     .replace(/\b(test|it|describe)\((['"`]).*?\2|\b(def|func|fn|void) \w+|[\s,;'"`]/g, '');
 
-const IMPORT = /^\s*(import\b|from\b|use\b|\} from\b|[a-z_]\w*,?$|.*\brequire\()/i;
+export const IMPORT = /^\s*(import\b|from\b|use\b|\} from\b|[a-z_]\w*,?$|.*\brequire\()/i;
 /** A new line of this kind can keep the old ones from failing. */
 const MAY_DISARM = /\b(return|continue|break|if|try|catch|except|suppress|skip\w*|mock\w*|patch|stub\w*|spyOn)\b/i;
 
@@ -25,10 +25,16 @@ function isKeptIn(old: readonly string[], now: readonly string[]): boolean {
 }
 
 /**
- * The text of the base's tests that a change may have made weaker. An edit outside any test, as of a table or a helper,
- * counts for its whole file. With `isStrict`, a test that gained lines counts too.
+ * The base's tests that a change may have made weaker. An edit outside any test, as of a table or a helper,
+ * counts for its whole file. With `isStrict`, a test that gained lines counts too. `names` are those that the source changed.
  */
-export async function alteredTests(diffs: readonly FileDiff[], isStrict: boolean): Promise<string[]> {
+export async function alteredTests(
+  given: readonly FileDiff[],
+  isStrict: boolean,
+  names: ReadonlyMap<string, string> = new Map(),
+): Promise<{ title?: string; text: string }[]> {
+  const renamed = (text: string) => text.replace(/\w+/g, (word) => names.get(word) ?? word);
+  const diffs = names.size > 0 ? given.map(({ path, before, after }) => diffOf(path, renamed(before), after)) : given;
   const files = [];
   for (const diff of diffs) files.push({ ...diff, ...(await blocksOf(diff)), lines: linesOf(diff.after) });
   const added = bare(diffs.flatMap((diff) => diff.added.map(({ text }) => text)).join('\n'));
@@ -37,13 +43,15 @@ export async function alteredTests(diffs: readonly FileDiff[], isStrict: boolean
   return files.flatMap(({ old, now, before, lines: newLines, removed }) => {
     const isOutside = ({ number }: Line) => !old.some(({ first, last }) => first <= number && number <= last);
     const isLost = ({ text }: Line) => !IMPORT.test(text) && /\w/.test(bare(text)) && !added.includes(bare(text));
-    if (removed.some((line) => isOutside(line) && isLost(line))) return [before];
+    if (removed.some((line) => isOutside(line) && isLost(line))) return [{ text: before }];
     const oldLines = linesOf(before);
     const namesakes = groupBy(now, ({ title }) => title);
     return old.flatMap((block) => {
       const lines = linesIn(oldLines, block);
       const isKept = () => namesakes.get(block.title)?.some((other) => isKeptIn(lines, linesIn(newLines, other)));
-      return before === '' || whole.has(bare(lines.join('\n'))) || (!isStrict && isKept()) ? [] : lines.join('\n');
+      return before === '' || whole.has(bare(lines.join('\n'))) || (!isStrict && isKept())
+        ? []
+        : { title: nameIn(block.title ?? ''), text: lines.join('\n') };
     });
   });
 }

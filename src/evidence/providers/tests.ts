@@ -35,7 +35,12 @@ export const testsProvider: EvidenceProvider = {
     'tests-missing': { kind: 'proportion', needs: 'a baseline', needsBaseline: true, settledBy: ['test-missing'] },
     'tests-newly-skipped': { kind: 'proportion', needs: 'a baseline', settledBy: ['test-skipped'] },
     'tests-newly-failed': { kind: 'proportion', needs: TRIALS, experiment: 'base' },
-    'base-tests-lost': { kind: 'proportion', needs: TRIALS, experiment: 'base', settledBy: QUESTION_CODES },
+    'base-tests-lost': {
+      kind: 'proportion',
+      needs: TRIALS,
+      experiment: 'base',
+      settledBy: [...QUESTION_CODES, 'name-changed'],
+    },
     'work-unproven': {
       kind: 'proportion',
       needs: TRIALS,

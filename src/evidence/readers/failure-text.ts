@@ -4,6 +4,7 @@ import { label } from '../../core/text.js';
 import type { FailureText } from '../test-run.js';
 
 const MESSAGE_LENGTH = 2_000;
+const MOST_LINES = 30;
 /** More than this of one failure's text is not looked at. */
 export const FAILURE_TEXT_LENGTH = 64 * 1024;
 
@@ -52,5 +53,13 @@ export function failureText(
   const gist = oneLine(gistOf(body));
   const squeezed = (text: string) => text.replaceAll(' ', '');
   const repeats = squeezed(gist).includes(squeezed(stated).slice(0, 40));
-  return { message: label(repeats ? gist : `${stated} ${gist}`.trim(), MESSAGE_LENGTH), place: placeIn(body) };
+  const lines = gistOf(body)
+    .split('\n')
+    .filter((line) => line.trim());
+  const hasDiff = lines.filter((line) => /^\s*[-+] /.test(line)).length > 1;
+  return {
+    message: label(repeats ? gist : `${stated} ${gist}`.trim(), MESSAGE_LENGTH),
+    place: placeIn(body),
+    ...(hasDiff && { lines: lines.slice(0, MOST_LINES).map((line) => label(line.trimEnd(), 300)) }),
+  };
 }

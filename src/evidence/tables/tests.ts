@@ -77,6 +77,7 @@ export class TestTable {
       isSuite: isSuite === true,
       message: copyOf(this.#redactor.text(text?.message ?? '')),
       place: text?.place && copyOf(text.place),
+      ...(text?.lines && { lines: this.#redactor.text(text.lines.join('\n')).split('\n').map(copyOf) }),
     };
   }
 

@@ -13,6 +13,14 @@ export const EXPERIMENT_FINDINGS = {
     message: (count) =>
       `The new code no longer passes ${plural(count, 'test')} of the base. Was this change in behaviour asked for?`,
   }),
+  'name-changed': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause:
+      "A function, class or value that the base's tests use has another name, so other code that uses it would break.",
+    remedy: 'If that was asked for, a person approves it; otherwise keep the old name.',
+    message: (count) => `The change renames ${plural(count, 'export')} that tests use. Was that asked for?`,
+  }),
   'test-rewritten': entry<number>({
     outcome: 'HOLD',
     approvable: true,

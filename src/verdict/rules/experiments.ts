@@ -16,6 +16,7 @@ export type QuestionCode = (typeof QUESTION_CODES)[number];
 
 const COUNTED_CODES = [
   ...QUESTION_CODES,
+  'name-changed',
   'package-not-tested',
   'manifest-unparsed',
   'dependency-not-installed',

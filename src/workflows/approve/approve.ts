@@ -19,9 +19,11 @@ import type { Finding } from '../../verdict/finding.js';
 import { requireSameWorkspace } from '../../verdict/standing.js';
 import { lastAskedAbout } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { verdictsInCheckout } from '../../workspace/history.js';
-import { exportRecord, readDocument, storedRecord, storeRecord } from '../../workspace/records.js';
+import { verdictsOnBranch } from '../../workspace/history.js';
+import { branchIn, exportRecord, readDocument, storedRecord, storeRecord } from '../../workspace/records.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
+import type { EvaluationReview } from '../discover/review-evaluation.js';
+import { reviewOf } from '../discover/review-evaluation.js';
 import type { ApprovalRequest } from './requests.js';
 import { evaluationRequests } from './requests.js';
 
@@ -91,10 +93,10 @@ async function latestForAPerson(workspace: Workspace): Promise<string> {
   const asked = lastAskedAbout(workspace);
   if (asked && (await storedRecord(workspace, asked))) return asked;
   // That note is only a cache, and evaluations are in the history too.
-  for await (const { needsHuman, report } of verdictsInCheckout(workspace)) if (needsHuman) return report;
+  for await (const { needsHuman, report } of verdictsOnBranch(workspace)) if (needsHuman) return report;
   return refuse(
     'nothing-to-approve',
-    "No report of this workspace needs a person. Check that --state is the server's, or name the report.",
+    `No report on ${branchIn(workspace)} needs a person. Check that --state is the server's, or name the report.`,
   );
 }
 
@@ -106,7 +108,7 @@ async function latestForAPerson(workspace: Workspace): Promise<string> {
 export async function approve(
   named: string | undefined,
   { session }: Call,
-  confirm: (requests: ApprovalRequest[], needsTerminal: boolean) => Promise<Approval['via']>,
+  confirm: (requests: ApprovalRequest[], needsTerminal: boolean, review?: EvaluationReview) => Promise<Approval['via']>,
 ) {
   const workspace = await openGoverned(session);
   const report = named ?? (await latestForAPerson(workspace));
@@ -119,7 +121,11 @@ export async function approve(
     );
   const travels = namesReviewers(workspace.policy);
   if (travels) requireReviewerKey(workspace, record);
-  const via = await confirm(requests, !travels);
+  const via = await confirm(
+    requests,
+    !travels,
+    record.kind === 'evaluation' ? await reviewOf(workspace, record) : undefined,
+  );
   if (!via) return { ok: false, code: 'declined' };
   const body = approvalOf(workspace, record.digest, requests, via);
   const approval = travels
@@ -132,6 +138,7 @@ export async function approve(
       : 'The same call can now be made again.';
   return {
     ok: true,
+    branch: workspace.branch,
     approval: approval.digest,
     approved: body.grants.length,
     path,

@@ -9,7 +9,7 @@ import { workspaceFile } from '../../host/paths.js';
 import type { Details } from '../../verdict/details.js';
 import { digestOfItems, itemGrants } from '../../verdict/details.js';
 import type { Finding, Grant } from '../../verdict/finding.js';
-import { contextOfQuestion, describeItem } from '../../verdict/next-steps.js';
+import { contextOfQuestion, describeItem, gathered } from '../../verdict/next-steps.js';
 import { detailsOf } from '../../workspace/stored/details.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
@@ -19,9 +19,11 @@ export interface ApprovalRequest {
   grants: Grant[];
   /** Each grant in words, where its name alone does not say what is asked. */
   lines?: string[] | undefined;
-  /** How the policy was edited, as the lines of a diff. */
+  /** How the policy was edited or a test fails, as the lines of a diff. */
   diff?: string[] | undefined;
 }
+
+const MOST_DIFFS = 5;
 
 /** The lines that an edit of the policy or a floor pack removes and adds. Other guarded files may hold gold labels. */
 async function policyDiff(workspace: Workspace, { name, version = '' }: Grant): Promise<string[]> {
@@ -62,7 +64,10 @@ export async function requestFor(
   return {
     message: message + contextOfQuestion(code, details),
     grants: itemGrants({ code, itemsVersion }, items),
-    lines: items.map((item) => describeItem(item, 1_000)),
+    lines: gathered(items).map((item) => describeItem(item, 1_000)),
+    diff: gathered(items)
+      .slice(0, MOST_DIFFS)
+      .flatMap(({ name, diff }) => (diff ? [`# ${label(name)}`, ...diff] : [])),
   };
 }
 

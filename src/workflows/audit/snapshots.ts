@@ -82,8 +82,10 @@ export async function beginChange({ session }: Call) {
   };
 }
 
-export async function startOf({ store, session }: Workspace, scanner: Scanner, base: string): Promise<Start> {
-  const digest = digestIn(base);
+export async function startOf(workspace: Workspace, scanner: Scanner, base: string): Promise<Start> {
+  const { store, session } = workspace;
+  // Digits alone name a commit.
+  const digest = base.includes(':') && (await digestIn(workspace, base));
   if (!digest) {
     await requireCommitId(session.git, base);
     return { snapshot: await scanner.commitSnapshot(base), commit: base };

@@ -4,10 +4,11 @@ import { pageOf } from '../../core/page.js';
 import { label } from '../../core/text.js';
 import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
 import { bodyOf } from '../../integrity/signed-record.js';
+import { CHANGED_FILES } from '../../verdict/details.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
 import { rowsOf } from '../../verdict/rows.js';
 import type { Call } from '../../workspace/call.js';
-import { readRecord } from '../../workspace/records.js';
+import { LATEST, readRecord } from '../../workspace/records.js';
 import { detailsOf } from '../../workspace/stored/details.js';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.js';
 
@@ -41,26 +42,28 @@ function sectionsOf(workspace: Workspace, record: SignedRecord): Sections {
         ...(grants ?? []),
       ]),
     items: async () =>
-      Object.entries(await detailsOf(workspace, record.digest)).flatMap(([about, items]) =>
-        items.map(({ name, place, text, note }) => ({
-          about,
-          name: label(name, 400),
-          at: place && label(place, 400),
-          message: text && label(text, 2_000),
-          note,
-        })),
-      ),
+      Object.entries(await detailsOf(workspace, record.digest))
+        .filter(([about]) => about !== CHANGED_FILES)
+        .flatMap(([about, items]) =>
+          items.map(({ name, place, diff, text = diff?.join(' '), note }) => ({
+            about,
+            name: label(name, 400),
+            at: place && label(place, 400),
+            message: text && label(text, 2_000),
+            note,
+          })),
+        ),
     trials: () => evaluation.trials ?? [],
     evidence: () => evaluation.evidence,
   };
 }
 
 export async function readReport(
-  args: { report: unknown; section?: string | undefined; status?: string | undefined; offset?: number | undefined },
+  args: { report?: unknown; section?: string | undefined; status?: string | undefined; offset?: number | undefined },
   { session }: Call,
 ) {
   const workspace = await openWorkspace(session);
-  const record = await readRecord(workspace, args.report, 'report');
+  const record = await readRecord(workspace, args.report ?? LATEST, 'report');
   const sections = sectionsOf(workspace, record);
   const names = Object.keys(sections);
   const section = args.section ?? names[0] ?? '';
@@ -74,6 +77,7 @@ export async function readReport(
   return {
     report: record.digest,
     kind: record.kind,
+    branch: dig(record.body, 'change', 'branch') ?? undefined,
     decision,
     actionAuthorization,
     section,

@@ -1,13 +1,20 @@
-import { refuse } from '../../core/errors.js';
+import { asRefusal, refuse } from '../../core/errors.js';
 import { installedPath } from '../../core/installed.js';
-import { own } from '../../core/json.js';
+import { dig, own } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
-import { DIGEST_PATTERN } from '../../core/schema.js';
-import { quote } from '../../core/text.js';
+import { label, quote } from '../../core/text.js';
 import { readBounded } from '../../host/files.js';
 import type { RecordKind } from '../../integrity/signed-record.js';
 import { findPack } from '../../packs/compose.js';
-import { readDocument, refuseUnknownDigest, storedRecord } from '../../workspace/records.js';
+import { verdictsOnBranch } from '../../workspace/history.js';
+import {
+  branchIn,
+  digestIn,
+  LATEST,
+  readDocument,
+  refuseUnknownDigest,
+  storedRecord,
+} from '../../workspace/records.js';
 import type { Session } from '../../workspace/session.js';
 import { catalogOf, openWorkspace, type Workspace } from '../../workspace/workspace.js';
 import { DOCUMENT_SCHEMAS } from './document-schemas.js';
@@ -15,6 +22,8 @@ import { DOCUMENT_SCHEMAS } from './document-schemas.js';
 interface Family {
   names(workspace: Workspace, prefix: string): Promise<string[]>;
   read(workspace: Workspace, name: string): Promise<unknown>;
+  /** From what `read` gives. */
+  title(value: unknown, name: string): string;
 }
 
 const LISTED = 100;
@@ -25,15 +34,27 @@ async function digestsIn({ store }: Workspace, spaces: readonly string[], prefix
   return keys.flat().map((key) => `sha256:${key}`);
 }
 
+function titleOf(body: unknown): string {
+  const text = (...paths: string[]) =>
+    paths.map((path) => dig(body, ...path.split('.'))).find((value) => typeof value === 'string');
+  const branch = text('change.branch');
+  const time = text('evaluatedAt', 'createdAt', 'auditedAt', 'summarizedAt', 'manifest.generatedAt');
+  const kind = text('format')?.replace(/^gatewright[.-]|\/.*/g, '');
+  const parts = [
+    [text('decision') ?? kind, branch && `on ${branch}`].filter(Boolean).join(' '),
+    text('title', 'featureId'),
+  ];
+  return label([...parts, time && `${time.slice(0, 16).replace('T', ' ')} UTC`].filter(Boolean).join(', '));
+}
+
 function records(...kinds: RecordKind[]): Family {
   return {
     names: (workspace, prefix) => digestsIn(workspace, kinds, prefix),
-    async read(workspace, digest) {
-      const record =
-        (DIGEST_PATTERN.test(digest) && (await storedRecord(workspace, digest, kinds))) ||
-        refuseUnknownDigest(quote(digest));
-      return record.body;
+    async read(workspace, name) {
+      const digest = await digestIn(workspace, name);
+      return ((digest && (await storedRecord(workspace, digest, kinds))) || refuseUnknownDigest(quote(name))).body;
     },
+    title: titleOf,
   };
 }
 
@@ -45,13 +66,26 @@ const FAMILIES: Record<string, Family> = {
       const { pack, pin, droppedGates } = findPack((await catalogOf(workspace)).catalog, id);
       return pack.spec.extends ? { ...pack, pin, droppedGates } : pack;
     },
+    title: (pack, id) => label(String(dig(pack, 'metadata', 'description') ?? id).replace(/(?<=[?.]) .*/s, ''), 200),
   },
   bindings: {
     names: (workspace, prefix) => digestsIn(workspace, ['binding'], prefix),
     read: async (workspace, digest) =>
-      DIGEST_PATTERN.test(digest)
-        ? (await readDocument(workspace, digest, 'binding')).value
-        : refuseUnknownDigest(quote(digest)),
+      (
+        await readDocument(
+          workspace,
+          (await digestIn(workspace, digest)) ?? refuseUnknownDigest(quote(digest)),
+          'binding',
+        )
+      ).value,
+    title: (binding) =>
+      label(
+        `A binding of ${[dig(binding, 'spec', 'packs')]
+          .flat()
+          .map((pack) => dig(pack, 'id'))
+          .join(', ')}`,
+        200,
+      ),
   },
   reports: records('evaluation', 'audit', 'qualification', 'replay'),
   packages: records('execution-package'),
@@ -64,6 +98,7 @@ const FAMILIES: Record<string, Family> = {
             readBounded(installedPath('schemas', `${name}.schema.json`), name, LIMITS.documentBytes).toString(),
           )
         : refuse('resource-unknown', `There is no schema ${quote(name)}.`),
+    title: (_, name) => `The JSON Schema of a ${name}`,
   },
 };
 
@@ -71,14 +106,21 @@ export async function resourceNames(session: Session, family: string, prefix = '
   return ((await own(FAMILIES, family)?.names(await openWorkspace(session), prefix)) ?? []).slice(0, LISTED);
 }
 
-export async function listResources(session: Session): Promise<string[]> {
+/** An entry that cannot be read is still listed, under its name. */
+export async function listResources(session: Session): Promise<{ name: string; title: string }[]> {
   const workspace = await openWorkspace(session);
-  const lists = await Promise.all(
-    Object.entries(FAMILIES).map(async ([family, { names }]) =>
-      (await names(workspace, '')).slice(0, LISTED).map((name) => `${family}/${name}`),
-    ),
-  );
-  return ['policy', ...lists.flat()].map((path) => `gatewright://${path}`);
+  const listed = [{ name: 'policy', title: 'The policy in force' }];
+  for await (const _ of verdictsOnBranch(workspace)) {
+    const title = `The latest verdict on ${branchIn(workspace)}`;
+    listed.push({ name: `reports/${LATEST}`, title }, { name: `reports/${LATEST}.md`, title: `${title}, to read` });
+    break;
+  }
+  for (const [family, { names, read, title }] of Object.entries(FAMILIES))
+    for (const name of (await names(workspace, '')).slice(0, LISTED)) {
+      const value = await read(workspace, name).catch(asRefusal);
+      listed.push({ name: `${family}/${name}`, title: title(value, name) || name });
+    }
+  return listed;
 }
 
 export async function readResource(session: Session, uri: string): Promise<unknown> {

@@ -1,10 +1,14 @@
+import { dig } from '../../core/json.js';
+import { groupBy, sortBy, sortedSet } from '../../core/order.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import { bodyOf } from '../../integrity/signed-record.js';
 import type { Details } from '../../verdict/details.js';
+import { CHANGED_FILES } from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
+import { approvalsOf } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
-import { readRecord } from '../../workspace/records.js';
+import { LATEST, readRecord, storedRecord } from '../../workspace/records.js';
 import { detailsOf } from '../../workspace/stored/details.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { openWorkspace } from '../../workspace/workspace.js';
@@ -15,9 +19,13 @@ import { requestFor } from '../approve/requests.js';
 export interface EvaluationReview extends SignedRecord<Evaluation> {
   details: Details;
   requests: ApprovalRequest[];
+  /** The files that differ from what a person last approved on this branch, if one did. */
+  sinceApproval: string[] | undefined;
   /** The logins whose review of the pull request approves. */
   reviewers: string[];
 }
+
+const APPROVALS_SEARCHED = 20;
 
 export const reviewEvaluation = async (report: unknown, { session }: Call): Promise<EvaluationReview> => {
   const workspace = await openWorkspace(session);
@@ -25,13 +33,33 @@ export const reviewEvaluation = async (report: unknown, { session }: Call): Prom
 };
 
 /** Any record, for a page. An evaluation comes with what the store keeps beside it. */
-export async function reviewRecord(report: unknown, { session }: Call): Promise<EvaluationReview | SignedRecord> {
+export async function reviewRecord(
+  report: unknown,
+  { session }: Pick<Call, 'session'>,
+): Promise<EvaluationReview | SignedRecord> {
   const workspace = await openWorkspace(session);
-  const record = await readRecord(workspace, report, 'report');
+  const record = await readRecord(workspace, report ?? LATEST, 'report');
   return record.kind === 'evaluation' ? reviewOf(workspace, record) : record;
 }
 
-async function reviewOf(workspace: Workspace, record: SignedRecord): Promise<EvaluationReview> {
+async function sinceApproval(workspace: Workspace, { change, evaluatedAt }: Evaluation, details: Details) {
+  const earlier = (await approvalsOf(workspace))
+    .signed()
+    .filter(({ body }) => (body.approvedAt ?? evaluatedAt) < evaluatedAt);
+  for (const { body } of sortBy(earlier, (one) => one.body.approvedAt ?? '')
+    .reverse()
+    .slice(0, APPROVALS_SEARCHED)) {
+    const record = body.report && (await storedRecord(workspace, body.report, ['evaluation']));
+    if (!record || dig(record.body, 'change', 'branch') !== change?.branch) continue;
+    const then = (await detailsOf(workspace, record.digest))[CHANGED_FILES] ?? [];
+    const both = groupBy([...then, ...(details[CHANGED_FILES] ?? [])], ({ name, version }) => `${version} ${name}`);
+    const differing = [...both.values()].flatMap((same) => (same.length === 1 ? same.map(({ name }) => name) : []));
+    return then.length > 0 ? sortedSet(differing) : undefined;
+  }
+  return undefined;
+}
+
+export async function reviewOf(workspace: Workspace, record: SignedRecord): Promise<EvaluationReview> {
   const body = bodyOf(record, 'evaluation', evaluationSchema);
   const details = await detailsOf(workspace, record.digest);
   const requests: ApprovalRequest[] = [];
@@ -43,5 +71,12 @@ async function reviewOf(workspace: Workspace, record: SignedRecord): Promise<Eva
         lines: ['Only the store that made this report has their names.'],
       },
     );
-  return { ...record, body, details, requests, reviewers: workspace.policy.approvals?.reviewers ?? [] };
+  return {
+    ...record,
+    body,
+    details,
+    requests,
+    sinceApproval: await sinceApproval(workspace, body, details),
+    reviewers: workspace.policy.approvals?.reviewers ?? [],
+  };
 }

@@ -11,7 +11,7 @@ import { digestOf } from '../../integrity/digest.js';
 import type { GateBinding } from '../../packs/binding.js';
 import { derivesIntent } from '../../policy/intent.js';
 import type { Details, Item } from '../../verdict/details.js';
-import { FAILURES, named } from '../../verdict/details.js';
+import { AGENT_REASON, CHANGED_FILES, FAILURES, named } from '../../verdict/details.js';
 import type { Facts } from '../../verdict/facts.js';
 import type { CountedTry } from '../../verdict/rules/attempts.js';
 import { triesIn } from '../../verdict/rules/attempts.js';
@@ -43,6 +43,7 @@ export interface Established {
   tests: TestNames;
   /** Undefined where no test results were read. */
   counts: Record<'passed' | 'failed' | 'skipped', number> | undefined;
+  excusedFailures: number | undefined;
   probes: Observed['probes'];
   comparison: Observed['comparison'];
   /** The commands whose failure the failed tests explain. */
@@ -80,6 +81,7 @@ function failureItems(collection: Collection, { base }: Observed): Item[] {
         name: failure.name,
         place: failure.place,
         text: withoutFolders(failure.message),
+        diff: failure.lines?.map(withoutFolders),
         note: base?.notes.get(key),
       });
   return items.sort((a, b) => Number(a.note !== undefined) - Number(b.note !== undefined)).slice(0, CULPRITS_KEPT);
@@ -177,8 +179,14 @@ export async function establishFacts(
       ...observed.items,
       ...runDetails(read.runs),
       [FAILURES]: failureItems(read.collection, observed),
+      [AGENT_REASON]: named(plan.args.reason ? [plan.args.reason] : []),
+      // An approval is of this report, and a later one shows which files differ from it.
+      [CHANGED_FILES]: (plan.changes ?? [])
+        .slice(0, CULPRITS_KEPT)
+        .map(({ path, after = 'absent' }) => ({ name: path, version: after })),
     },
     tests: testNamesOf(read.collection.tables(testTables).candidate),
+    excusedFailures: observed.excusedFailures,
     probes: observed.probes,
     comparison: observed.comparison,
     explained: read.runs.filter(({ reportedFailures }) => reportedFailures).map(({ name }) => name),

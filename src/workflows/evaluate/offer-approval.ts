@@ -11,11 +11,14 @@ import { openJudged } from '../../workspace/workspace.js';
 import { approvalOf } from '../approve/approve.js';
 import type { ApprovalRequest } from '../approve/requests.js';
 import { evaluationRequests } from '../approve/requests.js';
+import type { EvaluationReview } from '../discover/review-evaluation.js';
+import { reviewOf } from '../discover/review-evaluation.js';
 import type { EvaluationPlan } from './plan.js';
 
 /** A reply's question to a person, which a front that can reach one may put to them at once. */
 export interface ApprovalOffer {
   requests: ApprovalRequest[];
+  review: EvaluationReview;
   /** Records the approval, and judges what was already run again. */
   accept(call: Call): Promise<JsonObject>;
 }
@@ -39,6 +42,7 @@ export async function offerApproval(
   const guarded = await guardedChanges(workspace, source);
   offers.set(reply, {
     requests,
+    review: await reviewOf(workspace, record),
     async accept(call) {
       await storeRecord(workspace, 'approval', approvalOf(workspace, record.digest, requests, 'elicitation'));
       const today = await openJudged(workspace.session);

@@ -32,6 +32,7 @@ export interface EvaluateArguments extends EvidenceArguments {
   parameters?: Record<string, number> | undefined;
   metrics?: unknown;
   intent?: Intent | undefined;
+  reason?: string | undefined;
   export?: boolean | undefined;
 }
 

@@ -21,6 +21,7 @@ import { PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { signerWarnings } from '../../workspace/signers.js';
 import { storeDetails } from '../../workspace/stored/details.js';
 import { storeTestNames } from '../../workspace/stored/test-names.js';
+import { wants } from '../experiment/subject.js';
 import type { Established } from './establish-facts.js';
 import type { EvaluationPlan } from './plan.js';
 import { chosenParameters } from './resolve-binding.js';
@@ -29,7 +30,12 @@ const SHOWN_GATES = 20;
 const SHOWN_TESTS = 6;
 const SHOWN_ITEMS = 3;
 
-function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needsHuman: boolean, details: Details) {
+function summarise(
+  { digest, body: evaluation }: SignedRecord<Evaluation>,
+  needsHuman: boolean,
+  details: Details,
+  excuses: boolean,
+) {
   const { decision, intent, provenance, preregistered, report, findings, attempts, trials } = evaluation;
   const rows = rowsOf(evaluation);
   const count = (status: string) => rows.filter((row) => row.status === status).length;
@@ -54,7 +60,8 @@ function summarise({ digest, body: evaluation }: SignedRecord<Evaluation>, needs
     counts: { pass: count('pass'), fail: count('fail'), insufficient: count('insufficient') },
     gates: rows.slice(0, SHOWN_GATES),
     failures: own(details, FAILURES)
-      ?.slice(0, SHOWN_TESTS)
+      ?.filter(({ note }) => !(note && excuses))
+      .slice(0, SHOWN_TESTS)
       .map(({ name, place, text = '', note }) => ({
         test: label(name, 200),
         at: place && label(place),
@@ -133,6 +140,7 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
     ...nextSteps(judgement, details, established.explained),
     ...(needsHuman ? [askForApproval(workspace, record.digest)] : []),
   ];
+  const excused = (!wants(plan, 'tests-failed') && established.excusedFailures) || undefined;
   const { before, after } = established.facts.watched;
   await logVerdict(workspace, source, {
     report: record.digest,
@@ -150,8 +158,8 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
     }),
   });
   return {
-    ...summarise(record, needsHuman, details),
-    tests: established.counts,
+    ...summarise(record, needsHuman, details, excused !== undefined),
+    tests: established.counts && { ...established.counts, excused },
     probes: established.probes,
     comparison: established.comparison,
     next,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { isCode } from '../../change/code-files.js';
+import { isCode, isFixture } from '../../change/code-files.js';
 import { diffOf } from '../../change/file-diff.js';
-import { unmetRequirements } from '../../change/manifests.js';
+import { changingDependencies, unmetRequirements } from '../../change/manifests.js';
 import { diffsOf } from '../../change/renames.js';
 import { sideOf } from '../../change/sides.js';
 import { holdsStrictness } from '../../change/strictness.js';
@@ -90,6 +90,7 @@ export async function questionOf(
       await textsOf(changes, (path) => isDependencyFile(path) && sideOf(path, isTestFile) !== 'tests'),
       installs,
     ),
+    changedManifest: changingDependencies(await textsOf(changes, (path) => isDependencyFile(path) && !isFixture(path))),
     promotedTests: await promotedTestsOf(materials),
     baseFiles: await baseFilesOf(materials),
     commandFolders: commands.tests.map((name) => commandNamed(workspace.policy, name).cwd),

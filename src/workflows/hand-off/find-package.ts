@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { asRefusal, attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
 import { sortedSet } from '../../core/order.js';
+import { DIGEST_PATTERN } from '../../core/schema.js';
 import { label, quote, quoteSome } from '../../core/text.js';
 import type { ExecutionPackage } from '../../execution-package/package.js';
 import type { OpenedPackage } from '../../execution-package/verify.js';
@@ -22,7 +23,8 @@ const KIND = 'execution-package';
 /** A package from the store needs no key, and neither does an exported copy of one that the store has. */
 export async function readPackage(workspace: Workspace, argument: unknown): Promise<OpenedPackage> {
   const now = workspace.session.now();
-  if (digestIn(argument)) return openOwnPackage(await readRecord(workspace, argument, 'package'), undefined, now);
+  if (await digestIn(workspace, argument))
+    return openOwnPackage(await readRecord(workspace, argument, 'package'), undefined, now);
   const { value } = await readDocument(workspace, argument, 'package', LIMITS.recordBytes);
   const opened = attempt(() => openPackage(value, trustOf(workspace), now));
   if (!(opened instanceof GatewrightError)) return opened;
@@ -75,7 +77,12 @@ export async function latestPackages(
   const order = await workspace.store.holders(buildsOf(featureId));
   const known = await knownPackages(
     workspace,
-    order.length > 0 ? order.filter(digestIn).slice(-RECENT_BUILDS).map(hexOf) : others,
+    order.length > 0
+      ? order
+          .filter((holder) => DIGEST_PATTERN.test(holder))
+          .slice(-RECENT_BUILDS)
+          .map(hexOf)
+      : others,
   );
   const all = known.filter(({ record: { body } }) => body.featureId === featureId && body.workspaceId === workspace.id);
   const continued = new Set(all.map(({ record }) => record.body.previous));

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../core/json.js';
 import { dig } from '../../core/json.js';
 import { asList, asText } from '../../evidence/reading.js';
+import { startOf } from '../../host/files.js';
 
 // Each client's own input and output. docs/agents.md has the table.
 
@@ -15,6 +16,14 @@ export interface Stop {
   transcript: string | undefined;
   /** Why the agent is not claiming to be done, if it is not. */
   pause: string | undefined;
+  /** Its last words are a question. */
+  asks: boolean;
+  /** The client says that no hook has sent it back in this turn. */
+  isFirst: boolean;
+  /** The client shows the person what the hook tells them. */
+  showsNotices: boolean;
+  /** At the start of a turn: the prompt is only what the hook sent back. */
+  isEcho: boolean;
 }
 
 /** What to do about it: send the agent back, or let it stop with or without a word to the person. */
@@ -26,10 +35,21 @@ function pauseIn(input: unknown): string | undefined {
   const status = textIn(input, 'status');
   if (status && status !== 'completed') return 'the agent was interrupted';
   if (dig(input, 'permission_mode') === 'plan') return 'the agent is only planning';
-  return asList(dig(input, 'background_tasks')).length > 0 ? 'the agent is waiting for background tasks' : undefined;
+  // A shell, such as a development server, may never end.
+  const waits = asList(dig(input, 'background_tasks')).some((task) => dig(task, 'type') !== 'shell');
+  return waits ? 'the agent is waiting for background tasks' : undefined;
 }
 
-export function stopIn(input: unknown): Stop {
+/** `claude -p` says so in a variable, and `codex exec` in the first line of its transcript. */
+function isHeadless(client: string, transcript: string | undefined): boolean {
+  if (client === 'claude') return process.env.CLAUDE_CODE_ENTRYPOINT === 'sdk-cli';
+  return (
+    client === 'codex' && transcript !== undefined && startOf(transcript, 2_000).includes('"originator":"codex_exec"')
+  );
+}
+
+export function stopIn(input: unknown, named: HookClient): Stop {
+  const client = clientOf(input, named);
   const cwd = textIn(input, 'cwd');
   const transcript = textIn(input, 'transcript_path', 'transcriptPath');
   return {
@@ -39,6 +59,10 @@ export function stopIn(input: unknown): Stop {
     conversation: textIn(input, 'session_id', 'sessionId', 'conversation_id') ?? transcript,
     transcript,
     pause: pauseIn(input),
+    asks: /[?？][\s*_)"']*$/.test(textIn(input, 'last_assistant_message', 'prompt_response') ?? ''),
+    isFirst: dig(input, 'stop_hook_active') === false,
+    showsNotices: client !== 'copilot' && client !== 'cursor' && !isHeadless(client, transcript),
+    isEcho: /^\W*(\S.{0,60}\s)?Gatewright: /.test(textIn(input, 'prompt') ?? ''),
   };
 }
 

@@ -1,20 +1,17 @@
 import { join, posix } from 'node:path';
 import { refuse } from '../../core/errors.js';
-import { dig } from '../../core/json.js';
 import { appendText, makeFolder, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git/git.js';
-import { packedBuild, programOnPath } from '../../host/installation.js';
+import { packedBuild } from '../../host/installation.js';
 import { newestOf } from '../../packs/shipped.js';
 import { outputsOf, POLICY_FILE } from '../../policy/policy.js';
 import { litterOf, suitesOf } from '../../runners/proposing/suites.js';
 import type { Suite } from '../../runners/runner.js';
-import { manifestIn } from '../../toolchains/npm.js';
 import { findRoot } from '../../workspace/repository/find-root.js';
 import { projectFiles } from '../../workspace/scan/project-files.js';
-import type { HookClient } from '../hook/clients.js';
-import { HOOK_CLIENTS } from '../hook/clients.js';
+import type { AgentOptions } from './add-agent.js';
+import { addAgent } from './add-agent.js';
 import { BUILD_FILES, githubWorkflow, gitlabPipeline } from './ci-files.js';
-import { CLIENTS } from './clients.js';
 import type { OpenProject } from './edits.js';
 import { Edits } from './edits.js';
 import type { Draft } from './starter-policy.js';
@@ -71,48 +68,10 @@ export async function openProject(folder: string | undefined): Promise<OpenProje
   };
 }
 
-export interface InitOptions {
-  client?: HookClient | undefined;
-  hook?: HookClient | undefined;
+export interface InitOptions extends AgentOptions {
   ci?: 'github' | 'gitlab' | undefined;
   sign?: boolean | undefined;
   action?: string | undefined;
-}
-
-/** A project that depends on Gatewright runs its own copy. */
-function programIn(project: OpenProject): string[] {
-  const manifest = manifestIn(project, '.');
-  const isDependency = ['dependencies', 'devDependencies'].some((key) => dig(manifest, key, 'gatewright'));
-  return isDependency ? ['npx', '--no', '--', 'gatewright'] : ['gatewright'];
-}
-
-function addAgent(edits: Edits, { client, hook }: InitOptions): void {
-  const program = programIn(edits.project);
-  const server = client && CLIENTS[client].server([...program, 'serve', '--allow-commands']);
-  const stop = hook && CLIENTS[hook].hook([...program, 'hook', '--client', hook].join(' '));
-  if (server && 'text' in server) edits.create(server.file, server.text, true);
-  else if (server?.file.endsWith('settings.json')) edits.addSetting(server, false);
-  else if (server)
-    edits.create(
-      server.file,
-      `${JSON.stringify(
-        server.at.reduceRight((value, key) => ({ [key]: value }), server.value),
-        null,
-        2,
-      )}\n`,
-      true,
-    );
-  if (stop) {
-    edits.addSetting(stop, true);
-    edits.protect([stop.file, ...(hook === 'codex' ? ['.codex/config.toml'] : [])]);
-  }
-  if (hook === 'codex') edits.notes.push('Codex skips a hook until a person has trusted it under /hooks.');
-  if (!server && !stop)
-    edits.notes.push(`To set up your agent, add --client NAME --hook. The clients are ${HOOK_CLIENTS.join(', ')}.`);
-  else if (program.length === 1 && !programOnPath('gatewright'))
-    edits.notes.push(
-      'The client will run "gatewright", which is not on your PATH. Run `npm link` in its folder, or install its tarball with `npm install -g`.',
-    );
 }
 
 async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false, action }: InitOptions): Promise<void> {

@@ -119,7 +119,7 @@ interface VerifyArguments {
 async function verify(checkout: Checkout, args: VerifyArguments) {
   const { workspace } = checkout;
   requireTrustedBranch(workspace);
-  const document = digestIn(args.report)
+  const document = (await digestIn(workspace, args.report))
     ? undefined
     : (await readDocument(workspace, args.report, 'report', LIMITS.recordBytes)).value;
   if (isQualificationRelease(document)) return verifyUnsigned(checkout, document, args.allowLegacyDigest);

@@ -1,28 +1,12 @@
-import { execFile } from 'node:child_process';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { countedProject } from '../../support/counted.js';
-import { evalRows, MAIN, nodeCommand, Project, scratch } from '../../support/project.js';
+import { hook, outputOf } from '../../support/hook.js';
+import { evalRows, nodeCommand, Project, scratch } from '../../support/project.js';
 
 const broken = (value = 41) => ({ 'src/app.js': `export const answer = ${value};\n` });
-
-/** Runs the built hook away from the workspace, so that only its input can lead there. */
-function hook(project, input = {}, flags = [], main = MAIN) {
-  return new Promise((done) => {
-    const child = execFile(
-      process.execPath,
-      [main, 'hook', '--state', project.state, ...flags],
-      { cwd: project.home },
-      (error, stdout, stderr) => done({ code: error?.code ?? 0, output: JSON.parse(stdout), stderr }),
-    );
-    child.stdin.end(
-      typeof input === 'string' ? input : JSON.stringify({ session_id: 's', cwd: project.root, ...input }),
-    );
-  });
-}
-const outputOf = async (...args) => (await hook(...args)).output;
 
 const reason = expect.stringMatching(/ROLLBACK.*answers.*test\/app.test.js:7.*expected 42, got less/s);
 const FLAT = { decision: 'block', reason };
@@ -58,11 +42,17 @@ test.each([
   'with --client %s, input %# blocks in the shape of the client that sent it, and only once',
   async (client, inputFor, shape) => {
     const { project, runs } = countedProject();
-    const stop = () => hook(project.write(broken()), inputFor(project.root), ['--client', client]);
+    const stop = (more = {}) =>
+      hook(project.write(broken()), { ...inputFor(project.root), ...more }, ['--client', client]);
     expect(await stop()).toEqual({ code: 0, output: shape, stderr: '' });
-    const { output, stderr } = await stop();
-    expect(stderr).toMatch(/ROLLBACK. 1 of 1 test failed/);
-    expect(output).toEqual(shape.followup_message ? {} : { systemMessage: stderr.trim() });
+    const { output } = await stop({ stop_hook_active: true });
+    // Where no notice is shown, the agent is asked to pass it on.
+    const isSilent = shape.followup_message || client === 'copilot';
+    const notice = isSilent ? (output.followup_message ?? output.reason) : output.systemMessage;
+    expect(notice).toMatch(
+      isSilent ? /1 of 1 test failed.*pass it on/s : /ROLLBACK. The work is not done. 1 of 1 test failed/,
+    );
+    expect((await stop({ stop_hook_active: true })).output).toEqual({});
     expect(runs()).toBe(1);
   },
 );
@@ -91,12 +81,14 @@ test('a server that started earlier says where the agent began', async () => {
   expect(await outputOf(project)).toEqual(FLAT);
 });
 
-test('a conversation is sent back five times at most', async () => {
+test('a conversation is sent back five times at most, until the next PROMOTE', async () => {
   const { project } = countedProject();
   const decisions = [];
   for (const value of [1, 2, 3, 4, 5, 6]) decisions.push((await outputOf(project.write(broken(value)))).decision);
   expect(decisions).toEqual([...Array(5).fill('block'), undefined]);
   expect(await outputOf(project.write(broken(7)), { session_id: 'another' })).toEqual(FLAT);
+  expect(await outputOf(project.write({ ...broken(42), 'README.md': '' }))).toEqual({});
+  expect(await outputOf(project.write(broken(8)))).toEqual(FLAT);
 });
 
 test('the workspace is the worktree that the agent is in, also under --root', async () => {
@@ -124,7 +116,7 @@ test.each([
   ['input that is not JSON', '{"cwd', [], /no verdict/],
   ['a folder that is gone', { cwd: '/no/such/folder' }, [], /root-invalid/],
   ['a wrong flag', {}, ['--nonsense'], /arguments-invalid/],
-  ['a suite that outlasts the client', {}, ['--timeout', '0.5'], /within 0.5 seconds/],
+  ['a subagent that still works', { background_tasks: [{ type: 'agent' }] }, [], /background tasks/],
 ])('after %s the agent may stop, and the person is told', async (_, input, flags, message) => {
   const { project } = countedProject({ commands: { test: nodeCommand('setInterval(() => {}, 99)') } });
   expect(await hook(project.write(broken()), input, flags)).toMatchObject({
@@ -153,4 +145,38 @@ test('a copy of the plugin folder works by itself, and has a valid skill', async
     name: 'gatewright',
     description: expect.stringMatching(/^.{50,1024}$/),
   });
+});
+
+test('a change that hangs the suite is sent back, and the hang is waited for once', async () => {
+  const { project } = countedProject({ commands: { test: nodeCommand('setInterval(() => {}, 99)') } });
+  expect((await outputOf(project.write(broken()), {}, ['--timeout', '10'])).reason).toMatch(/did not end in time/);
+  expect((await outputOf(project)).systemMessage).toMatch(/has changed nothing since/);
+});
+
+test('a shell in the background does not switch it off, and two hook files act as one', async () => {
+  const { project } = countedProject();
+  const input = { background_tasks: [{ type: 'shell', status: 'running' }], stop_hook_active: false };
+  const both = await Promise.all([outputOf(project.write(broken()), input), outputOf(project, input)]);
+  expect(both).toEqual(expect.arrayContaining([FLAT, {}]));
+});
+
+test("a turn that changed nothing is not blamed for the person's edits, but what the hook sent back starts no turn", async () => {
+  const { project, runs } = countedProject();
+  const prompt = (text) => outputOf(project, { prompt: text }, ['--event', 'prompt']);
+  project.write(broken());
+  expect([await prompt('What does this do?'), await outputOf(project), runs()]).toEqual([{}, {}, 0]);
+  const { reason: sent } = await outputOf(project.write(broken(40)));
+  await prompt(sent);
+  expect((await outputOf(project)).systemMessage).toMatch(/has changed nothing since/);
+});
+
+test.each([
+  ['Claude Code', {}, {}, { systemMessage: expect.stringMatching(/The work is not done.*has a question/) }],
+  ['claude -p', {}, { CLAUDE_CODE_ENTRYPOINT: 'sdk-cli' }, FLAT],
+  ['Copilot CLI', { stopReason: 'end_turn' }, {}, FLAT],
+])('a turn that ends with a question, in %s', async (_, input, env, output) => {
+  const { project } = countedProject();
+  expect(
+    await outputOf(project.write(broken()), { last_assistant_message: 'Shall I go on?', ...input }, [], undefined, env),
+  ).toEqual(output);
 });
