@@ -4,7 +4,8 @@ const SLOW = 'test/**/*.slow.test.ts';
 // These limits only end a hang. No test is meant to come near them.
 const patience = { testTimeout: 900_000, hookTimeout: 900_000 };
 // The tests' own projects harm nothing, so they may run where nothing can confine them.
-const env = { GATEWRIGHT_UNCONFINED: 'run' };
+// Whatever plug-ins this machine's pytest has would only slow each of its runs.
+const env = { GATEWRIGHT_UNCONFINED: 'run', PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1' };
 
 export default defineConfig({
   test: {
@@ -13,6 +14,7 @@ export default defineConfig({
       // Loading the source again for each file would double the time.
       { test: { ...patience, env, name: 'quick', include: ['test/**/*.test.ts'], exclude: [SLOW], isolate: false } },
       { test: { ...patience, env, name: 'slow', include: [SLOW] } },
+      { test: { ...patience, env, name: 'clients', include: ['test/clients/*.real.ts'] } },
     ],
     coverage: {
       include: ['src/**/*.ts', 'tools/**'],

@@ -199,3 +199,18 @@ test('a 2025 client cancels its own command over HTTP, and not that of another c
   first.abort();
   await soon(() => expect(isRunning(pid)).toBe(false));
 });
+
+test("a 2025 client's call goes on when its connection drops", async () => {
+  const waits = nodeCommand(
+    `${writes('out/begun', '')} setInterval(() => fs.existsSync('out/go') && (fs.writeFileSync('out/done', ''), process.exit()), 20)`,
+  );
+  const project = Project.create({ 'gatewright.yaml': { commands: { waits } } });
+  const { url, server } = await listen(project);
+  const closed = new Promise((done) => server.once('request', (_, response) => response.once('close', done)));
+  const params = { name: 'evaluate_gates', arguments: { run: ['waits'] } };
+  const pending = begin(url).end(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }));
+  await soon(() => project.read('out/begun'));
+  pending.destroy();
+  await closed;
+  await soon(() => project.write({ 'out/go': '' }).read('out/done'));
+});
