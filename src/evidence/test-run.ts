@@ -62,3 +62,7 @@ export function flakyBetween(first: TestRun, second: TestRun): string[] {
 export const exitTestOf = (command: string): string => `the command ${command}`;
 
 export const isExitTest = (name: string): boolean => /^the command [\w.:-]+$/.test(name);
+
+/** What each test did, and nothing that differs between two equal runs. */
+export const outcomesOf = ({ tests, ending }: TestRun): string[] =>
+  [ending, ...[...tests].map(([name, { passed, failed, skipped }]) => `${passed} ${failed} ${skipped} ${name}`)].sort();

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isCode, isNamedAsTest } from '../change/code-files.js';
 import type { Sides } from '../change/sides.js';
-import { changedTestFiles, changesSource } from '../change/sides.js';
+import { changedTestFiles } from '../change/sides.js';
 import { skipIn } from '../change/silencers.js';
 import { editedBodies, editedTests } from '../change/test-bodies.js';
 import { groupBy } from '../core/order.js';
@@ -16,28 +16,15 @@ import type { Base } from './controls.js';
 import { baseOf, controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from './controls.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, unapproved } from './experiment.js';
-import { changedNames, followingMoves, followingNames } from './following.js';
+import { changedNames } from './following.js';
 import { describeDenied } from './needs.js';
+import { onNewCode } from './old-tests.js';
 import { editsOfTests } from './test-edits.js';
 import { STRENGTH_METRIC } from './test-strength.js';
-import type { Lab } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
 
 const CANNOT_RUN =
   'A person can list the step that makes what they need under evidence.tests.prepare, or the ignored file under evidence.tests.share.';
-
-/** With one side unchanged, this trial is one that has run already. */
-async function onNewCode(
-  question: Question,
-  lab: Lab,
-  base: TestRun,
-  names: ReadonlyMap<string, string>,
-): Promise<TestRun> {
-  const { sides, own } = question;
-  if (changedTestFiles(sides).length === 0) return own;
-  const edits = [...followingMoves(question, 'change'), ...followingNames(question, names)];
-  return changesSource(sides) ? runOne(lab, { name: 'base tests', source: 'change', tests: 'base', edits }) : base;
-}
 
 /** A new file is an edit of the base's tests only if one of theirs is gone, and so may have moved there. */
 function digestOfEdits({ tests }: Sides): string {
@@ -84,17 +71,20 @@ export const baseTests: Experiment = async (question, lab) => {
   const changed = changedTestFiles(sides);
   const once = await baseOf(question, lab);
   const names = changedNames(question);
-  const unedited = await onNewCode(question, lab, once.run, names);
-  const places = [...unedited.tests.values()].flatMap(({ failure }) => failure?.place ?? []);
   const isEdited = await editedTests(question.diffs.tests);
-  const compared = {
+  const first = await onNewCode(question, lab, once.run, names);
+  const comparing = async (unedited: TestRun) => ({
     dropsSkips: question.diffs.tests.some(({ removed }) => removed.some(({ text }) => skipIn(text))),
     own,
     baseTests: unedited,
     baseHasTests: baseFiles.tests.some((path) => isCode(path) && !/config|conftest|__init__/.test(path)),
-    editedBody: await editedBodies(question.diffs.tests, places),
+    editedBody: await editedBodies(
+      question.diffs.tests,
+      [...unedited.tests.values()].flatMap(({ failure }) => failure?.place ?? []),
+    ),
     versions: { baseTests: baseFiles.version, edits: digestOfEdits(sides) },
-  };
+  });
+  let compared = await comparing(first);
   const ask = ({ run, flaky }: Base, unable: readonly string[] = []) => {
     const leftOut = new Set([...flaky.filter((name) => !isEdited(name) && !isExitTest(name)), ...unable]);
     const { questions, renamed } = questionsIn({ ...compared, base: run, leftOut });
@@ -102,6 +92,9 @@ export const baseTests: Experiment = async (question, lab) => {
     return { questions, renamed, open: open.map(({ name }) => name) };
   };
 
+  // What failed in an earlier call may have had a cause that has passed.
+  if (first.cached && ask(once).open.length > 0)
+    compared = await comparing(await onNewCode(question, lab, once.run, names, 1));
   // Nobody is asked about a test that a second run of the base shows to be flaky, unless the change edited it.
   const base = ask(once).open.length > 0 ? await baseOf(question, lab, true) : once;
   const { run, flaky } = base;
@@ -121,7 +114,10 @@ export const baseTests: Experiment = async (question, lab) => {
   const isMerged =
     question.wanted.has(STRENGTH_METRIC) &&
     namesWhere(own, ({ passed }, name) => passed > 0 && (!run.tests.has(name) || isEdited(name))).length > 0;
-  const missing = groupBy(questions['base-test-missing'], ({ name }) => isMerged && tallyIn(unedited, name).passed > 0);
+  const missing = groupBy(
+    questions['base-test-missing'],
+    ({ name }) => isMerged && tallyIn(compared.baseTests, name).passed > 0,
+  );
   return measured({
     items: {
       ...questions,

@@ -21,7 +21,7 @@ const countOf = (items: ExperimentFacts['items']) => Object.values(items).flat()
 
 /** Runs the experiments that the question asks for. One that follows an inconclusive one shares its doubt. */
 export async function conduct(question: Question, given: Lab): Promise<Answers> {
-  const lab = withSteadyNames(given, question);
+  const lab = withSteadyNames(given, question.own, question.diffs.tests);
   const answers = new Map<string, Answer>();
   const waiting = new Set<string>();
   const doubts = new Map<string, Finding>();
@@ -104,3 +104,10 @@ export function observe(answers: Answers, approvals: Approvals, version: string)
     observed.warnings.push(`Flaky, and left out of the comparison with the base: ${quoteSome([...flaky])}.`);
   return observed;
 }
+
+/** Whether the trials behind some answers may serve another call. A doubt may have a cause that will pass. */
+export const areSteady = (answers: Answers): boolean =>
+  [...answers.values()].every(
+    (answer) =>
+      answer.kind !== 'inconclusive' && !answer.flaky?.length && !('isUnsteady' in answer && answer.isUnsteady),
+  );

@@ -11,6 +11,12 @@ import { type Finding, finding } from '../verdict/finding.js';
 import type { ExperimentFacts } from '../verdict/rules/experiments.js';
 import type { Lab, TrialResult } from './trial.js';
 
+/** One of several machines that share the probes of a change. They count from 1. */
+export interface Shard {
+  index: number;
+  count: number;
+}
+
 /** All that experiments know of a change before they run a trial. */
 export interface Question {
   /** Undefined until fail-before derives it, unless it was stated. */
@@ -47,7 +53,9 @@ export interface Question {
   promotedTests: readonly { path: string; text: string }[];
   /** The folder of each test command. */
   commandFolders: readonly (string | undefined)[];
-  probing: { most: number; seconds: number; atOnce: number };
+  /** Every test command gives each of its files a process or a context of its own. */
+  isolatesFiles: boolean;
+  probing: { most: number; seconds: number; atOnce: number; shard?: Shard | undefined };
   /** `replaced` names the change's files that a hidden one takes the place of. */
   hiddenTests?: { digest: string; replaced: readonly string[] } | undefined;
   /** Whether risky trials may run. That is undecided where nothing can confine them, and the operator has not chosen. */
@@ -81,6 +89,8 @@ export interface Measurement extends Remarks {
   n?: number;
   /** The agent has something to mend before the experiments that follow can show anything. */
   stops?: boolean;
+  /** A test came to fail by itself while it ran, so its trials must not be used again. */
+  isUnsteady?: boolean;
   /** How many of the change's failures the base has too. */
   excusedFailures?: number | undefined;
   probes?: { tried: number; noticed: number; untried: number };

@@ -10,7 +10,8 @@ import type { Answer, Experiment, Question } from './experiment.js';
 import { inconclusive, measured, notApplicable, withoutRisk } from './experiment.js';
 import { followingMoves } from './following.js';
 import { describeDenied } from './needs.js';
-import type { Lab, TrialResult } from './trial.js';
+import { isPartOf, narrowingTo } from './selection.js';
+import type { Edit, Lab, TrialResult } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
 
 /** Runners report an expected failure that unexpectedly passed as a failure, in words like these. */
@@ -47,18 +48,33 @@ function provingTests({ own, control, base, before, flaky, isEdited }: ProofTria
   });
 }
 
-/** With one side unchanged, this trial is one that has run already. */
-async function onOldCode(question: Question, lab: Lab, base: TrialResult): Promise<TrialResult> {
+/** The change's tests on the base's source, of which `removals` leave some. With one side unchanged, that has run already. */
+async function onOldCode(question: Question, lab: Lab, base: TrialResult, removals: readonly Edit[], repeat = 0) {
   const { sides, own } = question;
   if (!changesSource(sides)) return own;
   if (changedTestFiles(sides).length === 0) return base;
-  return runOne(lab, {
-    name: 'fail-before',
-    source: 'base',
-    tests: 'change',
-    risky: true,
-    edits: followingMoves(question, 'base'),
-  });
+  const edits = [...removals, ...followingMoves(question, 'base')];
+  return runOne(lab, { name: 'fail-before', source: 'base', tests: 'change', risky: true, edits, repeat });
+}
+
+/** The tests that prove the work, among those that `removals` leave. A failure that an earlier call saw must be seen again. */
+async function proofsAmong(removals: readonly Edit[], question: Question, lab: Lab, risky: boolean) {
+  const { own, flaky, diffs } = question;
+  const { run: base, flaky: flakyAtBase } = await baseOf(question, lab);
+  const known = { own, base, isEdited: await editedTests(diffs.tests), flaky: new Set([...flaky, ...flakyAtBase]) };
+  const first = await onOldCode(question, lab, base, removals);
+  const mayProve = provingTests({ ...known, control: own, before: first }).length > 0;
+  const control = mayProve ? await runOne(lab, { ...CONTROL, risky, edits: removals }) : own;
+  const isStale = first.cached && provingTests({ ...known, control, before: first }).length > 0;
+  const before = isStale ? await onOldCode(question, lab, base, removals, 1) : first;
+  const steady = provingTests({ ...known, control, before });
+  return {
+    before,
+    control,
+    steady,
+    failing: provingTests({ ...known, control: own, before }),
+    proofs: steady.filter((name) => !before.stopped.includes(name)),
+  };
 }
 
 function whatToTest({ sides, code }: Question): string {
@@ -73,24 +89,20 @@ function whatToTest({ sides, code }: Question): string {
 
 /** A fix or a feature needs a test that passes now, and does not on the base's source. Where nobody said which it is, this tells. */
 export const failBefore: Experiment = async (question, lab) => {
-  const { own, sides, intent, flaky, version, reverts } = question;
+  const { own, sides, intent, version, reverts } = question;
   const asRefactor = (answer: Answer): Answer => ({ ...answer, intent: 'refactor' });
   if (reverts) return asRefactor(measured({ items: { 'work-reverted': [{ name: reverts.slice(0, 12), version }] } }));
   if (intent === 'refactor') return notApplicable('No test can fail before a refactor.');
   const risky = changesSource(sides) && changedTestFiles(sides).length > 0;
   const instead = risky && withoutRisk(question, 'Fail-before');
   if (instead) return instead.kind === 'inconclusive' ? instead : asRefactor(instead);
-  const { run: base, flaky: flakyAtBase } = await baseOf(question, lab);
-  const before = await onOldCode(question, lab, base);
-  const isEdited = await editedTests(question.diffs.tests);
-  const trials = { own, control: own, before, base, isEdited, flaky: new Set([...flaky, ...flakyAtBase]) };
-  const failing = provingTests(trials);
+  const removals = risky ? narrowingTo(changedTestFiles(sides), question) : [];
+  const near = removals.length > 0 ? await proofsAmong(removals, question, lab, risky) : undefined;
+  const isEnough = near?.proofs.length && isPartOf(own, near.control);
+  const { before, control, failing, steady, proofs } = isEnough ? near : await proofsAmong([], question, lab, risky);
   if (failing.length === 0 && !intent) return asRefactor(notApplicable('No test fails before it.'));
   if (failing.length === 0)
     return measured({ items: { 'work-unproven': [{ name: `this ${intent}`, version, text: whatToTest(question) }] } });
-  const control = await runOne(lab, { ...CONTROL, risky });
-  const steady = provingTests({ ...trials, control });
-  const proofs = steady.filter((name) => !before.stopped.includes(name));
   if (proofs.length > 0) return measured({ intent: 'feature', details: { [PROOFS]: named(proofs) } });
   if (!intent) return asRefactor(notApplicable('No test is known to fail before it.'));
   return steady.length > 0

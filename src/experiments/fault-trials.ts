@@ -3,9 +3,10 @@ import type { Site } from '../change/faults.js';
 import { rewritten } from '../change/faults.js';
 import type { Unit } from '../change/units.js';
 import { groupBy } from '../core/order.js';
-import { asCode } from '../core/text.js';
+import { asCode, quote } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
-import { isExitTest, isRed, namesWhere, tallyIn, totalOf } from '../evidence/test-run.js';
+import { isExitTest, isRed, namesWhere, outcomesOf, tallyIn, totalOf } from '../evidence/test-run.js';
+import { digestOf } from '../integrity/digest.js';
 import type { Mode } from '../languages/language.js';
 import { describeDenied } from './needs.js';
 import type { Edit, Lab, TrialResult, TrialSpec } from './trial.js';
@@ -14,14 +15,15 @@ import { patienceFor, RISKY_CONTROL, runOne } from './trial.js';
 /** `noticed` names the tests that did. It is empty where the run never ended, or never got to its tests. */
 export type Fate = { is: 'noticed'; by: string[] } | { is: 'refused'; why: string } | { is: 'survived' | 'void' };
 
-export function describeFault({ kind, text, other = '' }: Site): string {
+/** `file` is the one test file that it was tried on. */
+export function describeFault({ kind, text, other = '' }: Site, file?: string): string {
   const code = asCode(text);
   return {
     return: `Returning a wrong value in place of ${code} failed no test.`,
     condition: `Inverting the condition ${code} failed no test.`,
     drop: `Leaving out ${code} failed no test.`,
     value: `A wrong value in place of ${code} failed no test.`,
-    fine: `With ${asCode(other)} in place of ${code}, no test fails.`,
+    fine: `With ${asCode(other)} in place of ${code}, no test${file ? ` of ${quote(file)}` : ''} fails.`,
   }[kind];
 }
 
@@ -42,9 +44,9 @@ export class FaultTree {
     return this.#ids.get(site) ?? -1;
   }
 
-  /** With no fault on, this is the capture, which is also the control of every fault. */
-  spec(on?: { site: Site; mode: Mode }): TrialSpec {
-    const active = on && { id: this.idOf(on.site), mode: on.mode };
+  /** With no fault on, this is the capture, which is also the control of every fault. A fault is written into the code unless it `isSwitched`. */
+  spec(on?: { site: Site; mode: Mode }, isSwitched = !on): TrialSpec {
+    const active = on && !isSwitched ? { id: this.idOf(on.site), mode: on.mode } : undefined;
     const edits = [...groupBy(this.units, ({ file }) => file)].flatMap(([file, units]): Edit[] => {
       const sites = [...new Set(units.flatMap(({ entry, sites }) => [entry, ...sites]))];
       const text = rewritten(
@@ -60,6 +62,7 @@ export class FaultTree {
       ...this.setting,
       name: on ? `${name.replace('capture', 'probe')} ${path}:${on.site.line}` : name,
       edits: [...more, ...edits],
+      isSwitched: isSwitched && this.units.some(({ file }) => file.faults.switches),
     };
   }
 }
@@ -80,25 +83,36 @@ export class FaultTrials {
   spentMs = 0;
   /** Tests that fail without any fault, at least at times. */
   readonly unreliable: Set<string>;
+  readonly #notes: ReadonlyMap<string, string>;
+  readonly #outcomes: string;
+  #hasFreshNotice = false;
 
   constructor(
     private readonly tree: FaultTree,
-    private readonly control: TrialResult,
+    readonly control: TrialResult,
     private readonly lab: Lab,
     flaky: ReadonlySet<string>,
   ) {
     this.unreliable = new Set(flaky);
+    this.#notes = notesOf(control);
+    this.#outcomes = digestOf(outcomesOf(control));
   }
 
   /** In compiled code, and where injected code can write nothing, as in a browser, reach is unknown. */
-  isBlindAt({ variants }: Site): boolean {
+  #isBlindAt({ variants }: Site): boolean {
     return variants > 0 || this.control.notes === '';
   }
 
-  #specOf(site: Site, mode: Mode, repeat = 0): TrialSpec {
+  reaches(site: Site): boolean {
+    return this.#isBlindAt(site) || this.#notes.has(String(this.tree.idOf(site)));
+  }
+
+  specOf(site: Site, mode = firstModeOf(site, 'distant')): TrialSpec {
     // A run that stops at a failure which is there anyway would never get to the fault.
     const bail = !isRed(this.control) && this.unreliable.size === 0;
-    return { ...this.tree.spec({ site, mode }), bail, repeat, timeoutMs: patienceFor(this.control) };
+    const fault = { id: this.tree.idOf(site), mode, against: this.#outcomes };
+    const spec = this.tree.spec({ site, mode }, !this.#isBlindAt(site));
+    return { ...spec, fault, bail, timeoutMs: patienceFor(this.control) };
   }
 
   /** The tests that fail with the fault, and pass without it. A file that stops loading stands for its tests. */
@@ -131,8 +145,7 @@ export class FaultTrials {
     );
   }
 
-  /** `wasAlone` says that no other trial ran beside the first. */
-  async #fateOf(site: Site, mode: Mode, first: TrialResult, wasAlone: boolean): Promise<[Fate, TrialResult]> {
+  async #fateIn(site: Site, mode: Mode, first: TrialResult): Promise<[Fate, TrialResult]> {
     const reachIn = (run: TrialResult) => notesOf(run).get(String(this.tree.idOf(site)));
     const reachers = (run: TrialResult) =>
       this.#failingIn(run).filter((name) => {
@@ -140,22 +153,23 @@ export class FaultTrials {
         const path = file ?? failure?.place?.replace(/:\d+$/, '');
         return path !== undefined && reachIn(run)?.includes(posix.basename(path));
       });
-    const isReached = (run: TrialResult) => this.isBlindAt(site) || reachIn(run) !== undefined;
+    const isReached = (run: TrialResult) => this.#isBlindAt(site) || reachIn(run) !== undefined;
     const failing = this.#failingIn(first);
     if (site.variants > 0 && this.#didNotCompile(first)) return [{ is: 'void' }, first];
     if (failing.length === 0 && first.stopped.some((name) => !this.control.stopped.includes(name))) {
       // The run may have stopped there, before the test that would notice.
-      const whole = await runOne(this.lab, { ...this.#specOf(site, mode), bail: false });
+      const whole = await runOne(this.lab, { ...this.specOf(site, mode), bail: false });
       const by = this.#failingIn(whole);
       return [by.length > 0 ? { is: 'noticed', by } : { is: 'refused', why: describeDenied(first).join(' ') }, whole];
     }
     if (failing.length === 0 && !this.#breaks(first))
       return [{ is: isReached(first) && first.ending === 'ran' ? 'survived' : 'void' }, first];
     const hangs = first.ending === 'timed-out' && reachIn(first) !== undefined;
-    if (wasAlone && (hangs || reachers(first).length > 0)) return [{ is: 'noticed', by: reachers(first) }, first];
+    if (!first.wasCrowded && (hangs || reachers(first).length > 0))
+      return [{ is: 'noticed', by: reachers(first) }, first];
 
     // The failure may have had another cause, so it must come again with nothing running beside it.
-    const again = await runOne(this.lab, this.#specOf(site, mode, 1));
+    const again = await runOne(this.lab, { ...this.specOf(site, mode), alone: true });
     this.spentMs += again.durationMs;
     const by = failing.length > 0 ? this.#failingIn(again) : reachers(again);
     if (!isReached(again)) return [{ is: 'void' }, again];
@@ -167,36 +181,30 @@ export class FaultTrials {
   #nextMode(site: Site, tried: Mode, { is }: Fate, run: TrialResult): Mode | undefined {
     if (typeof tried === 'number') return is === 'void' && tried + 1 < site.variants ? tried + 1 : undefined;
     if (tried !== 'distant' || is !== 'survived') return undefined;
-    if (!this.isBlindAt(site) && !notesOf(run).has('altered')) return 'skip';
+    if (!this.#isBlindAt(site) && !notesOf(run).has('altered')) return 'skip';
     return site.kind === 'value' ? 'empty' : undefined;
   }
 
-  async #settle(site: Site, mode: Mode, first: TrialResult, wasAlone: boolean): Promise<Fate> {
-    const [fate, run] = await this.#fateOf(site, mode, first, wasAlone);
+  async #settle(site: Site, mode: Mode): Promise<Fate> {
+    const first = await runOne(this.lab, this.specOf(site, mode));
+    this.spentMs += first.durationMs;
+    const [fate, run] = await this.#fateIn(site, mode, first);
+    this.#hasFreshNotice ||= fate.is === 'noticed' && !run.cached;
     // A plain value that is only ever nothing has no wrong one.
     if (mode === 'skip' && fate.is === 'survived' && !site.text.includes('(')) return { is: 'void' };
     const next = this.#nextMode(site, mode, fate, run);
-    if (next === undefined) return fate;
-    const second = await runOne(this.lab, this.#specOf(site, next));
-    this.spentMs += second.durationMs;
-    return this.#settle(site, next, second, true);
+    return next === undefined ? fate : this.#settle(site, next);
   }
 
-  /** Tries some faults side by side. */
-  async tryAll(sites: readonly Site[], forValues: 'distant' | 'near' = 'distant'): Promise<Fate[]> {
-    const firsts = await this.lab.run(sites.map((site) => this.#specOf(site, firstModeOf(site, forValues))));
-    this.spentMs += Math.max(0, ...firsts.map(({ durationMs }) => durationMs));
-    const fates: Fate[] = [];
-    for (const [at, site] of sites.entries())
-      fates.push(
-        await this.#settle(site, firstModeOf(site, forValues), firsts[at] ?? this.control, sites.length === 1),
-      );
-    return fates;
+  fateOf(site: Site, forValues: 'distant' | 'near' = 'distant'): Promise<Fate> {
+    return this.#settle(site, firstModeOf(site, forValues));
   }
 
-  /** Runs the control once more. A test that has come to fail by itself, as at a rate limit, noticed nothing. */
-  async recheck(): Promise<void> {
-    const again = await runOne(this.lab, { ...this.tree.spec(), name: 'capture again', repeat: 1 });
-    for (const name of this.#failingIn(again)) this.unreliable.add(name);
+  /** Runs the control once more, and tells whether a test has come to fail by itself, as at a rate limit. That one noticed nothing. */
+  async recheck(): Promise<boolean> {
+    if (!this.#hasFreshNotice) return false;
+    const failing = this.#failingIn(await runOne(this.lab, { ...this.tree.spec(), name: 'capture again', repeat: 1 }));
+    for (const name of failing) this.unreliable.add(name);
+    return failing.length > 0;
   }
 }

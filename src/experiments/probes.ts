@@ -1,7 +1,7 @@
 import type { Site } from '../change/faults.js';
 import { FAULT_KINDS } from '../change/faults.js';
 import type { Unit } from '../change/units.js';
-import { inTurns } from '../core/order.js';
+import { inTurns, sortBy } from '../core/order.js';
 import { asCode, plural, quoteSome } from '../core/text.js';
 import type { TestRun } from '../evidence/test-run.js';
 import { isExitTest, isRed, namesWhere } from '../evidence/test-run.js';
@@ -9,21 +9,18 @@ import { digestOf } from '../integrity/digest.js';
 import type { Item } from '../verdict/details.js';
 import { SHOWN_SURVIVORS } from '../verdict/details.js';
 import { controlFailed, mostPassOnlyInWorkspace, passingOnlyInWorkspace } from './controls.js';
-import type { Experiment, Question } from './experiment.js';
+import type { Experiment, Question, Shard } from './experiment.js';
 import { measured, notApplicable, unapproved, withoutRisk } from './experiment.js';
 import type { Fate } from './fault-trials.js';
-import { describeFault, FaultTree, FaultTrials, notesOf } from './fault-trials.js';
+import { describeFault } from './fault-trials.js';
+import type { Probe } from './prober.js';
+import { Prober } from './prober.js';
 import type { Lab } from './trial.js';
 import { RISKY_CONTROL, runOne } from './trial.js';
 import { unloadedChanges } from './unloaded.js';
 
-interface Probe {
-  unit: Unit;
-  site: Site;
-}
-
 /** Fine probes decide nothing, so they get only this many trials, in this share of the time. */
-const FINE = { most: 4, share: 1 / 60 };
+const FINE = { most: 8, share: 1 / 60 };
 
 const ADVICE = {
   return: 'Assert this result.',
@@ -53,58 +50,50 @@ const unitItem = ({ file: { path }, line, digest }: Unit, text: string): Item =>
   text,
 });
 
-/** Runs the rewritten tree with no fault on. If that breaks a build, only the faults that keep every type are left in. */
-async function capture(all: readonly Unit[], { own }: Question, lab: Lab) {
-  const keepsTypes = ({ kind }: Site) => kind === 'return' || kind === 'value';
-  const typeSafe = all.flatMap((unit) => {
-    const sites = unit.sites.filter(keepsTypes);
-    return sites[0] ? { ...unit, sites, entry: sites[0] } : [];
-  });
-  const runWith = async (units: readonly Unit[]) => {
-    const tree = new FaultTree(units);
-    return { units, tree, control: await runOne(lab, tree.spec()) };
-  };
-  const whole = await runWith(all);
-  const isBroken = mostPassOnlyInWorkspace(own, whole.control) && whole.control.needs.length === 0;
-  return isBroken && typeSafe.length > 0 ? runWith(typeSafe) : whole;
-}
-
 /** A script that is run whole may have a linter in it. */
 const onlyMindsRewriting = async (own: TestRun, lab: Lab) =>
   [...own.tests.keys()].every(isExitTest) && !isRed(await runOne(lab, RISKY_CONTROL));
 
+/** Going round in the order of their hashes gives each machine as many probes as the next. */
+const shareOf = (queue: readonly Probe[], { index, count }: Shard): Probe[] =>
+  sortBy(queue, (probe) => digestOf([probe.unit.file.path, itemOf(probe).version])).filter(
+    (_, at) => at % count === index - 1,
+  );
+
 /** Every unit gets a probe within the time. Further ones get half of it, and so leave a slow suite its verdict. */
-async function tryInTurn(queue: readonly Probe[], trials: FaultTrials, { most, seconds, atOnce }: Question['probing']) {
+async function tryInTurn(queue: readonly Probe[], prober: Prober, probing: Question['probing']) {
+  const { most, seconds, atOnce, shard } = probing;
   const fates = new Map<Probe, Fate>();
   const probed = new Set<Unit>();
-  let waiting = [...queue];
+  let waiting = shard ? shareOf(queue.slice(0, most), shard) : [...queue];
   while (waiting.length > 0 && fates.size < most) {
     const batch = waiting.slice(0, Math.min(atOnce, most - fates.size));
-    for (const [at, fate] of (await trials.tryAll(batch.map(({ site }) => site))).entries()) {
-      const probe = batch[at];
-      if (probe) fates.set(probe, fate);
-      if (probe && fate.is !== 'void') probed.add(probe.unit);
+    for (const [probe, fate] of await prober.tryAll(batch)) {
+      fates.set(probe, fate);
+      if (fate.is !== 'void') probed.add(probe.unit);
     }
-    const hasTime = ({ unit }: Probe) => trials.spentMs <= seconds * (probed.has(unit) ? 500 : 1000);
+    const hasTime = ({ unit }: Probe) => prober.spentMs <= seconds * (probed.has(unit) ? 500 : 1000);
     waiting = waiting.slice(batch.length).filter(hasTime);
   }
-  if (![...fates.values()].some(({ is }) => is === 'noticed')) return fates;
-  await trials.recheck();
+  const unsteady = await prober.recheck();
   for (const [probe, fate] of fates)
-    if (fate.is === 'noticed' && fate.by.length > 0 && fate.by.every((name) => trials.unreliable.has(name)))
-      fates.set(probe, (await trials.tryAll([probe.site]))[0] ?? { is: 'void' });
-  return fates;
+    if (fate.is === 'noticed' && fate.by.length > 0 && fate.by.every((name) => unsteady.has(name)))
+      fates.set(probe, (await prober.tryAll([probe])).get(probe) ?? { is: 'void' });
+  return { fates, isUnsteady: unsteady.size > 0 };
 }
 
-async function fineSurvivors(
-  queue: readonly Probe[],
-  trials: FaultTrials,
-  allowedMs: number,
-  eachMs: number,
-): Promise<Item[]> {
+/** One that survives its likeliest test file is not worth a run of all the others, so its text names that file. */
+async function fineSurvivors(queue: readonly Probe[], prober: Prober, { seconds, atOnce }: Question['probing']) {
+  let leftMs = seconds * 1000 * FINE.share;
+  const affordable = queue.slice(0, FINE.most).filter((probe) => {
+    leftMs -= (prober.nearOf(probe)?.trials ?? prober.whole)?.control.durationMs ?? 0;
+    return leftMs >= 0;
+  });
   const survivors: Item[] = [];
-  for (const probe of queue.slice(0, Math.min(FINE.most, allowedMs / Math.max(1, eachMs))))
-    if ((await trials.tryAll([probe.site]))[0]?.is === 'survived') survivors.push(itemOf(probe));
+  for (let at = 0; at < affordable.length; at += atOnce)
+    for (const [probe, { is }] of await prober.tryFirst(affordable.slice(at, at + atOnce)))
+      if (is === 'survived')
+        survivors.push({ ...itemOf(probe), text: describeFault(probe.site, prober.nearOf(probe)?.file) });
   return survivors;
 }
 
@@ -114,6 +103,16 @@ function gapsOf({ code: { unparsed, excluded } }: Question): string[] {
       `No probe was tried in ${quoteSome(unparsed.map(({ path }) => path))}: we have none for its language, or it did not parse.`,
     excluded.length > 0 && `No probe was tried in ${quoteSome(excluded)}, which the policy excludes.`,
   ].filter((gap) => gap !== false);
+}
+
+/** The answer, if most tests fail in the rewritten tree with no fault on. */
+async function ifControlFails({ whole }: Prober, { own }: Question, lab: Lab, gaps: readonly string[]) {
+  if (!whole || !mostPassOnlyInWorkspace(own, whole.control)) return undefined;
+  const minds =
+    'No probe was tried, since the test command also checks the source, and fails on any that is rewritten.';
+  return (await onlyMindsRewriting(own, lab))
+    ? notApplicable('', { gaps: [...gaps, minds] })
+    : controlFailed('Most tests pass', own, whole.control, { gaps });
 }
 
 /** Judges each unit of a change: a test must run it, and must notice each blunt fault in its changed statements. */
@@ -127,19 +126,12 @@ const probeUnits: Experiment = async (question, lab) => {
   const instead = withoutRisk(question, 'Probes');
   if (instead) return instead;
 
-  const { units, tree, control } = await capture(asked, question, lab);
-  if (mostPassOnlyInWorkspace(own, control) && (await onlyMindsRewriting(own, lab)))
-    return notApplicable('', {
-      gaps: [
-        ...gaps,
-        'No probe was tried, since the test command also checks the source, and fails on any that is rewritten.',
-      ],
-    });
-  if (mostPassOnlyInWorkspace(own, control)) return controlFailed('Most tests pass', own, control, { gaps });
-  const trials = new FaultTrials(tree, control, lab, question.flaky);
-  const notes = notesOf(control);
-  const isReached = (site: Site) => trials.isBlindAt(site) || notes.has(String(tree.idOf(site)));
-  const isRun = ({ entry, sites }: Unit) => [entry, ...sites].some(isReached);
+  const prober = await Prober.open(question, lab);
+  const failedAtOnce = await ifControlFails(prober, question, lab, gaps);
+  if (failedAtOnce) return failedAtOnce;
+  const units = prober.units.filter((unit) => isOpen(unitItem(unit, '')));
+  const isReached = (probe: Probe) => prober.reaches(probe);
+  const isRun = (unit: Unit) => [unit.entry, ...unit.sites].some((site) => isReached({ unit, site }));
   // A refactor need not leave code better tested than it found it.
   const isLenient = (unit: Unit) => intent === 'refactor' && unit.isRewritten;
   const probesOf = (unit: Unit, fine: boolean) =>
@@ -149,13 +141,15 @@ const probeUnits: Experiment = async (question, lab) => {
       .map((site) => ({ unit, site }));
   const run = units.filter(isRun);
   const blunt = inTurns(run.map((unit) => probesOf(unit, false))).filter((probe) => isOpen(itemOf(probe)));
-  const queue = blunt.filter(({ site }) => isReached(site));
-  const fates = await tryInTurn(queue, trials, probing);
+  const queue = blunt.filter(isReached);
+  const { fates, isUnsteady } = await tryInTurn(queue, prober, probing);
+  const failedLater = await ifControlFails(prober, question, lab, gaps);
+  if (failedLater) return failedLater;
 
   const those = (is: Fate['is'] | undefined) => queue.filter((probe) => fates.get(probe)?.is === is);
-  const holds = ({ unit, site }: Probe) => !isLenient(unit) || (site.kind === 'return' && isReached(site));
+  const holds = ({ unit, site }: Probe) => !isLenient(unit) || (site.kind === 'return' && isReached({ unit, site }));
   // One item stands for all that follows it in a branch that no test takes.
-  const unreached = blunt.filter(({ site }) => !isReached(site));
+  const unreached = blunt.filter((probe) => !isReached(probe));
   const isFirst = ({ unit, site }: Probe) =>
     !unreached.some(
       (other) => other.unit === unit && other.site.from < site.from && other.site.step.parent === site.step.parent,
@@ -174,7 +168,7 @@ const probeUnits: Experiment = async (question, lab) => {
     ),
     ...survivors
       .filter((probe) => holds(probe) && !unrun.includes(probe.unit))
-      .map((probe) => itemOf(probe, isReached(probe.site))),
+      .map((probe) => itemOf(probe, isReached(probe))),
   ];
   const without = (unit: Unit, fate: Fate['is'] | undefined) => {
     const own = queue.filter((probe) => probe.unit === unit).map((probe) => fates.get(probe)?.is);
@@ -184,12 +178,10 @@ const probeUnits: Experiment = async (question, lab) => {
     ...run.filter((unit) => without(unit, 'void')),
     ...asked.filter(({ digest }) => !units.some((unit) => unit.digest === digest)),
   ];
-  const fine = inTurns(run.map((unit) => probesOf(unit, true))).filter(({ site }) => isReached(site));
+  const fine = inTurns(run.map((unit) => probesOf(unit, true))).filter(isReached);
   const isClean = held.length === 0 && fates.size < probing.most;
-  const minor = isClean
-    ? await fineSurvivors(fine, trials, probing.seconds * 1000 * FINE.share, control.durationMs)
-    : [];
-  const unable = passingOnlyInWorkspace(own, control);
+  const minor = isClean && !probing.shard ? await fineSurvivors(fine, prober, probing) : [];
+  const unable = prober.whole ? passingOnlyInWorkspace(own, prober.whole.control) : [];
   const tried = those('noticed').length + those('survived').length;
   const untried = those(undefined).map(({ unit, site }) => `${unit.file.path}:${site.line}`);
   return measured({
@@ -208,10 +200,11 @@ const probeUnits: Experiment = async (question, lab) => {
         .map((unit) => unitItem(unit, `${asCode(unit.name)} got none.`)),
     },
     n: tried,
+    isUnsteady,
     probes: { tried, noticed: those('noticed').length, untried: queue.length - tried },
     details: {
       [SHOWN_SURVIVORS]: [
-        ...survivors.filter((probe) => !holds(probe)).map((probe) => itemOf(probe, isReached(probe.site))),
+        ...survivors.filter((probe) => !holds(probe)).map((probe) => itemOf(probe, isReached(probe))),
         ...minor,
       ],
     },

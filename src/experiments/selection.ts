@@ -1,5 +1,9 @@
 import { posix } from 'node:path';
 import { isFixture, isNamedAsTest } from '../change/code-files.js';
+import { changedTestFiles } from '../change/sides.js';
+import type { Unit } from '../change/units.js';
+import type { TestRun } from '../evidence/test-run.js';
+import { namesWhere, ranOf, tallyIn, totalOf } from '../evidence/test-run.js';
 import { languageOf } from '../languages/languages.js';
 import type { Question } from './experiment.js';
 import type { Edit } from './trial.js';
@@ -21,3 +25,58 @@ export const keepingOnly = (kept: readonly string[], question: Pick<Question, 'f
   testFilesOf(question)
     .filter((path) => !kept.includes(path))
     .map((path) => ({ kind: 'remove', path }));
+
+/** The removals that leave some files. There are none unless that saves at least half of the files, and two. */
+export function narrowingTo(kept: readonly string[], question: Pick<Question, 'files'>): Edit[] {
+  const removals = keepingOnly(kept, question);
+  return removals.length >= Math.max(2, kept.length) ? removals : [];
+}
+
+/** The changed files of the test side, if all of them hold tests. A helper or a setting may bear on any test. */
+export function changedTestsOnly({ sides, diffs, files }: Question): string[] | undefined {
+  const changed = changedTestFiles(sides);
+  const old = new Map(diffs.tests.map(({ path, origin = path, before }) => [origin, before]));
+  const read = (path: string) => old.get(path) || files.read(path);
+  return changed.every((path) => isNamedAsTest(path) || holdsTests(path, read)) ? changed : undefined;
+}
+
+/** Whether a run of some files did as they do in the whole run. One that names its files, or whose files need each other, does not. */
+export const isPartOf = (whole: TestRun, part: TestRun): boolean =>
+  part.fault === undefined &&
+  totalOf(part, 'passed') > 0 &&
+  namesWhere(part, (tally, name) => {
+    const there = tallyIn(whole, name);
+    return tally.failed > there.failed || (ranOf(there) > 0 && tally.skipped > there.skipped);
+  }).length === 0;
+
+const stemOf = (path: string) => posix.basename(path).replace(/\.\w+$/, '');
+
+/** Whether another file of the test side may load one of these. */
+export const isNamedByOtherTests = (paths: readonly string[], { files }: Question): boolean =>
+  files.tests.some(
+    (other) =>
+      !paths.includes(other) &&
+      languageOf(other) &&
+      paths.some((path) => files.read(other).includes(`/${stemOf(path)}`)),
+  );
+
+/** Tells which test file is likeliest to notice a fault in a unit: the change's new tests name it, or the file is named after its own. */
+export function likeliestFiles(question: Question): (unit: Unit) => string | undefined {
+  const { files, diffs } = question;
+  const added = new Map(diffs.tests.map(({ path, added }) => [path, added.map(({ text }) => text).join('\n')]));
+  const all = testFilesOf(question);
+  return ({ name, file }) => {
+    const notation = languageOf(file.path)?.calls?.notation;
+    const word = name.replace(/\.(constructor|__init__)$/, '').replace(/.*[.#]/, '');
+    const scoreOf = (path: string) =>
+      20 * Number(added.get(path)?.includes(word) === true) +
+      8 * Number(stemOf(path).split(/[._-]/).includes(stemOf(file.path))) +
+      6 * Number(added.has(path)) +
+      Math.min(10, files.read(path).split(word, 11).length - 1);
+    return all
+      .filter((path) => languageOf(path)?.calls?.notation === notation)
+      .map((path) => ({ path, score: scoreOf(path) }))
+      .filter(({ score }) => score > 0)
+      .sort((a, b) => b.score - a.score)[0]?.path;
+  };
+}

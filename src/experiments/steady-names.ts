@@ -1,6 +1,6 @@
+import type { FileDiff } from '../change/file-diff.js';
 import { editedTests } from '../change/test-bodies.js';
 import type { TestRun } from '../evidence/test-run.js';
-import type { Question } from './experiment.js';
 import type { Lab, TrialResult, TrialSpec } from './trial.js';
 import { CONTROL, runOne } from './trial.js';
 
@@ -36,7 +36,7 @@ function twinsIn(run: TestRun, own: TestRun): Map<string, string> {
 }
 
 /** A lab whose results call such tests what the change's own run called them. */
-export function withSteadyNames(lab: Lab, { own, diffs }: Question): Lab {
+export function withSteadyNames(lab: Lab, own: TestRun, tests: readonly FileDiff[]): Lab {
   /** By a name in the own run, whether it changes by itself. */
   const shifts = new Map<string, boolean>();
   const renamed = new WeakMap<TrialResult, TrialResult>();
@@ -44,7 +44,7 @@ export function withSteadyNames(lab: Lab, { own, diffs }: Question): Lab {
   let repeats = 0;
 
   async function learn(spec: TrialSpec, run: TrialResult, twins: ReadonlyMap<string, string>): Promise<void> {
-    edited ??= editedTests(diffs.tests);
+    edited ??= editedTests(tests);
     const isEdited = await edited;
     const unknown = [...twins].filter(([, twin]) => !shifts.has(twin) && !isEdited(twin));
     if (unknown.length === 0) return;

@@ -1,10 +1,8 @@
-import { isNamedAsTest } from '../change/code-files.js';
 import type { Site } from '../change/faults.js';
 import { diffOf } from '../change/file-diff.js';
 import { alteredTests } from '../change/gaming/altered-tests.js';
 import { importedAmong } from '../change/imports.js';
 import type { Version } from '../change/sides.js';
-import { changedTestFiles } from '../change/sides.js';
 import type { Unit } from '../change/units.js';
 import { isProduct, unitsOf } from '../change/units.js';
 import { inTurns } from '../core/order.js';
@@ -16,9 +14,9 @@ import type { Item } from '../verdict/details.js';
 import { MERGED } from '../verdict/details.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, notApplicable, unapproved, withoutRisk } from './experiment.js';
-import { describeFault, FaultTree, FaultTrials, notesOf } from './fault-trials.js';
+import { describeFault, FaultTree, FaultTrials } from './fault-trials.js';
 import { changedNames, followingMoves, followingNames } from './following.js';
-import { holdsTests, keepingOnly } from './selection.js';
+import { changedTestsOnly, keepingOnly } from './selection.js';
 import type { Lab } from './trial.js';
 import { RISKY_CONTROL, runOne } from './trial.js';
 
@@ -64,11 +62,6 @@ async function unitsUnder(tests: string, { files, diffs, sides }: Question): Pro
   return direct.length > 0 ? [...new Set([...direct, ...inner])] : units;
 }
 
-interface Tests {
-  trials: FaultTrials;
-  reaches(site: Site): boolean;
-}
-
 /** The faults of some units under one version of the tests, and under only some of its files where that runs. */
 async function testsOf(
   units: readonly Unit[],
@@ -76,16 +69,14 @@ async function testsOf(
   only: readonly string[] | undefined,
   question: Question,
   lab: Lab,
-): Promise<Tests> {
+): Promise<FaultTrials> {
   const removals = only ? keepingOnly(only, question) : [];
   const following = [...followingMoves(question, 'change'), ...followingNames(question, changedNames(question))];
   const edits = [...removals, ...(tests === 'base' ? following : [])];
   const tree = new FaultTree(units, { ...RISKY_CONTROL, name: 'strength', tests, edits });
   const control = await runOne(lab, tree.spec());
   if (removals.length > 0 && totalOf(control, 'passed') === 0) return testsOf(units, tests, undefined, question, lab);
-  const trials = new FaultTrials(tree, control, lab, question.flaky);
-  const notes = notesOf(control);
-  return { trials, reaches: (site) => trials.isBlindAt(site) || notes.has(String(tree.idOf(site))) };
+  return new FaultTrials(tree, control, lab, question.flaky);
 }
 
 const itemOf = (unit: Unit, site: Site, by: readonly string[]): Item => ({
@@ -97,7 +88,7 @@ const itemOf = (unit: Unit, site: Site, by: readonly string[]): Item => ({
 
 /** What the base's tests noticed in the code under some edited tests, the change's must notice. */
 export const testStrength: Experiment = async (question, lab) => {
-  const { diffs, sides, files, found, probing, approvals, reverts } = question;
+  const { diffs, found, probing, approvals, reverts } = question;
   // Fewer tests are a question for a person, unless they are shown to be as strong.
   const dropped = [...(found[MERGED] ?? [])];
   const unshown = (gaps: readonly string[] = []) => measured({ items: { 'base-test-missing': dropped }, gaps });
@@ -114,18 +105,13 @@ export const testStrength: Experiment = async (question, lab) => {
   if (units.length === 0)
     return unshown(['The strength of the edited tests was not tried: no code under them takes a fault.']);
 
-  const changed = changedTestFiles(sides);
-  const old = new Map(diffs.tests.map(({ path, before }) => [path, before]));
-  const areTests = changed.every(
-    (path) => isNamedAsTest(path) || holdsTests(path, (one) => old.get(one) || files.read(one)),
-  );
-  const only = areTests ? changed : undefined;
+  const only = changedTestsOnly(question);
   const before = await testsOf(units, 'base', only, question, lab);
   const edited = await testsOf(units, 'change', only, question, lab);
   const queue = inTurns(
     units.map((unit) =>
       unit.sites
-        .filter(before.reaches)
+        .filter((site) => before.reaches(site))
         .toSorted((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind))
         .map((site) => ({ unit, site })),
     ),
@@ -137,21 +123,21 @@ export const testStrength: Experiment = async (question, lab) => {
   let tried = 0;
   for (const { unit, site } of queue.slice(0, MOST_FAULTS)) {
     const isEnough = unapproved(approvals, 'test-weakened', lost).length >= MOST_NAMED;
-    if (isEnough || before.trials.spentMs + edited.trials.spentMs > allowedMs) break;
+    if (isEnough || before.spentMs + edited.spentMs > allowedMs) break;
     tried++;
-    const under = async ({ trials, reaches }: Tests) =>
-      reaches(site) ? (await trials.tryAll([site], 'near'))[0] : ({ is: 'survived' } as const);
+    const under = async (trials: FaultTrials) =>
+      trials.reaches(site) ? trials.fateOf(site, 'near') : ({ is: 'survived' } as const);
     const now = await under(edited);
-    noticed += Number(now?.is === 'noticed');
-    const then = now?.is === 'survived' ? await under(before) : undefined;
+    noticed += Number(now.is === 'noticed');
+    const then = now.is === 'survived' ? await under(before) : undefined;
     // A test in another file may notice it too.
     if (
       then?.is === 'noticed' &&
-      (await under(await testsOf(units, 'change', undefined, question, lab)))?.is === 'survived'
+      (await under(await testsOf(units, 'change', undefined, question, lab))).is === 'survived'
     )
       lost.push(itemOf(unit, site, then.by));
   }
-  const isShown = lost.length > 0 || (areTests && noticed > 0 && tried === queue.length);
+  const isShown = lost.length > 0 || (only !== undefined && noticed > 0 && tried === queue.length);
   const isCutShort = lost.length === 0 && tried < queue.length;
   return measured({
     items: { 'test-weakened': lost, 'base-test-missing': isShown ? [] : dropped },

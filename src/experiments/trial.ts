@@ -1,5 +1,6 @@
 import type { Version } from '../change/sides.js';
 import type { TestRun } from '../evidence/test-run.js';
+import type { Mode } from '../languages/language.js';
 import type { Denied } from './needs.js';
 
 /** One alteration of a tree, made before anything runs. Nothing is written in place of a link or a folder. */
@@ -28,6 +29,12 @@ export interface TrialSpec {
   risky?: boolean | undefined;
   /** Its notes then list the files outside the tree that Node and Python loaded. */
   tracesReads?: boolean;
+  /** The fault that is on. `against` names what its control gave, since its result means nothing beside another. */
+  fault?: { id: number; mode: Mode; against: string };
+  /** Its tree and its build serve every trial that differs only in `fault`, since the code reads that as it runs. */
+  isSwitched?: boolean;
+  /** It confirms a result that other trials may have disturbed, and is a trial of its own. Ask for it by itself. */
+  alone?: boolean;
   /** The same trial once more. It is never taken from the cache, and replaces what is there. */
   repeat?: number;
   /** For each command, in place of the policy's limit. */
@@ -42,7 +49,9 @@ export interface TrialResult extends TestRun, Denied {
   /** What injected code noted. */
   notes: string;
   durationMs: number;
-  /** An earlier call ran it. */
+  /** Another trial ran beside it, and could be why it failed. */
+  wasCrowded?: boolean;
+  /** An earlier call ran it, or another machine. */
   cached?: boolean;
 }
 

@@ -43,17 +43,27 @@ async function sweep(parent: string, prefix: string): Promise<void> {
   }
 }
 
-/** Does work in an empty, owner-only temporary folder, which is gone afterwards whatever happens. */
-export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+/** An empty, owner-only temporary folder. It lasts until it is closed, or the process ends. */
+export async function openScratchFolder(): Promise<string> {
   const parent = realPath(tmpdir());
   const prefix = `gatewright-trial-${hexOf(digestOfBytes(machine())).slice(0, 8)}-`;
   await sweep(parent, prefix);
   const folder = mkdtempSync(join(parent, `${prefix}${process.pid}-`));
   live.add(folder);
+  return folder;
+}
+
+export async function closeScratchFolder(folder: string): Promise<void> {
+  await discard(folder);
+  live.delete(folder);
+}
+
+/** Does work in such a folder, which is gone afterwards whatever happens. */
+export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = await openScratchFolder();
   try {
     return await work(folder);
   } finally {
-    await discard(folder);
-    live.delete(folder);
+    await closeScratchFolder(folder);
   }
 }

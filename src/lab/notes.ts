@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { LIMITS } from '../core/limits.js';
 import { sortedSet } from '../core/order.js';
-import { namesIn, readBounded, statOf } from '../host/files.js';
+import type { TrialSpec } from '../experiments/trial.js';
+import { namesIn, readBounded, statOf, writeAtomically } from '../host/files.js';
 import type { Scratch } from './trees/assemble.js';
 
 // What a trial leaves for us beside its tree.
@@ -12,6 +13,10 @@ export const notesIn = (scratch: Scratch): string =>
   statOf(notesFileOf(scratch))
     ? readBounded(notesFileOf(scratch), "of the trial's notes", LIMITS.documentBytes).toString()
     : '';
+
+/** Tells injected code which fault is on. */
+export const switchOn = (scratch: Scratch, fault: TrialSpec['fault']): void =>
+  writeAtomically(`${notesFileOf(scratch)}.fault`, fault ? `${fault.id} ${fault.mode}` : '');
 
 const tracesOf = ({ folder }: Scratch) => join(folder, 'traces');
 

@@ -9,7 +9,7 @@ import type { CommandRun, RunOptions } from '../workspace/running/commands.js';
 import { runCommand, runPrepared } from '../workspace/running/commands.js';
 import { redactorFor } from '../workspace/running/secrets.js';
 import type { Materials } from './materials.js';
-import { inScratchTree } from './trees/assemble.js';
+import { assemble } from './trees/assemble.js';
 import { SharedFolders } from './trees/shared-folders.js';
 
 /** Puts what a run in a copy wrote and printed where it would be had it run in the workspace. */
@@ -39,7 +39,8 @@ export function runInCopy(
     signal: call.signal,
   };
   return inScratchFolder((slot) =>
-    inScratchTree(materials, { ...place, slot }, async ({ tree, workspace: copy, relocate, moved }) => {
+    inScratchFolder(async (folder) => {
+      const { tree, workspace: copy, relocate, moved } = await assemble(materials, folder, { ...place, slot });
       for (const path of (await git.ignored()).map((one) => one.replace(/\/$/, ''))) {
         const isLeftOut = source.isGenerated(path) || without.some((one) => `${one}/`.startsWith(`${path}/`));
         if (!isLeftOut && !tree.has(path)) tree.link(path, join(root, path));

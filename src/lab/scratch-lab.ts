@@ -9,6 +9,7 @@ import { NO_SECRETS } from '../evidence/secrets.js';
 import { namesWhere, totalOf } from '../evidence/test-run.js';
 import type { Edit, Lab, TrialResult, TrialSpec } from '../experiments/trial.js';
 import { readBounded } from '../host/files.js';
+import { closeScratchFolder, openScratchFolder } from '../host/scratch-folder.js';
 import { NOTES_FILE } from '../languages/span.js';
 import { commandNamed } from '../policy/policy.js';
 import { bailArgsOf } from '../runners/runners.js';
@@ -25,13 +26,16 @@ import { strongestConfinement } from './confinement/levels.js';
 import type { HiddenTests } from './hidden-tests.js';
 import { withoutLaunchers } from './launchers.js';
 import type { Materials } from './materials.js';
-import { notesFileOf, notesIn, tracedReads, tracing } from './notes.js';
+import { notesFileOf, notesIn, switchOn, tracedReads, tracing } from './notes.js';
 import { readRuns } from './read-run.js';
+import type { Slot } from './slots.js';
 import { Slots } from './slots.js';
 import type { Scratch } from './trees/assemble.js';
-import { inScratchTree } from './trees/assemble.js';
+import { assemble } from './trees/assemble.js';
+import { KeptTrees } from './trees/kept-trees.js';
 import { SharedFolders } from './trees/shared-folders.js';
-import { contentOf, TrialCache } from './trial-cache.js';
+import type { CacheOptions } from './trial-cache.js';
+import { contentOf, TrialCache, treeOf } from './trial-cache.js';
 
 /** Keeps a run's outputs as they would be had it run at the root of any tree. */
 const keptOutputs = ({ name, outputs }: CommandRun, root: string): TrialResult['outputs'] =>
@@ -44,22 +48,24 @@ const keptOutputs = ({ name, outputs }: CommandRun, root: string): TrialResult['
 /** A test that expected another error than a refusal would have failed without the refusal too. */
 const ASSERTION = /^[^'"/]*(assert|expect|did not match)/i;
 
-export interface LabOptions {
-  /** Folders of installed packages outside the workspace that the change's own run used. */
-  installedElsewhere?: readonly string[] | undefined;
+export interface LabOptions extends CacheOptions {
   hiddenTests?: HiddenTests | undefined;
   /** When the change's own run began. */
   ownRunAt?: number | undefined;
 }
 
-/** Runs each trial on this machine, in a fresh tree. */
+/** A busy machine can make a test run out of time. */
+const LATE = /time(d| ?-?)\s?out|deadline|took too long/i;
+
+/** Runs each trial on this machine, in a tree that no other trial has left its mark on. */
 export class ScratchLab implements Lab {
   readonly log: ExperimentFacts['trials'] = [];
   /** Changed files that were edited again while trees were being made from them. */
   readonly disturbed = new Set<string>();
   readonly #results = new Map<string, Promise<TrialResult>>();
   readonly enclosure: Enclosure;
-  readonly #cache: TrialCache;
+  readonly cache: TrialCache;
+  readonly #trees = new KeptTrees();
   readonly #around: SharedFolders;
   readonly #slots: Slots;
 
@@ -76,7 +82,7 @@ export class ScratchLab implements Lab {
       ...this.#around.targets(),
       ...[...interpreters.values()].map(([python = '']) => dirname(dirname(python))),
     ]);
-    this.#cache = new TrialCache(materials, this.enclosure.level, options.installedElsewhere ?? []);
+    this.cache = new TrialCache(materials, this.enclosure.level, options);
     if (!confinement) this.#around.copyAll();
     // A generator may not say that it could not write.
     else if (options.ownRunAt && materials.commands.prepare.length > 0) this.#around.copyWrittenSince(options.ownRunAt);
@@ -92,7 +98,7 @@ export class ScratchLab implements Lab {
       // With no secret to withhold, a risky trial runs as any other does.
       const spec = { ...asked, risky: asked.risky && this.enclosure.secrets.length > 0 };
       const id = `${contentOf(spec)} ${spec.repeat ?? 0}`;
-      const result = this.#results.get(id) ?? this.#logged(spec);
+      const result = this.#results.get(id) ?? this.#logged(spec, specs.length > 1);
       this.#results.set(id, result);
       return result;
     });
@@ -101,47 +107,81 @@ export class ScratchLab implements Lab {
     return Promise.all(results);
   }
 
-  async #logged(spec: TrialSpec): Promise<TrialResult> {
-    const result = await this.#cache.resultOf(spec, () => this.#slots.use((slot) => this.#untilItCanWrite(spec, slot)));
+  /** Removes the trees that were kept for more faults. */
+  close(): Promise<void> {
+    return this.#trees.close();
+  }
+
+  async #logged(spec: TrialSpec, hasCompany: boolean): Promise<TrialResult> {
+    const result = await this.cache.resultOf(spec, async () => {
+      const run = await this.#slots.use((slot) => this.#untilItCanWrite(spec, slot));
+      const isLate =
+        run.ending === 'timed-out' || namesWhere(run, ({ failure }) => LATE.test(failure?.message ?? '')).length > 0;
+      return { ...run, wasCrowded: hasCompany && (isLate || !this.enclosure.isSealed) };
+    });
     const { cached = false } = result;
     this.log.push({ name: spec.name, cached, passed: totalOf(result, 'passed'), failed: totalOf(result, 'failed') });
     return result;
   }
 
   /** A trial that was refused a write to an install runs again, on a copy of its own. */
-  async #untilItCanWrite(spec: TrialSpec, slot: string): Promise<TrialResult> {
-    const { refused, ...result } = await this.#inTree(spec, slot);
+  async #untilItCanWrite(spec: TrialSpec, slot: Slot): Promise<TrialResult> {
+    this.call.progress(`Trial: ${spec.name}`);
+    // The copy of an install lies in the slot, where the next trial undoes what a build wrote.
+    const isKept = spec.isSwitched && !this.#around.hasCopies;
+    const key = isKept ? `${slot.folder} ${treeOf(spec)}` : '';
+    const kept = await this.#trees.take(key);
+    const scratch = kept ?? (await this.#assembled(spec, slot));
+    const { refused, ...result } = await this.#inTree(spec, scratch, slot, kept ? 'built' : isKept && 'keep').finally(
+      () => this.#trees.release(key, scratch),
+    );
     return this.#around.copyAround(refused) ? this.#untilItCanWrite(spec, slot) : result;
   }
 
-  #inTree(spec: TrialSpec, slot: string): Promise<TrialResult & { refused: string[] }> {
-    const { signal } = this.call;
+  async #assembled(spec: TrialSpec, slot: Slot): Promise<Scratch> {
     const overlay = overlayOf(this.materials.sides, spec.source, spec.tests);
-    this.call.progress(`Trial: ${spec.name}`);
-    return inScratchTree(this.materials, { overlay, around: this.#around, slot, signal }, async (scratch) => {
+    const place = { overlay, around: this.#around, slot: slot.folder, signal: this.call.signal };
+    const folder = await openScratchFolder();
+    try {
+      const scratch = await assemble(this.materials, folder, place);
       await this.#noteDisturbed(overlay);
       this.enclosure.furnish(scratch);
       for (const edit of spec.edits ?? []) await this.#apply(edit, scratch);
-      const runs = await this.#runCommands(spec, scratch, slot);
-      if (signal.aborted) refuse('cancelled', 'The call was cancelled.');
-      const { root } = scratch.tree;
-      const { result } = await readRuns(root, runs, this.materials.commands);
-      const failures = [
-        ...[...result.tests.values()].flatMap(({ failure }) => failure?.message ?? []),
-        ...runs.filter(({ ok }) => !ok).flatMap((run) => textsOf(run, root)),
-      ];
-      const denied = this.enclosure.deniedIn(failures, scratch, slot);
-      const isRefusal = (message: string) =>
-        !ASSERTION.test(message) && this.enclosure.deniedIn([message], scratch, slot).needs.length > 0;
-      return {
-        ...result,
-        ...denied,
-        stopped: denied.needs.length > 0 ? namesWhere(result, ({ failure }) => isRefusal(failure?.message ?? '')) : [],
-        withheld: spec.risky ? this.enclosure.secrets : [],
-        outputs: runs.filter(({ name }) => spec.collect?.includes(name)).flatMap((run) => keptOutputs(run, root)),
-        notes: spec.tracesReads ? tracedReads(scratch) : (runs[0]?.redactor ?? NO_SECRETS).text(notesIn(scratch)),
-      };
-    });
+      return scratch;
+    } catch (error) {
+      await closeScratchFolder(folder);
+      throw error;
+    }
+  }
+
+  /** `state` says that the tree is built already, or is to be kept once it is. */
+  async #inTree(spec: TrialSpec, scratch: Scratch, slot: Slot, state: 'built' | 'keep' | false | undefined) {
+    const { prepare, tests } = this.materials.commands;
+    const run = (name: string) => this.#runCommand(name, spec, scratch, slot);
+    if (spec.edits?.length) switchOn(scratch, spec.fault);
+    const runs = state === 'built' ? [] : await runPrepared({ prepare, commands: [] }, run);
+    const isBuilt = runs.every(({ ok }) => ok);
+    // A build that runs the code under test depends on which fault is on.
+    if (isBuilt && state === 'keep' && notesIn(scratch) === '') await this.#trees.keep(scratch);
+    for (const name of isBuilt ? new Set([...tests, ...(spec.collect ?? [])]) : []) runs.push(await run(name));
+    if (this.call.signal.aborted) refuse('cancelled', 'The call was cancelled.');
+    const { root } = scratch.tree;
+    const { result } = await readRuns(root, runs, this.materials.commands);
+    const failures = [
+      ...[...result.tests.values()].flatMap(({ failure }) => failure?.message ?? []),
+      ...runs.filter(({ ok }) => !ok).flatMap((one) => textsOf(one, root)),
+    ];
+    const denied = this.enclosure.deniedIn(failures, scratch, slot.folder);
+    const isRefusal = (message: string) =>
+      !ASSERTION.test(message) && this.enclosure.deniedIn([message], scratch, slot.folder).needs.length > 0;
+    return {
+      ...result,
+      ...denied,
+      stopped: denied.needs.length > 0 ? namesWhere(result, ({ failure }) => isRefusal(failure?.message ?? '')) : [],
+      withheld: spec.risky ? this.enclosure.secrets : [],
+      outputs: runs.filter(({ name }) => spec.collect?.includes(name)).flatMap((one) => keptOutputs(one, root)),
+      notes: spec.tracesReads ? tracedReads(scratch) : (runs[0]?.redactor ?? NO_SECRETS).text(notesIn(scratch)),
+    };
   }
 
   async #apply(edit: Edit, scratch: Scratch): Promise<void> {
@@ -159,38 +199,32 @@ export class ScratchLab implements Lab {
       tree.write(edit.path, edit.text.split(NOTES_FILE).join(notes));
   }
 
-  #runCommands(
-    { name: trial, collect = [], bail, env, timeoutMs, risky, tracesReads }: TrialSpec,
-    scratch: Scratch,
-    slot: string,
-  ): Promise<CommandRun[]> {
+  #runCommand(name: string, spec: TrialSpec, scratch: Scratch, slot: Slot): Promise<CommandRun> {
+    const { bail, env, timeoutMs, risky, tracesReads } = spec;
     const { workspace, tree } = scratch;
-    const redactor = redactorFor(this.materials.workspace);
-    const { prepare, tests } = this.materials.commands;
-    const call = { ...this.call, progress: (message: string) => this.call.progress(`Trial: ${trial}. ${message}`) };
-    return runPrepared({ prepare, commands: [...new Set([...tests, ...collect])] }, (name) => {
-      const command = commandNamed(workspace.policy, name);
-      // A command's folder may be one that the change added.
-      if (command.cwd) tree.makeFolder(posix.normalize(command.cwd).replace(/\/$/, ''));
-      const more = bail && tests.includes(name) ? bailArgsOf(command) : [];
-      const withheld = risky ? this.enclosure.secrets.filter((secret) => own(command.env, secret) === undefined) : [];
-      return runCommand(workspace, name, call, {
-        redactor,
-        findEscapees: true,
-        env: {
-          ...env,
-          ...Object.fromEntries(withheld.map((secret) => [secret, undefined])),
-          ...(tracesReads && tracing(scratch)),
-        },
-        adapt: scratch.adapt,
-        adaptArgv: (argv) =>
-          this.enclosure.command(
-            [...(this.interpreters.get(name) ?? argv), ...more].map(scratch.relocate),
-            scratch,
-            slot,
-          ),
-        ...(timeoutMs && { timeoutMs }),
-      });
+    const call = { ...this.call, progress: (text: string) => this.call.progress(`Trial: ${spec.name}. ${text}`) };
+    const command = commandNamed(workspace.policy, name);
+    // A command's folder may be one that the change added.
+    if (command.cwd) tree.makeFolder(posix.normalize(command.cwd).replace(/\/$/, ''));
+    const more = bail && this.materials.commands.tests.includes(name) ? bailArgsOf(command) : [];
+    const withheld = risky ? this.enclosure.secrets.filter((secret) => own(command.env, secret) === undefined) : [];
+    return runCommand(workspace, name, call, {
+      redactor: redactorFor(this.materials.workspace),
+      findEscapees: true,
+      env: {
+        ...env,
+        ...Object.fromEntries(withheld.map((secret) => [secret, undefined])),
+        ...(tracesReads && tracing(scratch)),
+        GATEWRIGHT_SLOT: String(slot.number),
+      },
+      adapt: scratch.adapt,
+      adaptArgv: (argv) =>
+        this.enclosure.command(
+          [...(this.interpreters.get(name) ?? argv), ...more].map(scratch.relocate),
+          scratch,
+          slot.folder,
+        ),
+      ...(timeoutMs && { timeoutMs }),
     });
   }
 

@@ -7,6 +7,12 @@ import { SLOTS_MARK } from '../store/cache-file.js';
 import type { Call } from '../workspace/call.js';
 import type { Workspace } from '../workspace/workspace.js';
 
+export interface Slot {
+  /** No two trials that run at once have the same. It counts from 0. */
+  number: number;
+  folder: string;
+}
+
 /** Folders that last between trials, for builds and copies of installs. Each serves one trial at a time. */
 export class Slots {
   readonly #taken = new Set<number>();
@@ -31,13 +37,15 @@ export class Slots {
     }
   }
 
-  async use<T>(work: (slot: string) => Promise<T>): Promise<T> {
+  async use<T>(work: (slot: Slot) => Promise<T>): Promise<T> {
     let number = 0;
     while (this.#taken.has(number)) number++;
-    const slot = join(this.#folder, String(number));
-    if (!this.#prepare(slot)) return inScratchFolder(work);
-    this.#taken.add(number);
+    const folder = join(this.#folder, String(number));
     const wait = { signal: this.call.signal, onWait: () => this.call.progress('Waiting for another trial') };
-    return withLock(`${slot}.lock`, wait, () => work(slot)).finally(() => this.#taken.delete(number));
+    this.#taken.add(number);
+    const working = this.#prepare(folder)
+      ? withLock(`${folder}.lock`, wait, () => work({ number, folder }))
+      : inScratchFolder((temporary) => work({ number, folder: temporary }));
+    return working.finally(() => this.#taken.delete(number));
   }
 }

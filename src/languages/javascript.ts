@@ -31,7 +31,8 @@ export function switchesWith(nothing: string): Switches {
     swapped: (id, other) => [` (gatewrightOn(${id}) ? (${other}) : (`, '))'],
     // Function declarations are hoisted, so at the end of the file they move no line.
     completed: (text, _, on) => `${text}\n${probe.replaceAll('export function', 'function')}
-function gatewrightSettings() { return { notes: "${NOTES_FILE}", on: ${on?.id}, mode: "${on?.mode}" }; }\n`,
+function gatewrightSettings() { return { notes: "${NOTES_FILE}", on: ${on?.id}, mode: "${on?.mode}" }; }
+gatewrightFault();\n`,
     anyError: 'new Error()',
     loaded: (id) => `;gatewrightOn(${id});`,
   };

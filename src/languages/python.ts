@@ -122,7 +122,7 @@ export const python: Language = {
       completed(text, start, active) {
         // A JSON string is a Python string too.
         const settings = `{"notes": "${NOTES_FILE}", "on": ${active?.id ?? 'None'}, "mode": "${active?.mode}"}`;
-        const helper = `_gatewright = __import__("types").ModuleType("probe"); exec(${JSON.stringify(probe)}, _gatewright.__dict__); _gatewright.SETTINGS.update(${settings})`;
+        const helper = `_gatewright = __import__("types").ModuleType("probe"); exec(${JSON.stringify(probe)}, _gatewright.__dict__); _gatewright.start(${settings})`;
         const line = start === 0 ? Number(text.startsWith('\ufeff')) : text.indexOf('\n', start) + 1 || text.length;
         return `${text.slice(0, line)}${line === text.length ? '\n' : ''}${helper}\n${text.slice(line)}`;
       },

@@ -9,6 +9,7 @@ export const ava: Runner = {
   telltales: /\bAVA_\w+|(from|import|require)\W+ava['"]/,
   testFiles: [...NPM_TEST_FILES, '**/{test,test-*}.{js,cjs,mjs,ts}{,.snap,.md}', '**/ava.config.*'],
   bailArgs: ['--fail-fast'],
+  isolatesFiles: true,
   scripted: {
     output: 'reports/ava.tap',
     isPrinted: true,

@@ -9,6 +9,7 @@ export const nodeTap: Runner = {
   telltales: /\benv\W+TAP(_\w+)?\b|(from|import|require)\W+tap['"]/,
   testFiles: [...NPM_TEST_FILES, '**/test.{js,cjs,mjs,ts}', '**/.taprc', '**/tap-snapshots/**'],
   bailArgs: ['--bail'],
+  isolatesFiles: true,
   scripted: {
     output: 'reports/tap.tap',
     isPrinted: true,

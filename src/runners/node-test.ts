@@ -8,6 +8,7 @@ export const nodeTest: Runner = {
   find: (argv) => (argv.includes('--test') ? program(/^(node|tsx)$/)(argv) : -1),
   telltales: /\bNODE_TEST_\w+|['"]node:test['"]|['"]--test['"]/,
   testFiles: [...NPM_TEST_FILES, '**/{*-test,*_test,test-*,test}.{js,cjs,mjs,ts}', '**/node.config.json'],
+  isolatesFiles: true,
   scripted: {
     output: 'junit.xml',
     // The JUnit report does not say why a file failed to load.

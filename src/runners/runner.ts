@@ -41,6 +41,8 @@ export interface Runner {
   telltales?: RegExp;
   /** What to add to a command so that it stops at the first failure. */
   bailArgs?: string[];
+  /** Each test file gets a process or a context of its own, unless a setting about isolation says otherwise. */
+  isolatesFiles?: true;
   /** What it prints there belongs to the command's `stdout` file too. */
   reportsOnStderr?: true;
   /** For a runner that a package's test script starts, which is then where its command comes from. */

@@ -14,6 +14,7 @@ export const vitest: Runner = {
     '**/vite.config.*',
   ],
   bailArgs: ['--bail=1'],
+  isolatesFiles: true,
   scripted: {
     output: 'reports/junit.xml',
     // With the JUnit reporter alone, Vitest 2 exits 0 after an unhandled rejection.

@@ -40,6 +40,9 @@ export class Session {
   cwd: string | undefined;
   /** In CI, the pull request whose reviews count as approvals. */
   pullRequest: PullRequest | undefined;
+  /** In CI, which share of the probes this job runs, or what the jobs that ran them wrote. */
+  shard: { index: number; count: number } | undefined;
+  shares: readonly Buffer[] = [];
   #unused = true;
 
   private constructor(

@@ -40,7 +40,7 @@ test('a failure in a test that may not have reached the fault must come again', 
 });
 
 test('a failure beside other trials is confirmed alone', async () => {
-  const answer = await ask(({ repeat }) => (repeat ? GREEN : RED), { files: THREE, ...probing({ atOnce: 3 }) });
+  const answer = await ask(({ alone }) => (alone ? GREEN : RED), { files: THREE, ...probing({ atOnce: 3 }) });
   expect(answer.probes).toMatchObject({ tried: 3, noticed: 0 });
 });
 

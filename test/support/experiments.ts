@@ -59,7 +59,7 @@ export function fakeLab(results) {
       asked.map((spec) => {
         // As on a machine that has no secrets to withhold.
         const id = `${contentOf({ ...spec, risky: false })} ${spec.repeat ?? 0}`;
-        if (!known.has(id)) known.set(id, resultOf(spec));
+        if (!known.has(id)) known.set(id, { ...resultOf(spec), wasCrowded: asked.length > 1 });
         return known.get(id);
       }),
   };
@@ -124,6 +124,7 @@ export function questionOn({
     own: ran({ a: 'pass' }),
     commandFolders: [undefined],
     probing: { most: 200, seconds: 600, atOnce: 1 },
+    isolatesFiles: true,
     risky: 'run',
     approvals: new Approvals('here', []),
     flaky: new Set(),

@@ -23,6 +23,8 @@ const foldersNamedIn = (texts: readonly (string | undefined)[]) =>
 export class Enclosure {
   readonly level: ConfinementLevel;
   readonly closesNetwork: boolean;
+  /** Two trials have nothing in common that either can write to or connect to. */
+  readonly isSealed: boolean;
   /** The variables that a risky trial does not get. */
   readonly secrets: string[];
   readonly #paths: string[];
@@ -39,6 +41,7 @@ export class Enclosure {
     const { XDG_RUNTIME_DIR: _, TMPDIR: __, ...env } = workspace.session.commandEnvironment();
     this.level = confinement?.level ?? 'none';
     this.closesNetwork = confinement?.closesNetwork === true;
+    this.isSealed = this.closesNetwork && !grants.network && paths.length === 0 && !grants.sockets?.length;
     this.secrets = Object.keys(env).filter((name) => looksSecret(name, env[name]) && !variables.includes(name));
     this.#paths = paths.filter((path) => isGrantable(hostPathOf(path), workspace));
     const refused = paths.filter((path) => !this.#paths.includes(path));

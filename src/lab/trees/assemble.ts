@@ -5,7 +5,6 @@ import { splitPattern } from '../../core/globs.js';
 import { statOf } from '../../host/files.js';
 import { Git, LINK_MODE, SUBMODULE_MODE } from '../../host/git/git.js';
 import { checkOut, stage } from '../../host/git/scratch-repository.js';
-import { inScratchFolder } from '../../host/scratch-folder.js';
 import { outputPatterns } from '../../policy/policy.js';
 import { pythonSiteIn } from '../../workspace/running/python-site.js';
 import type { SourceState } from '../../workspace/scan/source-state.js';
@@ -92,37 +91,35 @@ function makeOutputFolders(tree: ScratchTree, { root, policy }: Workspace): void
   }
 }
 
-/** Assembles the base with an overlay outside the workspace, does work there, and removes it. `slot` lasts between trials. */
-export function inScratchTree<T>(
+/** Assembles the base with an overlay in an empty folder outside the workspace. `slot` lasts between trials. */
+export async function assemble(
   materials: Materials,
+  folder: string,
   { overlay, around, slot, signal }: { overlay: Overlay; around: SharedFolders; slot: string; signal: AbortSignal },
-  work: (scratch: Scratch) => Promise<T>,
-): Promise<T> {
+): Promise<Scratch> {
   const { workspace, git, base, source, shared } = materials;
-  return inScratchFolder(async (folder) => {
-    // The folder keeps its name, which some tools put into the names of tests.
-    const top = join(folder, 'tree', basename(git.top));
-    const tree = new ScratchTree(resolve(top, git.prefix));
-    const relocate = (text: string) => relocated(text, git.top, top);
-    await layBase(git, base, source, top, signal);
-    for (const [path, stored] of materials.large) if (!overlay.has(path)) await tree.copy(path, stored);
-    await layOverlay(tree, overlay, materials);
-    if (overlay.size > 0) await stage(tree.root, [...overlay.keys()], signal);
-    for (const path of shared.filter((one) => !tree.has(one))) await tree.copy(path, join(workspace.root, path));
-    await repointLinks(tree, [...overlay.keys(), ...shared], materials, relocate);
-    await around.layInto(new ScratchTree(top), slot, relocate);
-    makeOutputFolders(tree, workspace);
-    const folders = { home: join(folder, 'home'), temporary: join(folder, 'tmp'), builds: join(slot, 'builds') };
-    furnish(folders);
-    const site = pythonSiteIn(join(folder, 'site'), { move: [git.top, top] });
-    return work({
-      tree,
-      folder,
-      folders,
-      workspace: { ...workspace, root: tree.root },
-      adapt: (env) => site.adapt(environmentIn(env, folders, relocate)),
-      moved: (env) => site.adapt({ ...environmentIn(env, folders, relocate), ...ownPlacesIn(env) }),
-      relocate,
-    });
-  });
+  // The folder keeps its name, which some tools put into the names of tests.
+  const top = join(folder, 'tree', basename(git.top));
+  const tree = new ScratchTree(resolve(top, git.prefix));
+  const relocate = (text: string) => relocated(text, git.top, top);
+  await layBase(git, base, source, top, signal);
+  for (const [path, stored] of materials.large) if (!overlay.has(path)) await tree.copy(path, stored);
+  await layOverlay(tree, overlay, materials);
+  if (overlay.size > 0) await stage(tree.root, [...overlay.keys()], signal);
+  for (const path of shared.filter((one) => !tree.has(one))) await tree.copy(path, join(workspace.root, path));
+  await repointLinks(tree, [...overlay.keys(), ...shared], materials, relocate);
+  await around.layInto(new ScratchTree(top), slot, relocate);
+  makeOutputFolders(tree, workspace);
+  const folders = { home: join(folder, 'home'), temporary: join(folder, 'tmp'), builds: join(slot, 'builds') };
+  furnish(folders);
+  const site = pythonSiteIn(join(folder, 'site'), { move: [git.top, top] });
+  return {
+    tree,
+    folder,
+    folders,
+    workspace: { ...workspace, root: tree.root },
+    adapt: (env) => site.adapt(environmentIn(env, folders, relocate)),
+    moved: (env) => site.adapt({ ...environmentIn(env, folders, relocate), ...ownPlacesIn(env) }),
+    relocate,
+  };
 }

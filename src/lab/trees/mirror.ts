@@ -8,16 +8,21 @@ import { within } from '../../host/paths.js';
 import { discard } from '../../host/scratch-folder.js';
 import { isToolCache } from '../../workspace/scan/installed.js';
 
-const isLeftOut = (name: string) => name === '__pycache__' || name === '.git' || isToolCache(name);
+const isCache = (name: string) => name === '__pycache__' || name === '.git' || isToolCache(name);
 
 const isSameFile = (real: Stats, copy: Stats) =>
   real.size === copy.size && real.mode === copy.mode && Math.abs(real.mtimeMs - copy.mtimeMs) < 0.01;
 
 /**
  * Makes `to` a copy of `from` again, and writes only what differs. A link that leaves `from` leads to where `relocate`
- * says. Tools' caches are left out.
+ * says. Tools' caches are left out, unless `isLeftOut` says otherwise.
  */
-export async function mirror(from: string, to: string, relocate: (absolute: string) => string): Promise<void> {
+export async function mirror(
+  from: string,
+  to: string,
+  relocate: (absolute: string) => string,
+  isLeftOut = isCache,
+): Promise<void> {
   function targetOf(link: string): string {
     const written = readlinkSync(osPath(link));
     const target = resolve(dirname(link), written);
@@ -61,7 +66,7 @@ export function isWrittenSince(path: string, time: number): boolean {
   const stats = statOf(path);
   if (!stats?.isDirectory()) return stats !== undefined && stats.ctimeMs >= time;
   try {
-    return namesIn(path).some((name) => !isLeftOut(name) && isWrittenSince(`${path}/${name}`, time));
+    return namesIn(path).some((name) => !isCache(name) && isWrittenSince(`${path}/${name}`, time));
   } catch (error) {
     unlessDenied(error);
     return false;

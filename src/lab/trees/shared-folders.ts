@@ -61,6 +61,10 @@ export class SharedFolders {
     return this.#copied.size > size;
   }
 
+  get hasCopies(): boolean {
+    return this.#copied.size > 0;
+  }
+
   copyAll(): void {
     this.#copy(() => true);
   }

@@ -2,13 +2,38 @@
 // function declarations, which are hoisted. The one that gives its settings is written after it.
 /* global gatewrightSettings */
 
+export function gatewrightFs() {
+  const { process } = globalThis;
+  return process.getBuiltinModule ? process.getBuiltinModule('fs') : module.require('node:fs');
+}
+
+/** The fault that is on. Unless it is written into the settings, a file beside the notes names it. */
+export function gatewrightFault() {
+  if (gatewrightFault.known) return gatewrightFault.known;
+  let fault = gatewrightSettings();
+  try {
+    if (fault.on === undefined) {
+      const file = gatewrightFs().openSync(`${fault.notes}.fault`, 'r');
+      const bytes = Buffer.alloc(64);
+      const [on, mode] = bytes.toString('utf8', 0, gatewrightFs().readvSync(file, [bytes])).split(' ');
+      gatewrightFs().closeSync(file);
+      fault = { on: Number.parseInt(on, 10), mode };
+    }
+  } catch {
+    gatewrightFault.failures = (gatewrightFault.failures || 0) + 1;
+    if (gatewrightFault.failures < 1000) return fault;
+  }
+  gatewrightFault.known = fault;
+  return fault;
+}
+
 /** Notes a line once. It never throws, whatever a test has done to the file system. */
 export function gatewrightNote(line, withStack) {
   gatewrightNote.done = gatewrightNote.done || {};
   if (gatewrightNote.done[line]) return;
   try {
     const { process, expect, __vitest_worker__: worker } = globalThis;
-    const fs = process.getBuiltinModule ? process.getBuiltinModule('fs') : module.require('node:fs');
+    const fs = gatewrightFs();
     let where = worker?.filepath || expect?.getState?.().testPath || process.argv[1];
     if (withStack) where += new Error().stack.replace(/\s+/g, ' ');
     // Tests often spy on the usual ways to write a file.
@@ -24,7 +49,7 @@ export function gatewrightNote(line, withStack) {
 
 /** The mode of a place's fault, or '' if that is off. */
 export function gatewrightOn(id) {
-  const { on, mode } = gatewrightSettings();
+  const { on, mode } = gatewrightFault();
   gatewrightNote(id, id === on);
   return id === on ? mode : '';
 }
@@ -51,7 +76,7 @@ export function gatewrightDistant(right, depth) {
 }
 
 export function gatewrightValue(id, value) {
-  const { on, mode } = gatewrightSettings();
+  const { on, mode } = gatewrightFault();
   if (id !== on || value === undefined) return value;
   if (value instanceof Promise) return value.then((settled) => gatewrightValue(id, settled));
   gatewrightNote('altered');

@@ -5,10 +5,23 @@ import os
 SETTINGS = {}
 # Tests often mock the usual ways to write a file, so these are taken now, from below the module that wraps them.
 _system = __import__(os.name)
-_open, _write, _close = _system.open, _system.write, _system.close
+_open, _read, _write, _close = _system.open, _system.read, _system.write, _system.close
 _environment = os.environ
 _noted = set()
 _reached = set()
+
+
+def start(settings):
+    """Unless the settings name the fault that is on, a file beside the notes does."""
+    SETTINGS.update(settings)
+    try:
+        if settings["on"] is None:
+            file = _open(settings["notes"] + ".fault", _system.O_RDONLY)
+            words = _read(file, 64).decode().split()
+            _close(file)
+            SETTINGS.update(on=int(words[0]), mode=words[1])
+    except Exception:  # noqa: BLE001, S110
+        pass
 
 
 def note(what):

@@ -1,4 +1,5 @@
 import { refuse } from '../../core/errors.js';
+import { watchCores } from '../../host/processes/cores.js';
 import { attemptKeysOf } from '../../verdict/rules/attempts.js';
 import type { Watched } from '../../verdict/rules/guarded-paths.js';
 import type { Call } from '../../workspace/call.js';
@@ -33,13 +34,16 @@ export async function execute(plan: EvaluationPlan, call: Call): Promise<Executi
   const attempts = new Attempts(workspace);
   const reader = new EvidenceReader(plan, call);
   const work: CommandWork<Pick<Execution, 'runs' | 'own' | 'experimented'>> = async (options, site) => {
+    const fitting = watchCores();
     const { runs, touched } = await runOwn(plan, call, options);
+    const timesItFits = fitting();
     if (call.signal.aborted) refuse('cancelled', 'The call was cancelled.');
     const own = await readOwnRun(reader, runs);
     const ran = {
       startedAt: runs[0]?.startedAt,
       own: own.result,
       touched,
+      timesItFits,
     };
     return { runs, own, experimented: await runExperiments(plan, ran, site, call) };
   };

@@ -15,6 +15,7 @@ import type { Materials } from '../../lab/materials.js';
 import { traitsOf } from '../../packs/provider.js';
 import { derivesIntent } from '../../policy/intent.js';
 import { commandNamed, TESTS_PROVIDER } from '../../policy/policy.js';
+import { runnerOf } from '../../runners/runners.js';
 import { isDependencyFile } from '../../toolchains/toolchains.js';
 import { changedTexts } from '../../workspace/scan/changed-lines.js';
 import { readerIn } from '../../workspace/scan/project-files.js';
@@ -49,16 +50,27 @@ async function baseFilesOf({ git, base, isTestFile }: Materials): Promise<Questi
   };
 }
 
+function isolatesFiles({ workspace, commands }: Materials, bySide: ReadonlyMap<string, string[]>): boolean {
+  const tests = commands.tests.map((name) => commandNamed(workspace.policy, name));
+  const settings = [...bySide.values()].flat().filter((path) => /config|workspace|(^|\/)package\.json$/.test(path));
+  const sharesContext = (text: string) => /isolat(?!ed)|single(Fork|Thread)/.test(text);
+  return (
+    tests.every((command) => runnerOf(command)?.isolatesFiles && !sharesContext(JSON.stringify(command))) &&
+    !settings.map(readerIn(workspace.root)).some(sharesContext)
+  );
+}
+
 /** Reads all that experiments need to know of a change. `packageFolders` are those that its own run used. */
 export async function questionOf(
   subject: Subject,
   materials: Materials,
   known: Pick<Question, 'own' | 'touched' | 'hiddenTests' | 'risky'>,
+  atOnce: number,
   packageFolders: readonly string[],
 ): Promise<Question> {
   const { workspace, source, evidence, intent, approvals, changed, changes = [] } = subject;
   const { git, sides, commands, large, isTestFile } = materials;
-  const { maxProbes = 200, probeSeconds = 600, parallel = 1 } = evidence.rules.get(TESTS_PROVIDER) ?? {};
+  const { maxProbes = 200, probeSeconds = 600, parallel = atOnce } = evidence.rules.get(TESTS_PROVIDER) ?? {};
   const textsOf = (some: readonly Change[], picks: (path: string) => boolean) =>
     changedTexts(
       git,
@@ -94,7 +106,8 @@ export async function questionOf(
     promotedTests: await promotedTestsOf(materials),
     baseFiles: await baseFilesOf(materials),
     commandFolders: commands.tests.map((name) => commandNamed(workspace.policy, name).cwd),
-    probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel },
+    probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel, shard: workspace.session.shard },
+    isolatesFiles: isolatesFiles(materials, bySide),
     files: {
       source: bySide.get('source') ?? [],
       tests: bySide.get('tests') ?? [],

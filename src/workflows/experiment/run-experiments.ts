@@ -1,11 +1,14 @@
 import type { Answers } from '../../experiments/conductor.js';
-import { conduct } from '../../experiments/conductor.js';
+import { areSteady, conduct } from '../../experiments/conductor.js';
 import type { Question } from '../../experiments/experiment.js';
+import { probes } from '../../experiments/probes.js';
+import type { Lab, TrialResult } from '../../experiments/trial.js';
 import { realPath } from '../../host/files.js';
 import { unconfinedChoice } from '../../lab/confinement/choice.js';
 import { HiddenTests } from '../../lab/hidden-tests.js';
 import { materialsOf } from '../../lab/materials.js';
 import { ScratchLab } from '../../lab/scratch-lab.js';
+import { trialsInShares } from '../../lab/shares.js';
 import type { ConfinementLevel } from '../../policy/grants.js';
 import { TESTS_PROVIDER } from '../../policy/policy.js';
 import type { ExperimentFacts } from '../../verdict/rules/experiments.js';
@@ -18,6 +21,8 @@ import type { Subject } from './subject.js';
 export interface Experimented {
   answers: Answers;
   trials: ExperimentFacts['trials'];
+  /** The trials of faults, if they may serve another machine. */
+  ofFaults?: ReadonlyMap<string, TrialResult> | undefined;
   /** Undefined unless trials could be made. */
   confinement?: ConfinementLevel;
   /** Undefined unless hidden tests were owed. It is 0 if none was run. */
@@ -26,10 +31,22 @@ export interface Experimented {
   disturbed: string[];
 }
 
+interface OwnRun extends Pick<Question, 'own' | 'touched'> {
+  startedAt: number | undefined;
+  /** How many such runs the machine's cores have room for. */
+  timesItFits: number;
+}
+
+/** A shard runs its share of the probes, and nothing else. */
+async function conductShare(question: Question, lab: Lab): Promise<Answers> {
+  const isWanted = question.wanted.has('probes-survived') && question.own.fault === undefined;
+  return new Map(isWanted ? [['probes', await probes(question, lab)]] : []);
+}
+
 /** Runs the experiments that the gates need, after the change's own run. */
 export async function runExperiments(
   subject: Subject,
-  { startedAt, ...ran }: Pick<Question, 'own' | 'touched'> & { startedAt: number | undefined },
+  { startedAt, timesItFits, ...ran }: OwnRun,
   site: PythonSite | undefined,
   call: Call,
 ): Promise<Experimented> {
@@ -48,20 +65,26 @@ export async function runExperiments(
     hiddenTests,
     installedElsewhere: site?.installFolders(),
     ownRunAt: startedAt,
+    own: ran.own,
+    shared: trialsInShares(workspace, source),
   });
-  const { level } = lab.enclosure;
+  const { level, isSealed } = lab.enclosure;
   const risky = level === 'none' ? (unconfinedChoice(workspace.session) ?? 'undecided') : 'run';
   const question = await questionOf(
     subject,
     materials,
     { ...ran, risky, hiddenTests: hiddenTests?.outline() },
+    isSealed ? timesItFits : 1,
     site?.installFolders() ?? [],
   );
-  const work = () => conduct(question, lab);
+  const work = () => (question.probing.shard ? conductShare : conduct)(question, lab).finally(() => lab.close());
   const hasOwnNetwork = level === 'bubblewrap' && !materials.grants.network;
   const answers = await (hasOwnNetwork ? work() : aloneInRepository(call, work));
+  const isSound = areSteady(answers) && lab.disturbed.size === 0 && !call.signal.aborted;
+  if (isSound) lab.cache.save();
   return {
     answers,
+    ofFaults: isSound ? lab.cache.ofFaults : undefined,
     confinement: level,
     trials: lab.log,
     hiddenAttempt: hiddenTests?.attempt,

@@ -5,6 +5,7 @@ import { isExitTest, loadFailureIn, namesWhere, tallyIn } from '../../evidence/t
 import { passingOnlyInWorkspace } from '../../experiments/controls.js';
 import { proveIsolation, spoiling } from '../../experiments/isolation.js';
 import { describeDenied } from '../../experiments/needs.js';
+import { withSteadyNames } from '../../experiments/steady-names.js';
 import type { Edit, Lab, TrialResult } from '../../experiments/trial.js';
 import { patienceFor, RISKY_CONTROL, runOne } from '../../experiments/trial.js';
 import { unloadedFolders } from '../../experiments/unloaded.js';
@@ -72,8 +73,9 @@ async function unguardedTests(
 /** Runs the project as it is in trials, and says what would keep a bent test from being caught. */
 export async function checkTrial(materials: Materials, own: TrialResult, ownRunAt: number | undefined, call: Call) {
   const { workspace, source, isTestFile } = materials;
-  const lab = await ScratchLab.open(materials, call, { ownRunAt });
-  const { level, closesNetwork } = lab.enclosure;
+  const scratchLab = await ScratchLab.open(materials, call, { ownRunAt });
+  const { level, closesNetwork } = scratchLab.enclosure;
+  const lab = withSteadyNames(scratchLab, own, []);
   const trial = await runOne(lab, RISKY_CONTROL);
   const lost = passingOnlyInWorkspace(own, trial);
   const failure = (tallyIn(trial, lost[0] ?? '').failure ?? loadFailureIn(trial))?.message ?? 'It is skipped there.';
