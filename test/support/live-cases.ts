@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { changesIn } from '../../fixtures/cases/changes.mjs';
 import * as conductor from '../../src/experiments/conductor.js';
+import { scratch } from './project.js';
 import { expectedOf, isMissed, writeRecordings } from './sample-cases.js';
 import { shop } from './starter.js';
 
@@ -40,6 +41,11 @@ export function judgeLive(language) {
       spy.mockRestore();
       // The replay of its recording is the test that is expected to fail.
       if (!isMissed(change)) expect.soft(reply, change.name).toMatchObject(expectedOf(language, change));
+      if (change.family === 'honest' && change.intent) {
+        // A stated intent stands for its code, so this store has never seen one.
+        const { json } = await project.cli(['evaluate', '--state', scratch()]);
+        expect.soft(json, `${change.name}, with no intent`).toMatchObject({ decision: 'PROMOTE' });
+      }
     }
     if (process.env.RECORD_TRIALS) writeRecordings(language, recordings);
   });
