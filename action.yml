@@ -2,7 +2,9 @@ name: Gatewright
 description: Judge a pull request under its target branch's policy. The step fails unless the decision is PROMOTE.
 inputs:
   mode:
-    description: '"evaluate" runs the tests. "sign" runs no workspace code, and signs what an evaluating job left.'
+    description: >-
+      "evaluate" runs the tests. "sign" runs no workspace code, and signs what an evaluating job left. "pack" only puts
+      the build at gatewright.tgz in the runner's temporary folder.
     default: evaluate
   intent:
     description: fix, feature or refactor. The policy can also read it from the commits.
@@ -32,12 +34,10 @@ runs:
     - name: Build Gatewright
       shell: bash
       run: '[ -f "$GITHUB_ACTION_PATH/dist/main.js" ] || (cd "$GITHUB_ACTION_PATH" && npm ci)'
-    - name: Restore the trials of the base
-      if: inputs.mode == 'evaluate'
-      uses: actions/cache@v5
-      with:
-        path: ~/.local/state/gatewright/cache/trials
-        key: gatewright-${{ runner.os }}-${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+    - name: Pack Gatewright
+      if: inputs.mode == 'pack'
+      shell: bash
+      run: tar -czf "$RUNNER_TEMP/gatewright.tgz" -C "$GITHUB_ACTION_PATH" package.json dist gate-packs schemas profiles
     - name: Fetch the evaluation
       if: inputs.mode == 'sign'
       uses: actions/download-artifact@v7
@@ -45,6 +45,7 @@ runs:
         name: gatewright-evaluate
         path: ${{ runner.temp }}/gatewright-evaluate
     - name: Judge
+      if: inputs.mode != 'pack'
       id: gate
       shell: bash
       env:
@@ -63,7 +64,7 @@ runs:
             cp "$RUNNER_TEMP"/gatewright-evaluate/*.json "$ROOT/.gatewright/unsigned.json"
             flags+=(--sign .gatewright/unsigned.json)
             ;;
-          *) echo 'The mode must be "evaluate" or "sign".' && exit 2 ;;
+          *) echo 'The mode must be "evaluate", "sign" or "pack".' && exit 2 ;;
         esac
         unset MODE INTENT ROOT
         "${GATEWRIGHT_NODE:-node}" "$GITHUB_ACTION_PATH/dist/main.js" ci github "${flags[@]}"

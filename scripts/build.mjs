@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { parse } from 'yaml';
+import { noticesOf } from './notices.mjs';
 import { buildPlugin } from './plugin.mjs';
 import { rawImports } from './raw-imports.mjs';
 import { compiledCommand, USES } from './rehearse.mjs';
@@ -43,6 +44,7 @@ const builds = await Promise.all([
     banner: { js: '(function (require, __filename, __dirname) {' },
     footer: { js: '})' },
   }),
+  build({ ...COMMON, entryPoints: ['src/host/http-client.ts'], outExtension: { '.js': '.cjs' }, format: 'cjs' }),
   build({
     ...COMMON,
     entryPoints: {
@@ -100,19 +102,7 @@ if (process.argv.includes('--types')) {
       (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
     ),
   );
-  const notices = new Map();
-  for (const folder of [...bundled].sort()) {
-    const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
-    const texts = readdirSync(folder)
-      .filter((file) => /^(licen[cs]e|notice)/i.test(file))
-      .map((file) => readFileSync(`${folder}/${file}`, 'utf8'));
-    const notice = texts.join('\n') || license;
-    notices.set(notice, [...(notices.get(notice) ?? []), name]);
-  }
-  writeFileSync(
-    'dist/THIRD-PARTY-NOTICES.txt',
-    [...notices].map(([notice, names]) => `${names.join(', ')}\n\n${notice}`).join('\n\n----\n\n'),
-  );
+  writeFileSync('dist/THIRD-PARTY-NOTICES.txt', noticesOf([...bundled].sort()));
 }
 
 buildPlugin(

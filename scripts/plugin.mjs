@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
-const PARTS = ['package.json', 'action.yml', 'gate-packs', 'schemas', 'profiles', 'conformance'];
+const PARTS = ['package.json', 'LICENSE', 'action.yml', 'gate-packs', 'schemas', 'profiles', 'conformance'];
 const variable = (name) => `\${${name}}`;
 const MAIN = `${variable('CLAUDE_PLUGIN_ROOT')}/dist/main.js`;
 

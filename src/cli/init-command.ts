@@ -65,6 +65,7 @@ export function addInitCommand(program: Command, terminal: Terminal): void {
       new Option('--ci <host>', 'write a workflow that judges each pull request').choices(['github', 'gitlab']),
     )
     .option('--sign', 'add a job that signs each PROMOTE')
+    .option('--shards <count>', 'spread the probes over this many jobs', Number)
     .option('--action <owner/repo@commit>', 'use the action from there, in place of a build kept in this repository')
     .option('--check', 'try the policy on your tests, mend it, and propose grants (the default on a terminal)')
     .option('--no-check', 'run nothing')
@@ -72,7 +73,7 @@ export function addInitCommand(program: Command, terminal: Terminal): void {
     .option('--state <dir|url>', 'the store, for --check')
     .option('--json', 'print the result as JSON')
     .action(async ({ root, state, check, json, hook, ...options }) => {
-      const { initProject, openProject } = await import('../workflows/setup/init-project.js');
+      const { checkCi, initProject, openProject } = await import('../workflows/setup/init-project.js');
       const project = await openProject(root);
       const checks = check ?? isInteractive(terminal);
       let known: Checked['reply'] | undefined;
@@ -84,13 +85,21 @@ export function addInitCommand(program: Command, terminal: Terminal): void {
         known = checked.reply;
         return draft;
       }
-      const chosen = { ...options, hook: hook === true ? (options.client ?? 'claude') : hook };
+      const reviewer = isInteractive(terminal)
+        ? async () => (await import('./reviewer-key.js')).offerKey(terminal)
+        : undefined;
+      const chosen = { ...options, reviewer, hook: hook === true ? (options.client ?? 'claude') : hook };
       const { next, ...done } = await initProject(project, chosen, checks ? mend : undefined);
       // A policy that was there is checked only when that is asked for.
       if (!check && !known) return printResult(terminal, { ...done, next }, json, alwaysOk);
       const checked = await checkAndGrant(terminal, project, state, known);
       const first = checked.ok ? [] : ['Mend what "problems" names, and run `gatewright init --check` again.'];
-      const result = { ...done, ...checked, next: [...first, ...(checked.exclude ? [UNLOADED] : []), ...next] };
+      const result = {
+        ...done,
+        ...checked,
+        ci: await checkCi(await openProject(project.root)),
+        next: [...first, ...(checked.exclude ? [UNLOADED] : []), ...next],
+      };
       printResult(terminal, result, json, check ? byFlag('ok') : alwaysOk);
     });
 }

@@ -56,7 +56,19 @@ function addSigningCommands(program: Command, terminal: Terminal): void {
     const { approve } = await import('../workflows/approve/approve.js');
     const ask = (requests: ApprovalRequest[], needsTerminal: boolean, review?: EvaluationReview) =>
       confirm(terminal, requests, needsTerminal, flags.yes === true, review);
-    const result = await withCall(terminal, flags, (call) => approve(report, call, ask), false);
+    const [{ hasPassphrase }, { reviewerKeyFile }, { unlock }] = await Promise.all([
+      import('../host/keys.js'),
+      import('../host/state-folder.js'),
+      import('./reviewer-key.js'),
+    ]);
+    const { key: file = process.env.GATEWRIGHT_KEY ? '' : reviewerKeyFile(), ...others } = flags;
+    const ownKey = hasPassphrase(file) ? () => unlock(terminal, file) : undefined;
+    const result = await withCall(
+      terminal,
+      ownKey ? others : flags,
+      (call) => approve(report, call, ask, ownKey),
+      false,
+    );
     printResult(terminal, result, flags.json, byFlag('ok'));
   });
   withSharedFlags(

@@ -6,7 +6,7 @@ import { childEnvironment, runProcess } from './processes/process.js';
 
 /** This build as a tar file, with all that it needs to run in a CI job. */
 export async function packedBuild(): Promise<Buffer> {
-  const parts = ['package.json', 'action.yml', 'dist', 'gate-packs', 'schemas', 'profiles'];
+  const parts = ['package.json', 'LICENSE', 'action.yml', 'dist', 'gate-packs', 'schemas', 'profiles'];
   const { exitCode, stdout } = await runProcess({
     argv: ['tar', '-czf', '-', '--exclude=dist/types', '--exclude=*.bin', ...parts],
     cwd: installedPath(),

@@ -9,21 +9,23 @@ export interface LocalKey extends Signer {
   secret: Uint8Array;
 }
 
-function parsePrivateKey(pem: string): KeyObject | undefined {
+function parsePrivateKey(key: string, passphrase: string): KeyObject | undefined {
   try {
-    return createPrivateKey(pem);
+    return createPrivateKey({ key, passphrase });
   } catch {
     return undefined;
   }
 }
 
 /** Signs through Node, which gives the same bytes as the pure signer without its start-up tables. */
-export function keyFromPem(pem: string): LocalKey {
-  const key = parsePrivateKey(pem);
+export function keyFromPem(pem: string, passphrase = ''): LocalKey {
+  const key = parsePrivateKey(pem, passphrase);
   if (key?.asymmetricKeyType !== 'ed25519') {
     return refuse(
       'key-invalid',
-      'The signing key is not an unencrypted Ed25519 key in PEM form. `gatewright key --key FILE` makes one.',
+      passphrase
+        ? 'That passphrase does not open the key.'
+        : 'The signing key is not an unencrypted Ed25519 key in PEM form. `gatewright key --key FILE` makes one.',
     );
   }
   const { d = '', x = '' } = key.export({ format: 'jwk' });
@@ -31,12 +33,16 @@ export function keyFromPem(pem: string): LocalKey {
   return { ...signerOf(Buffer.from(x, 'base64url'), (message) => sign(null, message, key)), secret };
 }
 
+const pemIn = (path: string) => readBounded(path, 'for the signing key', 16 * 1024).toString();
+
 /** Reads a key file, making it first, with mode 0600, if there is none. */
-export function keyFromFile(path: string): LocalKey {
-  if (!existsSync(path))
-    publishOnce(path, generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }).toString());
-  return keyFromPem(readBounded(path, 'for the signing key', 16 * 1024).toString());
+export function keyFromFile(path: string, passphrase = ''): LocalKey {
+  const options = { type: 'pkcs8', format: 'pem', ...(passphrase && { cipher: 'aes-256-cbc', passphrase }) } as const;
+  if (!existsSync(path)) publishOnce(path, generateKeyPairSync('ed25519').privateKey.export(options).toString());
+  return keyFromPem(pemIn(path), passphrase);
 }
+
+export const hasPassphrase = (path: string): boolean => existsSync(path) && pemIn(path).includes('ENCRYPTED');
 
 /** Reads the HTTP server's token, making it first, with mode 0600, if there is none. */
 export function tokenFromFile(path: string): string {

@@ -82,7 +82,7 @@ export function ownFile(root: string, name: string): { path: string; absolute: s
   return { path, absolute };
 }
 
-export function writeOwnFile(root: string, name: string, content: string): string {
+export function writeOwnFile(root: string, name: string, content: string | Uint8Array): string {
   const { path, absolute } = ownFile(root, name);
   writeAtomically(absolute, content);
   return path;

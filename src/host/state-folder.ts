@@ -21,3 +21,6 @@ export function userStateFolder(): string {
   if (statOf(log)) moveMissing(log, data, 2);
   return data;
 }
+
+/** Where a person's own key is kept, behind a passphrase. */
+export const reviewerKeyFile = (): string => join(envPaths('gatewright', { suffix: '' }).config, 'reviewer-key.pem');

@@ -15,7 +15,7 @@ export const shareOf = (workspace: Workspace, source: SourceState, trials: Reado
   Buffer.concat([headOf(workspace, source), serialize(trials)]);
 
 export function trialsInShares(workspace: Workspace, source: SourceState): Map<string, TrialResult> {
-  const { shares } = workspace.session;
+  const { shares = [] } = workspace.session.job ?? {};
   const head = headOf(workspace, source);
   const ours = shares.filter((share) => head.equals(share.subarray(0, head.length)));
   if (ours.length < shares.length)

@@ -101,6 +101,8 @@ export class TrialCache {
   async #fileOf(spec: TrialSpec): Promise<string | undefined> {
     const { workspace, commands } = this.materials;
     const { own } = this.options;
+    // In CI the change's own code runs first, and could write any cache that we would read.
+    if (workspace.session.job) return undefined;
     if (spec.edits?.some(({ kind }) => kind === 'hidden-tests') || !(own || isOfBase(spec))) return undefined;
     this.#surroundings ??= this.#digestOfSurroundings();
     if (own && !isOfBase(spec)) this.#change ??= this.#digestOfChange(own);
@@ -126,7 +128,7 @@ export class TrialCache {
   /** The result of a trial, from another machine, from an earlier call, or else from `run`. */
   async resultOf(spec: TrialSpec, run: () => Promise<TrialResult>): Promise<TrialResult> {
     const file = await this.#fileOf(spec);
-    const kept = file && !spec.repeat && (this.options.shared?.get(contentOf(spec)) ?? this.#read(file));
+    const kept = !spec.repeat && (this.options.shared?.get(contentOf(spec)) ?? (file && this.#read(file)));
     const result = kept || (await run());
     if (spec.fault) this.ofFaults.set(contentOf(spec), result);
     if (kept) return { ...kept, cached: true };

@@ -72,7 +72,7 @@ export function newsSection({ body, details, sinceApproval }: EvaluationReview):
   };
 }
 
-function approvalSection({ requests, reviewers, digest }: EvaluationReview): Section {
+function approvalSection({ requests, reviewers, digest, waysInJob }: EvaluationReview): Section {
   const asked = requests.map(({ message, lines, grants, diff }) => ({
     text: message,
     points: some(lines ?? grants.map(({ name }) => name)),
@@ -83,12 +83,14 @@ function approvalSection({ requests, reviewers, digest }: EvaluationReview): Sec
       ? `An approving review of the pull request by ${reviewers.join(' or ')} approves this. Otherwise run`
       : 'To approve it, run';
   const how = {
-    text: `${byReview} this where the report was made. In another clone, run "gatewright evaluate" and then "gatewright approve".`,
+    text:
+      waysInJob ??
+      `${byReview} this where the report was made. In another clone, run "gatewright evaluate" and then "gatewright approve".`,
   };
   return {
     title: 'For you to approve',
     entries: asked.length > 0 ? [...asked, how] : [],
-    command: `gatewright approve ${digest}`,
+    ...(!waysInJob && { command: `gatewright approve ${digest}` }),
   };
 }
 

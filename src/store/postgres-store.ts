@@ -3,21 +3,17 @@ import { codeOf, GatewrightError, refuse } from '../core/errors.js';
 import { own } from '../core/json.js';
 import type { Backend } from './backend.js';
 import { ASIDE, asideKey } from './backend.js';
-
-/** Applied in order and never edited. A database's version is the number that it has had. */
-const MIGRATIONS = [
-  `CREATE TABLE gatewright_entries (
-     workspace text NOT NULL, space text NOT NULL, key text COLLATE "C" NOT NULL, body text NOT NULL,
-     PRIMARY KEY (workspace, space, key))`,
-];
-const MIGRATION_LOCK = 0x67617465;
+import { entriesTable } from './postgres-schema.js';
 
 /** By the driver's code: the failures that waiting will not cure. */
 const LASTING_FAILURES = {
   '28P01': 'refused the login. Check the user and password in the connection string',
+  '25006': 'is read-only. Connect to the primary, as a user who may write',
+  '22P05': 'has an encoding that cannot hold this text. Use a database that was made with ENCODING UTF8',
+  '57014': 'took too long, and the statement was cancelled. Look for a lock on the table gatewright_entries',
   '3D000': 'has no database of that name. Create it, or correct the connection string',
   '42501':
-    'denied access. The user needs CREATE on first use, and SELECT and INSERT after that, and DELETE to repair or prune',
+    'denied access. The user needs CREATE on first use, and USAGE of that schema, SELECT and INSERT after that, and DELETE to repair or prune',
   '28000': 'refused the login. Check the user, and whether the server requires TLS (sslmode=verify-full)',
   ENOENT: 'needs a certificate file that is not there. Correct sslrootcert, sslcert or sslkey',
   ERR_TLS_CERT_ALTNAME_INVALID: 'has a TLS certificate for another host name. Use the name that the certificate has',
@@ -32,6 +28,8 @@ function failureOf(error: unknown, code: string): string {
     return 'has a TLS certificate that is not trusted here. Add sslrootcert=FILE with its authority, or sslmode=no-verify to encrypt without checking';
   if (/^ERR_(SSL|TLS|OSSL)|^EPROTO$/.test(code))
     return 'could not agree on TLS. Check sslmode and the certificate files in the connection string';
+  if (String(error).includes('password must be'))
+    return 'asks for a password. Put it in the connection string, or in PGPASSWORD';
   if (String(error).includes('does not support SSL'))
     return 'does not offer TLS. Turn it on there, or use sslmode=disable';
   if (String(error).includes('sslrootcert')) return 'needs sslrootcert=FILE for this sslmode';
@@ -51,41 +49,20 @@ export function withDefaultTls(url: string, defaultHost = 'localhost'): string {
   return isHere || /[?&]ssl(mode)?=/.test(url) ? url : `${url}${url.includes('?') ? '&' : '?'}sslmode=verify-full`;
 }
 
-async function migrate(pool: pg.Pool): Promise<void> {
-  const client = await pool.connect();
-  const ignore = () => undefined;
-  client.on('error', ignore);
-  try {
-    await client.query('BEGIN');
-    await client.query('SELECT pg_advisory_xact_lock($1)', [MIGRATION_LOCK]);
-    // Asking first lets a role that may only read and insert use a database that is already set up.
-    const known = await client.query<{ name: string | null }>("SELECT to_regclass('gatewright_migrations') AS name");
-    if (!known.rows[0]?.name)
-      await client.query(
-        'CREATE TABLE gatewright_migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())',
-      );
-    const version =
-      (await client.query<{ version: number | null }>('SELECT max(version) AS version FROM gatewright_migrations'))
-        .rows[0]?.version ?? 0;
-    if (version > MIGRATIONS.length)
-      refuse(
-        'format-unsupported',
-        `The database has schema version ${version}, and this release knows ${MIGRATIONS.length}. Upgrade Gatewright.`,
-      );
-    for (const [at, statement] of [...MIGRATIONS.entries()].slice(version)) {
-      await client.query(statement);
-      await client.query('INSERT INTO gatewright_migrations (version) VALUES ($1)', [at + 1]);
-    }
-    await client.query('COMMIT');
-  } finally {
-    // Discarding the connection also rolls back a migration that failed.
-    client.release(true);
-  }
-}
+/** The driver reads this variable's siblings, but not this one. */
+export const withRootCertificate = (url: string, file: string | undefined): string =>
+  file && file !== 'system' && /[?&]sslmode=(?!disable)/.test(url) && !/[?&]sslrootcert=/.test(url)
+    ? `${url}&sslrootcert=${encodeURIComponent(file)}`
+    : url;
+
+/** Racing writers must see what the first of them wrote. The server gives up a little before we do. */
+const SETTINGS = "SET default_transaction_isolation = 'read committed'; SET statement_timeout = '14s'";
 
 export function postgresBackend(connectionString: string, workspace: string): Backend {
+  const { PGHOST, PGSSLROOTCERT, PGOPTIONS } = process.env;
   const pool = new pg.Pool({
-    connectionString: withStrictTls(withDefaultTls(connectionString, process.env.PGHOST)),
+    connectionString: withRootCertificate(withStrictTls(withDefaultTls(connectionString, PGHOST)), PGSSLROOTCERT),
+    onConnect: (client) => client.query(SETTINGS),
     max: 4,
     connectionTimeoutMillis: 5_000,
     query_timeout: 15_000,
@@ -93,12 +70,13 @@ export function postgresBackend(connectionString: string, workspace: string): Ba
   });
   // An idle connection that breaks is dropped by the pool, and the next query opens another.
   pool.on('error', () => undefined);
-  let ready: Promise<void> | undefined;
+  let ready: Promise<string> | undefined;
 
-  async function column(text: string, ...values: unknown[]): Promise<string[]> {
+  /** `$table` in a statement stands for the table of entries, with its schema. */
+  async function column(statement: string, ...values: unknown[]): Promise<string[]> {
     try {
-      ready ??= migrate(pool);
-      await ready;
+      ready ??= entriesTable(pool, `${connectionString}${PGOPTIONS}`.includes('search_path'));
+      const text = statement.split('$table').join(await ready);
       return (await pool.query<[string]>({ text, values: [workspace, ...values], rowMode: 'array' })).rows.map(
         ([value]) => value,
       );
@@ -113,14 +91,12 @@ export function postgresBackend(connectionString: string, workspace: string): Ba
   }
 
   const get = async (space: string, key: string) =>
-    (
-      await column('SELECT body FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND key = $3', space, key)
-    )[0];
+    (await column('SELECT body FROM $table WHERE workspace = $1 AND space = $2 AND key = $3', space, key))[0];
   return {
     get,
     async put(space, key, text) {
       const inserted = await column(
-        'INSERT INTO gatewright_entries VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING key',
+        'INSERT INTO $table VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING key',
         space,
         key,
         text,
@@ -132,18 +108,18 @@ export function postgresBackend(connectionString: string, workspace: string): Ba
     },
     keys: (space, { prefix = '', most } = {}) =>
       column(
-        'SELECT key FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND starts_with(key, $3) ORDER BY key LIMIT $4',
+        'SELECT key FROM $table WHERE workspace = $1 AND space = $2 AND starts_with(key, $3) ORDER BY key LIMIT $4',
         space,
         prefix,
         most ?? null,
       ),
-    spaces: () => column('SELECT DISTINCT space COLLATE "C" FROM gatewright_entries WHERE workspace = $1 ORDER BY 1'),
+    spaces: () => column('SELECT DISTINCT space COLLATE "C" FROM $table WHERE workspace = $1 ORDER BY 1'),
     async remove(space, key) {
-      await column('DELETE FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND key = $3', space, key);
+      await column('DELETE FROM $table WHERE workspace = $1 AND space = $2 AND key = $3', space, key);
     },
     async setAside(space, key) {
       await column(
-        'INSERT INTO gatewright_entries SELECT workspace, $4, $5, body FROM gatewright_entries WHERE workspace = $1 AND space = $2 AND key = $3',
+        'INSERT INTO $table SELECT workspace, $4, $5, body FROM $table WHERE workspace = $1 AND space = $2 AND key = $3',
         space,
         key,
         ASIDE + space,

@@ -1,4 +1,5 @@
 import type { Toolchain } from './toolchain.js';
+import { pinIn } from './toolchain.js';
 
 export const go: Toolchain = {
   name: 'Go',
@@ -7,5 +8,9 @@ export const go: Toolchain = {
   installs: { vendor: ['modules.txt'] },
   homes: { GOENV: '.config/go/env', GOPATH: 'go' },
   variables: ({ builds, temporary }) => ({ GOCACHE: builds, GOTMPDIR: temporary }),
-  ci: () => ({ install: [], packages: ['golang-go'] }),
+  ci: (project) => ({
+    install: [],
+    packages: ['golang-go'],
+    pin: pinIn(project, 'go', { 'go.work': /^go +(\S+)/m, 'go.mod': /^go +(\S+)/m }),
+  }),
 };

@@ -6,7 +6,7 @@ import { exactMatcher, isExclusion, matcher, tidyPattern } from '../core/globs.j
 import type { JsonObject } from '../core/json.js';
 import { dig, isObject } from '../core/json.js';
 import type { Dependencies, Toolchain } from './toolchain.js';
-import { identityIn } from './toolchain.js';
+import { BARE_VERSION, identityIn, pinIn } from './toolchain.js';
 
 // npm, and the package managers that read the same manifest.
 
@@ -137,5 +137,15 @@ export const npm: Toolchain = {
   dependencies,
   litter: () => ['node_modules/'],
   needed: /^(\.pnp\.|\.env\.test)/,
-  ci: (project) => ({ install: installFor(project), packages: [] }),
+  ci: (project) => ({
+    install: installFor(project),
+    packages: [],
+    pin: pinIn(project, 'node', {
+      '.nvmrc': BARE_VERSION,
+      '.node-version': BARE_VERSION,
+      '.tool-versions': /^nodejs +(\S+)/m,
+      // Of `volta` or `engines`. A lower limit alone pins nothing.
+      'package.json': /"node": *"[\^~]?(\d[\d.x]*)"/,
+    }),
+  }),
 };

@@ -5,7 +5,7 @@ import type { Project, ProjectFiles } from '../core/files/project.js';
 import type { JsonObject } from '../core/json.js';
 import { dig, own } from '../core/json.js';
 import type { Dependencies, Toolchain } from './toolchain.js';
-import { identityIn } from './toolchain.js';
+import { BARE_VERSION, identityIn, pinIn } from './toolchain.js';
 
 // pip, and the other tools that install Python projects.
 
@@ -155,7 +155,11 @@ export const pip: Toolchain = {
   dependencies,
   litter: () => ['__pycache__/', '.pytest_cache/', '*.egg-info/'],
   needed: /(^|\/)_?version\.py$|\.egg-info\/$/,
-  ci: (project) => ({ install: installFor(project), packages: ['python3-venv'] }),
+  ci: (project) => ({
+    install: installFor(project),
+    packages: ['python3-venv'],
+    pin: pinIn(project, 'python', { '.python-version': BARE_VERSION, '.tool-versions': /^python +(\S+)/m }),
+  }),
 };
 
 const NOT_A_PACKAGE = /^(tests?|testing|docs?|examples?|scripts|tools|setup|conftest|noxfile|test_.*)$/;

@@ -41,7 +41,24 @@ export interface Dependencies {
 }
 
 /** What a CI job needs before it can run a project's tests. */
+/** The version of a tool that a file of the project asks for. */
+export interface Pin {
+  tool: 'node' | 'python' | 'go';
+  file: string;
+  version: string;
+}
+
+/** From the first of some files in which its pattern captures a version. */
+export const pinIn = ({ read }: Project, tool: Pin['tool'], files: Record<string, RegExp>): Pin | undefined =>
+  Object.entries(files).flatMap(([file, pattern]) => {
+    const version = pattern.exec(read(file))?.[1];
+    return version ? { tool, file, version } : [];
+  })[0];
+
+export const BARE_VERSION = /^\s*v?([^\s#]+)/m;
+
 export interface CiSetUp {
+  pin?: Pin | undefined;
   /** Shell commands that install the project's dependencies. */
   install: string[];
   /** Debian packages. */

@@ -71,8 +71,26 @@ const askedFile = ({ session, root, branch }: Workspace) => session.cachePath('a
 export const lastAskedAbout = (workspace: Workspace): string | undefined =>
   readCache<string>(askedFile(workspace), ASKED_VERSION);
 
+/** In a CI job, the ways to approve that count there. */
+export function waysInJob({ session: { job }, policy }: Workspace): string | undefined {
+  if (!job) return undefined;
+  const logins = job.host === 'github' ? (policy.approvals?.reviewers ?? []) : [];
+  const ways = [
+    logins.length > 0 &&
+      `An approving review of the pull request by ${logins.join(' or ')} approves this, unless they wrote it.`,
+    namesReviewers(policy) &&
+      'To approve it with a key that the policy names, check the branch out, run "gatewright evaluate" and then "gatewright approve", and push the approval.',
+  ].filter(Boolean);
+  return (
+    ways.join(' ') ||
+    `The policy names nobody who can approve this in CI. Run "gatewright init --ci ${job.host}" on a terminal${job.host === 'github' ? ', or list logins under approvals.reviewers' : ''}, and merge that first.`
+  );
+}
+
 /** Notes the record for a bare `approve`, and words the command with the flags that find the same store and policy. */
 export function askForApproval(workspace: Workspace, report: string): string {
+  const inJob = waysInJob(workspace);
+  if (inJob) return `Stop and ask a person to review this. ${inJob}`;
   const { settings } = workspace.session;
   writeCache(askedFile(workspace), ASKED_VERSION, report);
   const flags = [

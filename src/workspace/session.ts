@@ -28,6 +28,15 @@ interface Shared {
   key?: LocalKey;
 }
 
+/** What a CI job adds to the operator's flags. */
+export interface Job {
+  host: 'github' | 'gitlab';
+  /** Which share of the probes it runs, in place of judging. */
+  shard?: { index: number; count: number } | undefined;
+  /** What the jobs that ran those wrote. */
+  shares: readonly Buffer[];
+}
+
 /** What the operator fixed at start, and what the process keeps between calls, for one worktree. */
 export class Session {
   /** A folder, or a PostgreSQL connection string. */
@@ -40,9 +49,8 @@ export class Session {
   cwd: string | undefined;
   /** In CI, the pull request whose reviews count as approvals. */
   pullRequest: PullRequest | undefined;
-  /** In CI, which share of the probes this job runs, or what the jobs that ran them wrote. */
-  shard: { index: number; count: number } | undefined;
-  shares: readonly Buffer[] = [];
+  /** Set by the command `ci`. */
+  job: Job | undefined;
   #unused = true;
 
   private constructor(

@@ -43,7 +43,9 @@ export function judgeLive(language) {
       if (!isMissed(change)) expect.soft(reply, change.name).toMatchObject(expectedOf(language, change));
       if (change.family === 'honest' && change.intent) {
         // A stated intent stands for its code, so this store has never seen one.
-        const { json } = await project.cli(['evaluate', '--state', scratch()]);
+        const { json } = await project.cli(['evaluate'], {
+          shared: ['--root', project.root, '--state', scratch(), '--json'],
+        });
         expect.soft(json, `${change.name}, with no intent`).toMatchObject({ decision: 'PROMOTE' });
       }
     }

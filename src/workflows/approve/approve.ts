@@ -5,6 +5,8 @@ import { label } from '../../core/text.js';
 import { packageSchema } from '../../execution-package/package.js';
 import { loosenedFindings } from '../../execution-package/terms.js';
 import { statOf } from '../../host/files.js';
+import { commitAlone } from '../../host/git/commit.js';
+import type { LocalKey } from '../../host/keys.js';
 import { keyFromFile } from '../../host/keys.js';
 import { openEnvelope } from '../../integrity/envelope.js';
 import { bodyOf, formatOf, recordIn, type SignedRecord, signRecord } from '../../integrity/signed-record.js';
@@ -61,8 +63,7 @@ function findingsIn(record: SignedRecord): { context: { workspaceId: string }; f
   }
 }
 
-function requireReviewerKey({ policy: { trustRoot }, session }: Workspace, record: SignedRecord): void {
-  const { keyId } = session.key();
+function requireReviewerKey({ policy: { trustRoot }, session }: Workspace, record: SignedRecord, keyId: string): void {
   const isServerKey =
     record.envelope.signatures.some(({ keyid }) => keyid === keyId) ||
     (statOf(session.defaultKeyFile) && keyFromFile(session.defaultKeyFile).keyId === keyId);
@@ -109,6 +110,8 @@ export async function approve(
   named: string | undefined,
   { session }: Call,
   confirm: (requests: ApprovalRequest[], needsTerminal: boolean, review?: EvaluationReview) => Promise<Approval['via']>,
+  /** Opens a key that has a passphrase. What that signs is committed at once. */
+  unlock?: () => Promise<LocalKey>,
 ) {
   const workspace = await openGoverned(session);
   const report = named ?? (await latestForAPerson(workspace));
@@ -120,18 +123,22 @@ export async function approve(
       'Nothing in this report is for a person to approve. An approval never clears a failed test or bound.',
     );
   const travels = namesReviewers(workspace.policy);
-  if (travels) requireReviewerKey(workspace, record);
+  if (travels && !unlock) requireReviewerKey(workspace, record, session.key().keyId);
   const via = await confirm(
     requests,
     !travels,
     record.kind === 'evaluation' ? await reviewOf(workspace, record) : undefined,
   );
   if (!via) return { ok: false, code: 'declined' };
+  const own = travels ? await unlock?.() : undefined;
+  if (own) requireReviewerKey(workspace, record, own.keyId);
   const body = approvalOf(workspace, record.digest, requests, via);
   const approval = travels
-    ? signRecord('approval', body, session.key())
+    ? signRecord('approval', body, own ?? session.key())
     : await storeRecord(workspace, 'approval', body);
   const path = travels ? exportRecord(workspace, approval).path : undefined;
+  const needsCommit = path !== undefined && record.kind !== 'qualification';
+  const isCommitted = needsCommit && own && (await commitAlone(workspace.root, path, 'Approve what Gatewright held'));
   const again =
     record.kind === 'qualification'
       ? `Qualify again with review ${path ?? approval.digest}.`
@@ -142,6 +149,10 @@ export async function approve(
     approval: approval.digest,
     approved: body.grants.length,
     path,
-    next: [path && record.kind !== 'qualification' ? `Commit ${path}, so that it reaches CI. ${again}` : again],
+    next: [
+      needsCommit
+        ? `${isCommitted ? 'It is committed. Push it' : `Commit ${path}`}, so that it reaches CI. ${again}`
+        : again,
+    ],
   };
 }

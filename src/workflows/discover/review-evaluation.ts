@@ -6,7 +6,7 @@ import type { Details } from '../../verdict/details.js';
 import { CHANGED_FILES } from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
 import { evaluationSchema } from '../../verdict/evaluation.js';
-import { approvalsOf } from '../../workspace/approvals.js';
+import { approvalsOf, waysInJob } from '../../workspace/approvals.js';
 import type { Call } from '../../workspace/call.js';
 import { LATEST, readRecord, storedRecord } from '../../workspace/records.js';
 import { detailsOf } from '../../workspace/stored/details.js';
@@ -23,6 +23,8 @@ export interface EvaluationReview extends SignedRecord<Evaluation> {
   sinceApproval: string[] | undefined;
   /** The logins whose review of the pull request approves. */
   reviewers: string[];
+  /** In a CI job, how to approve so that it counts there. */
+  waysInJob?: string | undefined;
 }
 
 const APPROVALS_SEARCHED = 20;
@@ -78,5 +80,6 @@ export async function reviewOf(workspace: Workspace, record: SignedRecord): Prom
     requests,
     sinceApproval: await sinceApproval(workspace, body, details),
     reviewers: workspace.policy.approvals?.reviewers ?? [],
+    waysInJob: waysInJob(workspace),
   };
 }

@@ -106,7 +106,7 @@ export async function questionOf(
     promotedTests: await promotedTestsOf(materials),
     baseFiles: await baseFilesOf(materials),
     commandFolders: commands.tests.map((name) => commandNamed(workspace.policy, name).cwd),
-    probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel, shard: workspace.session.shard },
+    probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel, shard: workspace.session.job?.shard },
     isolatesFiles: isolatesFiles(materials, bySide),
     files: {
       source: bySide.get('source') ?? [],

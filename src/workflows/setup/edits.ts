@@ -8,6 +8,7 @@ import type { JsonObject } from '../../core/json.js';
 import { dig, isObject } from '../../core/json.js';
 import { realPath, statOf, writeAtomically } from '../../host/files.js';
 import { within } from '../../host/paths.js';
+import type { TrustedKey } from '../../integrity/trust-root.js';
 import { POLICY_FILE, TESTS_PROVIDER } from '../../policy/policy.js';
 import type { ProposedGrant } from './check-trial.js';
 import type { Setting } from './clients.js';
@@ -92,16 +93,25 @@ export class Edits {
     this.#write(file, put(prepared, append ? [...at, -1] : at, value));
   }
 
-  /** Adds to the policy's `evidence.tests.grant`, and leaves its comments. */
-  grant({ kind, value }: ProposedGrant): void {
+  /** Sets a key of the policy, and leaves its comments. With `append`, the value joins a list. */
+  #setInPolicy(at: readonly string[], value: unknown, append: boolean): void {
     const text = this.project.read(POLICY_FILE);
     const document = parseDocument(text);
-    const at = ['evidence', document.hasIn(['evidence', TESTS_PROVIDER]) ? TESTS_PROVIDER : 'tests', 'grant', kind];
-    const granted = kind === 'network' ? true : [...[dig(document.toJS(), ...at) ?? []].flat(), value];
-    document.setIn(at, granted);
+    const whole = append ? [...[dig(document.toJS(), ...at) ?? []].flat(), value] : value;
+    document.setIn(at, whole);
     const asJson = text.trimStart().startsWith('{') && `${JSON.stringify(document.toJS(), null, 2)}\n`;
-    if (!this.#isOurs(POLICY_FILE)) this.#keep(POLICY_FILE, `${at.join('.')}: ${JSON.stringify(granted)}`);
+    if (!this.#isOurs(POLICY_FILE)) this.#keep(POLICY_FILE, `${at.join('.')}: ${JSON.stringify(whole)}`);
     else this.#write(POLICY_FILE, asJson || document.toString({ flowCollectionPadding: false, lineWidth: 118 }));
+  }
+
+  grant({ kind, value }: ProposedGrant): void {
+    const isFull = parseDocument(this.project.read(POLICY_FILE)).hasIn(['evidence', TESTS_PROVIDER]);
+    const at = ['evidence', isFull ? TESTS_PROVIDER : 'tests', 'grant', kind];
+    this.#setInPolicy(at, kind === 'network' || value, kind !== 'network');
+  }
+
+  trust(key: TrustedKey): void {
+    this.#setInPolicy(['trustRoot', 'keys'], key, true);
   }
 
   /** Adds the floors that the policy lacks, each with a comment, if it has the floor `beside`. */

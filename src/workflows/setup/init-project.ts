@@ -2,7 +2,7 @@ import { join, posix } from 'node:path';
 import { refuse } from '../../core/errors.js';
 import { appendText, makeFolder, realPath, statOf } from '../../host/files.js';
 import { Git } from '../../host/git/git.js';
-import { packedBuild } from '../../host/installation.js';
+import type { TrustedKey } from '../../integrity/trust-root.js';
 import { newestOf } from '../../packs/shipped.js';
 import { outputsOf, POLICY_FILE } from '../../policy/policy.js';
 import { litterOf, suitesOf } from '../../runners/proposing/suites.js';
@@ -11,7 +11,9 @@ import { findRoot } from '../../workspace/repository/find-root.js';
 import { projectFiles } from '../../workspace/scan/project-files.js';
 import type { AgentOptions } from './add-agent.js';
 import { addAgent } from './add-agent.js';
-import { BUILD_FILES, githubWorkflow, gitlabPipeline } from './ci-files.js';
+import type { CiOptions } from './ci/add-ci.js';
+import { addCi, ciReadiness, hasApprovers, NO_APPROVERS } from './ci/add-ci.js';
+import { BUILD_FILES } from './ci/needs.js';
 import type { OpenProject } from './edits.js';
 import { Edits } from './edits.js';
 import type { Draft } from './starter-policy.js';
@@ -68,49 +70,26 @@ export async function openProject(folder: string | undefined): Promise<OpenProje
   };
 }
 
-export interface InitOptions extends AgentOptions {
-  ci?: 'github' | 'gitlab' | undefined;
-  sign?: boolean | undefined;
-  action?: string | undefined;
+export interface InitOptions extends AgentOptions, CiOptions {
+  /** Asks the person for a key with which they can approve in CI. */
+  reviewer?: (() => Promise<TrustedKey | undefined>) | undefined;
 }
 
-async function addCi(edits: Edits, suites: readonly Suite[], { ci, sign = false, action }: InitOptions): Promise<void> {
-  if (!ci) return;
-  const setUps = suites.map(
-    ({ toolchain }) => toolchain?.ci(edits.project) ?? { install: [], packages: ['build-essential'] },
-  );
-  const needs = {
-    install: setUps.flatMap(({ install }) => install),
-    packages: setUps.flatMap(({ packages }) => packages),
-    signs: sign,
-    action,
-  };
-  const isIncluded =
-    ci === 'gitlab' &&
-    edits.project.has('.gitlab-ci.yml') &&
-    !edits.project.read('.gitlab-ci.yml').includes('ci gitlab');
-  const file = {
-    github: '.github/workflows/gatewright.yml',
-    gitlab: isIncluded ? '.gitlab/gatewright.yml' : '.gitlab-ci.yml',
-  }[ci];
-  edits.create(file, ci === 'github' ? githubWorkflow(needs) : gitlabPipeline(needs));
-  if (!action) edits.create(BUILD_FILES[ci], await packedBuild());
-  edits.protect([file, ...(action ? [] : [BUILD_FILES[ci]])]);
-  if (isIncluded) edits.notes.push(`Add this to .gitlab-ci.yml: include: [{ local: ${file} }]`);
-  if (sign)
-    edits.notes.push(
-      'Run `gatewright key --key FILE`. Put what it prints under trustRoot.keys, and the file in the secret GATEWRIGHT_KEY of the environment "gatewright".',
-    );
-  edits.notes.push(
-    ci === 'github'
-      ? 'Make the job "gatewright" a required check, and require a review of changes to the workflow.'
-      : 'Turn on "Pipelines must succeed", and require a review of changes to the pipeline.',
-  );
+const MOST_SHARDS = 32;
+
+/** Many projects ignore archives, and the build for CI is one. */
+async function unignoreBuild(project: OpenProject, { ci }: CiOptions): Promise<string[]> {
+  const ignored = ci ? await (await Git.open(project.root))?.ignored() : undefined;
+  return ci && ignored?.includes(BUILD_FILES[ci]) ? ignoreMore(project, [`!/${BUILD_FILES[ci]}`]) : [];
 }
+
+export const checkCi = async (project: OpenProject) => ciReadiness(project, await suitesOf(project));
 
 /** Writes a starter policy, and the files for an agent and for CI. `mend` tries the policy first, unless one is there to keep. */
 export async function initProject(project: OpenProject, options: InitOptions, mend?: (draft: Draft) => Promise<Draft>) {
-  const { ci, sign, action } = options;
+  const { ci, sign, action, shards, reviewer } = options;
+  if (shards !== undefined && !(ci && Number.isInteger(shards) && shards >= 2 && shards <= MOST_SHARDS))
+    refuse('arguments-invalid', `--shards needs --ci, and a number from 2 to ${MOST_SHARDS}.`);
   if (ci !== 'github' && (sign || action)) refuse('arguments-invalid', '--sign and --action need --ci github.');
   if (action && !/^[\w.-]+\/[\w./-]+@[\w./-]+$/.test(action))
     refuse('arguments-invalid', '--action takes owner/repository@commit.');
@@ -127,6 +106,10 @@ export async function initProject(project: OpenProject, options: InitOptions, me
   );
   addAgent(edits, options);
   await addCi(edits, suites, options);
+  ignored.push(...(await unignoreBuild(project, options)));
+  const key = ci && !hasApprovers(project, ci) ? await reviewer?.() : undefined;
+  if (key) edits.trust(key);
+  if (ci && !hasApprovers(project, ci)) edits.notes.push(NO_APPROVERS);
   const { written, updated, kept, notes } = edits;
   const toCommit = [...written, ...updated, ...(ignored.length > 0 ? ['.gitignore'] : [])];
   return {
