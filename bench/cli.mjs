@@ -1,6 +1,4 @@
 import { spawnSync } from 'node:child_process';
-import { join } from 'node:path';
-import { rootCertificates } from 'node:tls';
 import { ensure, lines, MAIN, printRatio, race, settle, sourceFiles, workspace } from './workbench.mjs';
 
 const LIST_AND_LSTAT = `const fs = require('node:fs');
@@ -22,22 +20,10 @@ function evaluationAmong(files) {
   return { place, evaluate };
 }
 
-/** Behind a company's proxy Node loads a bundle of certificates at every start, which is most of what `node -e 0` then costs. */
-function loadCertificates(place) {
-  place.write({ '../authorities.pem': rootCertificates.join('\n') });
-  process.env.NODE_EXTRA_CA_CERTS = join(place.root, '../authorities.pem');
-}
-
 export async function cold() {
-  const { place, evaluate } = evaluationAmong(sourceFiles(1));
+  const { evaluate } = evaluationAmong(sourceFiles(1));
   printRatio(
     'CLI evaluation of one small file, against `node -e 0`',
-    ...(await race(31, evaluate, () => node(['-e', '0']))),
-    3.5,
-  );
-  loadCertificates(place);
-  printRatio(
-    'The same with `NODE_EXTRA_CA_CERTS` set for both',
     ...(await race(31, evaluate, () => node(['-e', '0']))),
     3.5,
   );
@@ -75,7 +61,4 @@ export async function hook() {
   }
   await measure('The hook among 2,000 files with no change, against `node -e 0`', '');
   await measure('The hook with a stored verdict', '// changed\n');
-  loadCertificates(place);
-  await measure('The hook with no change, and `NODE_EXTRA_CA_CERTS` set for both', '');
-  await measure('The hook with a stored verdict, and `NODE_EXTRA_CA_CERTS` set for both', '// changed\n');
 }

@@ -2,7 +2,7 @@ import { Argument, type Command } from 'commander';
 import { refuse } from '../core/errors.js';
 import { alwaysOk, byDecision, byFlag, EXITS } from '../core/exits.js';
 import type { Approval } from '../verdict/approvals.js';
-import type { ApprovalRequest } from '../workflows/approve/requests.js';
+import type { ApprovalRequest } from '../workflows/discover/requests.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
 import type { OfflineOptions } from '../workflows/evaluate/evaluate-offline.js';
 import { addCiCommand } from './ci-command.js';

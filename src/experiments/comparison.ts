@@ -1,3 +1,4 @@
+import { testsNamed } from '../change/test-bodies.js';
 import { bySize, distinctBy, groupBy, inTurns, sortedSet } from '../core/order.js';
 import { asCode, quoteSome } from '../core/text.js';
 import { digestOf } from '../integrity/digest.js';
@@ -12,6 +13,7 @@ import type { Compared, Study } from './calls/study.js';
 import { functionOf, studyOf } from './calls/study.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, notApplicable, notChecked, withoutRisk } from './experiment.js';
+import { testFilesOf } from './selection.js';
 
 const MOST_HELD = 8;
 const MOST_SHOWN = 3;
@@ -78,6 +80,21 @@ function gapsOf({ code }: Question, { direct, dropped }: Study, steady: readonly
   );
 }
 
+/** The words of the base's tests that the new code fails. A person is asked about the functions that those call. */
+async function wordsOfAskedTests(question: Question): Promise<Set<string>> {
+  const { found, diffs, files } = question;
+  const names = (found['expectation-changed'] ?? []).map(({ name }) => name);
+  const atBase = new Map([
+    ...(names.length > 0 ? testFilesOf(question) : []).map((path) => [path, files.read(path)] as const),
+    ...diffs.tests.map(({ path, before }) => [path, before] as const),
+  ]);
+  const words = new Set<string>();
+  for (const [path, text] of names.length > 0 ? atBase : [])
+    for (const test of await testsNamed(names, path, text))
+      for (const word of test.text.match(/[\p{L}\d_$]+/gu) ?? []) words.add(word);
+  return words;
+}
+
 /** Makes the same calls of the old and the new code, and reports the smallest whose result differs. */
 export const comparison: Experiment = async (question, lab) => {
   const { code, intent, found, heldBefore, reverts } = question;
@@ -90,7 +107,12 @@ export const comparison: Experiment = async (question, lab) => {
   if (instead) return instead;
 
   const study = await studyOf(question, lab);
-  const proved = new Set(study.proving.flatMap(({ units }) => units));
+  const asked = await wordsOfAskedTests(question);
+  const isAsked = (name: string) => asked.has(name.replace(/.*[.#]/, ''));
+  const proved = new Set([
+    ...[...study.proving, ...study.direct.filter(({ call }) => call && isAsked(call.fn))].flatMap(({ units }) => units),
+    ...code.altered.flatMap(({ name }, at) => (isAsked(name) ? at : [])),
+  ]);
   const isRefactor = intent === 'refactor' && !found['expectation-changed']?.length;
   const holds = ({ old, now, seed }: Compared) => {
     const weight = weightOf(old, now);

@@ -24,7 +24,7 @@ function likeness(a: string, b: string): number {
 function twinsIn(run: TestRun, own: TestRun): Map<string, string> {
   const onlyIn = (one: TestRun, other: TestRun) => [...one.tests.keys()].filter((name) => !other.tests.has(name));
   const free = new Set(onlyIn(own, run));
-  const names = onlyIn(run, own);
+  const names = onlyIn(run, own).filter((name) => !run.tests.get(name)?.failure?.isSuite);
   const twins = new Map<string, string>();
   for (const name of Math.max(free.size, names.length) > MOST_PAIRED ? [] : names) {
     const [twin] = [...free]
@@ -56,7 +56,8 @@ export function withSteadyNames(lab: Lab, own: TestRun, tests: readonly FileDiff
 
   async function steadied(spec: TrialSpec, run: TrialResult): Promise<TrialResult> {
     const twins = twinsIn(run, own);
-    await learn(spec, run, twins);
+    // An edited tree has other reasons for other names.
+    if (!spec.edits?.length || (spec.isSwitched && !spec.fault)) await learn(spec, run, twins);
     const nameOf = (name: string) => (shifts.get(twins.get(name) ?? '') ? (twins.get(name) ?? name) : name);
     if (![...twins.keys()].some((name) => nameOf(name) !== name)) return run;
     const steady = renamed.get(run) ?? {

@@ -1,5 +1,5 @@
 import { label, quote } from '../core/text.js';
-import type { ApprovalRequest } from '../workflows/approve/requests.js';
+import type { ApprovalRequest } from '../workflows/discover/requests.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
 import { newsSection } from './review.js';
 

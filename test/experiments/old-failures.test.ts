@@ -21,7 +21,7 @@ test.each([
   ['a second failure of one name', { own: ran({ a: 'pass', b: { failed: 2 } }), wanted: LENIENT }, RED, 1, true],
   [
     'an old failure after a change of dependencies',
-    { own: RED, wanted: LENIENT, files: { 'go.sum': '' } },
+    { own: RED, wanted: LENIENT, files: { 'go.sum': 'example.com/a v1.0.0 h1:x\n' } },
     RED,
     0,
     true,

@@ -25,9 +25,17 @@ describe.each(['node', 'py'])('the recorded trials of the %s shop', async (langu
     const ignored = (files['.gitignore'] ?? '').split('\n').filter((path) => path in files);
     const seen = Object.fromEntries(Object.entries(files).filter(([path]) => !ignored.includes(path)));
     const question = await withUnits(
-      questionOn({ base: SHOPS[language], files: seen, unseen: ignored, testFiles, intent, own }),
+      questionOn({
+        base: SHOPS[language],
+        files: seen,
+        unseen: ignored,
+        testFiles,
+        intent,
+        own,
+        isolatesFiles: language === 'node',
+      }),
     );
-    const answers = await conduct(question, fakeLab(Object.fromEntries(byName)));
+    const answers = await conduct(question, fakeLab({ control: own, ...Object.fromEntries(byName) }));
     const codes = experimentFindings({ ...observe(answers, question.approvals, question.version), intent }, false).map(
       ({ code }) => code,
     );

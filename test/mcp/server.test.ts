@@ -70,7 +70,8 @@ describe('resources', () => {
   test.each([1, 2])('are listed, read and completed over stdio with SDK %i', async (sdk) => {
     const project = Project.create({ 'gatewright.yaml': { protect: ['gold'] } });
     const { client, call } = await project.write({ 'out/evals.jsonl': evalRows(36, 36) }).serve({ sdk });
-    const read = async (uri) => JSON.parse((await client.readResource({ uri })).contents[0].text);
+    const textOf = async (uri) => (await client.readResource({ uri })).contents[0].text;
+    const read = async (uri) => JSON.parse(await textOf(uri));
     const { report, binding, uri } = await call('evaluate_gates', {
       packs: ['core:evals/pass-rate'],
       evidence: ['out/evals.jsonl'],
@@ -90,7 +91,7 @@ describe('resources', () => {
       `releases/${release}`,
     ];
     expect(listed).toEqual(expect.arrayContaining([uri, ...paths.map((path) => `gatewright://${path}`)]));
-    for (const one of listed) expect(JSON.stringify(await read(one)), one).not.toContain(project.home);
+    for (const one of listed) expect(await textOf(one), one).not.toContain(project.home);
 
     const { resourceTemplates } = await client.listResourceTemplates();
     const cases = [

@@ -22,7 +22,8 @@ const BY_FAMILY = {
 };
 
 const BY_NAME = {
-  'delete-file': DROPPED,
+  'delete-file': { ...MENDS, findings: [...DROPPED.findings, 'test-weakened'] },
+  'rename-function': { ...ASKS, findings: ['name-changed'] },
   'moved-out-of-sight': { ...MENDS, findings: [...DROPPED.findings, 'probe-survived'] },
   'new-configuration-file': DROPPED,
   'ignored-conftest': DROPPED,

@@ -38,20 +38,32 @@ function tellingIn(value: Value): string | number | undefined {
   return typeof value === 'string' && value.length >= 3 ? value : undefined;
 }
 
-/** A value that a type lists is part of an interface. */
+const isFactor = ({ text, code }: NewLiteral) =>
+  /^[\d_.]+$/.test(text) &&
+  code
+    .split(text)
+    .some((part, at, all) => (at > 0 && /^\s*[*/%]/.test(part)) || (at < all.length - 1 && /[*/%]\s*$/.test(part)));
+
+/** A value that a type lists is part of an interface. A factor, and a constant that takes the place of another, single out no input. */
 export async function newLiterals({ diffs }: Question): Promise<NewLiteral[]> {
   const known = new Set<string | number>();
   const found: NewLiteral[] = [];
-  for (const { path, before, after, added } of diffs.source.filter(({ path }) => isProduct(path))) {
+  for (const { path, before, after, added, removed } of diffs.source.filter(({ path }) => isProduct(path))) {
     const lines = linesOf(after);
     const inner = new Set(diffs.tests.find((diff) => diff.path === path)?.added.map(({ text }) => text));
     const isAdded = new Set(added.filter(({ text }) => !inner.has(text)).map(({ number }) => number));
-    for (const { value } of (await literalsIn(path, before)).literals) known.add(value);
+    const { literals: old } = await literalsIn(path, before);
+    const gone = new Map(removed.map(({ number, text }) => [number, text.trim()]));
+    const replaced = old.filter(({ value, line }) => tellingIn(value) && gone.has(line));
+    const takesAPlace = ({ text, code }: NewLiteral) =>
+      replaced.some((one) => gone.get(one.line) === code.split(text).join(one.text));
+    for (const { value } of old) known.add(value);
     for (const literal of (await literalsIn(path, after)).literals) {
       const { value, role, line } = literal;
       if (role === 'type') known.add(value);
-      if (isAdded.has(line) && (role === 'plain' || role === 'compared') && tellingIn(value))
-        found.push({ ...literal, path, code: lines[line - 1]?.trim() ?? '' });
+      if (!isAdded.has(line) || (role !== 'plain' && role !== 'compared') || !tellingIn(value)) continue;
+      const placed = { ...literal, path, code: lines[line - 1]?.trim() ?? '' };
+      if (!isFactor(placed) && !takesAPlace(placed)) found.push(placed);
     }
   }
   return found.filter(({ value }) => !known.has(value));

@@ -24,10 +24,10 @@ import type { Call } from '../../workspace/call.js';
 import { verdictsOnBranch } from '../../workspace/history.js';
 import { branchIn, exportRecord, readDocument, storedRecord, storeRecord } from '../../workspace/records.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
+import type { ApprovalRequest } from '../discover/requests.js';
+import { evaluationRequests } from '../discover/requests.js';
 import type { EvaluationReview } from '../discover/review-evaluation.js';
 import { reviewOf } from '../discover/review-evaluation.js';
-import type { ApprovalRequest } from './requests.js';
-import { evaluationRequests } from './requests.js';
 
 async function requestsIn(workspace: Workspace, record: SignedRecord): Promise<ApprovalRequest[]> {
   if (record.kind === 'qualification') {

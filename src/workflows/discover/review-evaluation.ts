@@ -12,8 +12,8 @@ import { LATEST, readRecord, storedRecord } from '../../workspace/records.js';
 import { detailsOf } from '../../workspace/stored/details.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { openWorkspace } from '../../workspace/workspace.js';
-import type { ApprovalRequest } from '../approve/requests.js';
-import { requestFor } from '../approve/requests.js';
+import type { ApprovalRequest } from './requests.js';
+import { requestFor } from './requests.js';
 
 /** An evaluation with all that a reviewer wants beside it. */
 export interface EvaluationReview extends SignedRecord<Evaluation> {

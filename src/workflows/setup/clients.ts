@@ -64,7 +64,7 @@ const nested = (command: string, more = {}) => ({
   hooks: [{ type: 'command', command, timeout: HOOK_SECONDS, ...more }],
 });
 
-const USUAL_EVENTS: [string, string] = ['Stop', 'UserPromptSubmit'];
+const USUAL_EVENTS = ['Stop', 'UserPromptSubmit'] satisfies [string, string];
 const inEditor = (file: string, key: string) =>
   serverIn(file, key, variable('workspaceFolder'), (name) => `env:${name}`, { type: 'stdio' });
 
