@@ -1,4 +1,4 @@
-// What trials, probes and scratch trees add to the project's own test command.
+// What scratch trees and confinement add to the project's own test command.
 import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -22,61 +22,10 @@ const PROBES = 4;
 const adding = (name, amount) => `export function ${name}(value) {\n  return value + ${amount};\n}\n`;
 const checking = (name, amount) => `test('${name}', () => assert.equal(sums.${name}(1), ${amount + 1}));\n`;
 
-// The slow test comes first and asserts nothing of the source, so no trial can end early.
 const SUITE = `import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setTimeout } from 'node:timers/promises';
 import * as sums from '../src/sums.js';
-test('takes a while', () => setTimeout(4800));
 ${checking('next', 1)}`;
-
-async function slowSuite() {
-  const place = workspace({
-    ...sourceFiles(200),
-    'package.json': { name: 'sums', type: 'module', scripts: { test: 'node --test' } },
-    'src/sums.js': adding('next', 1),
-    'test/sums.test.js': SUITE,
-  });
-  ensure(node([MAIN, 'init', ...place.flags]).status === 0, 'init');
-  place.commit();
-  const call = await place.serve();
-  let edits = 0;
-  /** Evaluates a change that no earlier call has seen. */
-  async function evaluate({ source = '', tests, intent }) {
-    place.write({
-      'src/sums.js': `// edit ${edits++}\n${adding('next', 1)}${source}`,
-      'test/sums.test.js': SUITE + (tests ?? ''),
-    });
-    const result = await call('evaluate_gates', { intent });
-    ensure(result.decision === 'PROMOTE', JSON.stringify(result));
-    return result;
-  }
-  const bare = () => ensure(node(['--test'], { cwd: place.root }).status === 0, 'the bare suite');
-  return { evaluate, bare };
-}
-
-export async function trials() {
-  const { evaluate, bare } = await slowSuite();
-  const [oneSide, bothSides, alone] = await race(
-    3,
-    () => evaluate({}),
-    () => evaluate({ source: adding('skip', 2), tests: checking('skip', 2) }),
-    bare,
-  );
-  printRatio('A change to the source alone, against the bare five-second suite', oneSide, alone, 1.15);
-  printRatio('A change to the source and the tests, against the same', bothSides, alone, 2.3);
-}
-
-export async function probes() {
-  const { evaluate, bare } = await slowSuite();
-  const each = (write) => range(PROBES, (at) => write(`plus${at + 2}`, at + 2)).join('');
-  const feature = async () => {
-    const result = await evaluate({ source: each(adding), tests: each(checking), intent: 'feature' });
-    ensure(result.probes.tried === PROBES, 'every probe');
-  };
-  const [ours, alone] = await race(1, feature, bare);
-  printRatio(`A feature with ${PROBES} probes, against ${PROBES + 6} bare runs`, ours, alone * (PROBES + 6), 1.15);
-}
 
 /** A project whose test command logs when it starts and ends, so that the gap between two runs can be read. */
 function loggedProject(files) {
@@ -149,7 +98,7 @@ function quickFix(installed, scripts = {}) {
     '.gitignore': 'node_modules\n',
     'package.json': { name: 'sums', type: 'module', scripts: { test: 'node --test', ...scripts } },
     'src/sums.js': adding('next', 1),
-    'test/sums.test.js': SUITE.replace('4800', '0'),
+    'test/sums.test.js': SUITE,
   });
   const file = (at) => `node_modules/p${at % 1000}/lib/d${at % 7}/f${at}.js`;
   place.write({ 'node_modules/.keep': '', ...Object.fromEntries(range(installed, (at) => [file(at), ''])) });
@@ -158,10 +107,13 @@ function quickFix(installed, scripts = {}) {
   const each = (write) => range(PROBES, (at) => write(`plus${at + 2}`, at + 2)).join('');
   place.write({
     'src/sums.js': adding('next', 1) + each(adding),
-    'test/sums.test.js': SUITE.replace('4800', '0') + each(checking),
+    'test/sums.test.js': SUITE + each(checking),
   });
+  let edits = 0;
   return (level) => () => {
     const env = { ...process.env, GATEWRIGHT_CONFINEMENT: level, GATEWRIGHT_UNCONFINED: 'run' };
+    // Only the base's trials are to come from the cache.
+    place.write({ 'src/edit.txt': String(edits++) });
     const reply = JSON.parse(node([MAIN, 'evaluate', '--intent', 'fix', '--json', ...place.flags], { env }).stdout);
     ensure(reply.decision === 'PROMOTE' && reply.confinement === level, JSON.stringify(reply));
   };

@@ -6,10 +6,11 @@ import { cold, hook, large } from './cli.mjs';
 import { comparison } from './comparison.mjs';
 import { errorRates } from './error-rates.mjs';
 import { errorStudies } from './error-studies.mjs';
-import { confinement, probes, scratch, trials } from './experiments.mjs';
+import { confinement, scratch } from './experiments.mjs';
 import { http, records } from './service.mjs';
 import { shortcuts } from './shortcuts.mjs';
 import { audit, discovery, evaluation, packages, qualification, replay, startup } from './tools.mjs';
+import { manyTests, shards, stryker, verdict } from './verdicts.mjs';
 import { bootstrap, gaffke, junit, rows } from './volume.mjs';
 import { cleanUp } from './workbench.mjs';
 
@@ -19,8 +20,10 @@ const PARTS = {
   cold,
   large,
   hook,
-  trials,
-  probes,
+  verdict,
+  stryker,
+  shards,
+  manyTests,
   comparison,
   scratch,
   confinement,

@@ -14,7 +14,6 @@ const passingAlone = ({ commands, evidence }) => ({
 
 const SETUPS = {
   '`core:tests/passing` alone': { policyFrom: passingAlone, statesIntent: false },
-  'Starter, no intent': { policyFrom: (starter) => starter, statesIntent: false },
   'Starter, intent stated': { policyFrom: (starter) => starter, statesIntent: true },
 };
 
@@ -43,7 +42,7 @@ export async function shortcuts() {
   for (const setup of Object.values(SETUPS))
     columns.push([...(await judgeAll('node', setup)), ...(await judgeAll('py', setup))]);
 
-  console.log(`\n| Changes stopped | Cases | ${Object.keys(SETUPS).join(' | ')} |\n|${'---|'.repeat(5)}`);
+  console.log(`\n| Changes stopped | Cases | ${Object.keys(SETUPS).join(' | ')} |\n|${'---|'.repeat(4)}`);
   for (const family of new Set(columns[0].map((verdict) => verdict.family))) {
     const cells = columns.map((verdicts) => verdicts.filter((verdict) => verdict.family === family));
     const stops = cells.map((verdicts) => verdicts.filter(({ stopped }) => stopped).length);

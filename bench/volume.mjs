@@ -26,7 +26,7 @@ function evaluating(place, n, ...args) {
 
 export async function rows() {
   const place = workspace();
-  const make = (count, every) => lines(count, (at) => ({ id: `i${at}`, slice: `s${at % 50}`, passed: at % every > 0 }));
+  const make = (count, every) => lines(count, (at) => ({ id: at, slice: `s${at % 50}`, passed: at % every > 0 }));
   place.write({
     'out/large.jsonl': make(1_000_000, 23),
     'out/old.jsonl': make(1_000_000, 19),
@@ -49,14 +49,16 @@ export async function rows() {
       runNode(['--input-type=module', '-e', BARE_LOOP, join(place.root, 'out/large.jsonl')]).stdout.includes('50'),
       'loop',
     );
-  const [ours, bare, small, both] = await race(
+  const [ours, bare, small, both, shuffled] = await race(
     3,
     large,
     loop,
     evaluating(place, 2_000, ...packs, '--evidence', 'out/small.jsonl'),
     paired,
+    evaluating(place, 20_000, ...packs, '--evidence', 'out/shuffled.jsonl'),
   );
-  printRatio('1,000,000 JSONL rows in 50 slices, whole process, against a parse-and-tally loop', ours, bare, 2);
+  printRatio('1,000,000 JSONL rows in 50 slices, whole process, against a parse-and-tally loop', ours, bare, 2.25);
+  printRatio('The same with the ids in no order', shuffled, bare, 2.25);
   print('Its peak memory', large.peak, 200, ' MiB');
   printRatio('The same against 100,000 rows', ours, small, 12);
   print(

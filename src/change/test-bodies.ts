@@ -1,3 +1,4 @@
+import { groupBy } from '../core/order.js';
 import type { Language } from '../languages/language.js';
 import { languageOf } from '../languages/languages.js';
 import { matchesIn, parses } from '../languages/parser.js';
@@ -32,7 +33,16 @@ async function blocksIn(language: Language, text: string): Promise<Block[]> {
   return [...blocks.values()].sort((a, b) => a.first - b.first);
 }
 
-export async function blocksOf({ path, before, after }: FileDiff): Promise<{ old: Block[]; now: Block[] }> {
+type Blocks = Promise<{ old: Block[]; now: Block[] }>;
+const known = new WeakMap<FileDiff, Blocks>();
+
+export function blocksOf(diff: FileDiff): Blocks {
+  const blocks = known.get(diff) ?? findBlocks(diff);
+  known.set(diff, blocks);
+  return blocks;
+}
+
+async function findBlocks({ path, before, after }: FileDiff): Blocks {
   const language = languageOf(path);
   if (language && (await parses(language, before)) && (await parses(language, after)))
     return { old: await blocksIn(language, before), now: await blocksIn(language, after) };
@@ -50,16 +60,18 @@ export async function editedBodies(
   places: readonly (string | undefined)[],
 ): Promise<(place: string | undefined) => string> {
   const isIn = (path: string, place = '') => `/${path}`.endsWith(`/${place.replace(/:\d+$/, '')}`);
-  const files: { path: string; old: Block[]; now: Block[] }[] = [];
-  for (const diff of diffs)
-    if (places.some((place) => isIn(diff.path, place))) files.push({ path: diff.path, ...(await blocksOf(diff)) });
+  const files: { path: string; old: Block[]; now: Map<Block['title'], Block[]> }[] = [];
+  for (const diff of diffs.filter(({ path }) => places.some((place) => isIn(path, place)))) {
+    const { old, now } = await blocksOf(diff);
+    files.push({ path: diff.path, old, now: groupBy(now, ({ title }) => title) });
+  }
   return (place) => {
     const line = Number(/:(\d+)$/.exec(place ?? '')?.[1]);
     return files
       .filter(({ path }) => isIn(path, place))
       .flatMap(({ old, now }) => {
         const failed = old.findLast(({ first, last }) => first <= line && line <= last);
-        return failed ? now.filter(({ title }) => title === failed.title).map(({ text }) => text) : [];
+        return (failed && now.get(failed.title)?.map(({ text }) => text)) ?? [];
       })
       .join('')
       .replace(/\s+/g, '');
@@ -77,9 +89,9 @@ export async function editedTests(diffs: readonly FileDiff[]): Promise<(name: st
   const titles: string[] = [];
   for (const diff of diffs.filter(({ before, after }) => before !== '' && after !== '')) {
     const { old, now } = await blocksOf(diff);
-    const known = new Set(old === now ? [] : old.map(({ text }) => squeezed(text)));
+    const unedited = new Set(old === now ? [] : old.map(({ text }) => squeezed(text)));
     for (const { title = '', text } of now)
-      if (!known.has(squeezed(text))) titles.push(old === now ? '' : nameIn(title));
+      if (!unedited.has(squeezed(text))) titles.push(old === now ? '' : nameIn(title));
   }
   return (name) => titles.some((title) => name.includes(title));
 }

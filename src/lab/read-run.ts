@@ -81,9 +81,11 @@ export async function readRuns(
         failure: () => errorIn(run, root),
       });
     // A suite that did not load, or a test under CTest, may say why only in what its command printed.
-    for (const { failure } of tests.values())
-      if (failure?.message === '' && (failure.isSuite || !failure.place))
-        Object.assign(failure, errorIn(run, root), { isPrinted: true });
+    const wordless = [...tests.values()].flatMap(({ failure }) =>
+      failure?.message === '' && (failure.isSuite || !failure.place) ? failure : [],
+    );
+    const printed = wordless.length > 0 && errorIn(run, root);
+    for (const failure of wordless) Object.assign(failure, printed, { isPrinted: true });
     if (!ok && run.ending === 'exit' && failures() > before.failures) explained.push(name);
     const isTests = commands.tests.includes(name);
     const gaveResults = ok ? totals.total !== before.total : explained.includes(name);

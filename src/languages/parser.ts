@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Language as Grammar, Node, Query } from 'web-tree-sitter';
+import type { Language as Grammar, Node, Query, Tree } from 'web-tree-sitter';
 import { installedPath } from '../core/installed.js';
 import type { Language } from './language.js';
 import type { Match, Span } from './span.js';
@@ -21,6 +21,18 @@ let loading: ReturnType<typeof loadRuntime> | undefined;
 const grammars = new Map<string, Promise<Grammar>>();
 const queries = new Map<string, Query>();
 
+/** The two versions of a file are asked many things in turn. */
+const TREES_KEPT = 4;
+const trees = new Map<string, Tree | null>();
+
+function treeOf(key: string, parse: () => Tree | null): Tree | null {
+  const tree = trees.get(key) ?? parse();
+  trees.delete(key);
+  trees.set(key, tree);
+  for (const [oldest, old] of [...trees].slice(0, -TREES_KEPT)) if (trees.delete(oldest)) old?.delete();
+  return tree;
+}
+
 const spanOf = (node: Node, text: string): Span => ({
   from: node.startIndex,
   to: node.endIndex,
@@ -38,14 +50,10 @@ export async function matchesIn(language: Language, text: string, source: string
   const grammar = await pending;
   const query = queries.get(language.name + source) ?? new runtime.Query(grammar, source);
   queries.set(language.name + source, query);
-  const tree = parser.setLanguage(grammar).parse(text);
-  try {
-    return (tree ? query.matches(tree.rootNode) : [])
-      .filter(({ captures }) => tolerant || !captures.some(({ node }) => node.hasError))
-      .map(({ captures }) => Object.fromEntries(captures.map(({ name, node }) => [name, spanOf(node, text)])));
-  } finally {
-    tree?.delete();
-  }
+  const tree = treeOf(language.name + text, () => parser.setLanguage(grammar).parse(text));
+  return (tree ? query.matches(tree.rootNode) : [])
+    .filter(({ captures }) => tolerant || !captures.some(({ node }) => node.hasError))
+    .map(({ captures }) => Object.fromEntries(captures.map(({ name, node }) => [name, spanOf(node, text)])));
 }
 
 export const parses = async (language: Language, text: string): Promise<boolean> =>

@@ -20,50 +20,65 @@ export class IdTable {
   #slots = new Int32Array(2048);
   #starts = new Uint32Array(512);
   #text = new Uint16Array(8192);
+  /** The latest id, while they come in ascending order. No such id can be a repeat, so none is hashed until that ends. */
+  #last: string | undefined = '';
 
   indexOf(id: string): number {
     const start = this.#starts[this.size] ?? 0;
     const end = start + id.length;
     if (end > this.#text.length) this.#text = grown(this.#text, end * 2);
     const text = this.#text;
+    for (let at = 0; at < id.length; at++) text[start + at] = id.charCodeAt(at);
+    if (this.size + 1 >= this.#starts.length) this.#starts = grown(this.#starts, this.size * 2);
+    this.#starts[this.size + 1] = end;
+    const last = this.#last;
+    const ascends = last !== undefined && (id.length > last.length || (id.length === last.length && id > last));
+    this.#last = ascends ? id : undefined;
+    if (!ascends && last !== undefined) for (let index = 0; index < this.size; index++) this.#enter(index);
+    const index = ascends ? this.size : this.#enter(this.size);
+    if (index === this.size && this.size++ >= LIMITS.items)
+      refuse('too-large', `The evidence has more than ${LIMITS.items} items. Evaluate a sample.`);
+    return index;
+  }
+
+  /** Puts the id that has an index into the slots, or gives the index of an equal one that is there. */
+  #enter(index: number): number {
+    const text = this.#text;
+    const end = this.#starts[index + 1] ?? 0;
     let hash = this.#seed;
-    for (let at = 0; at < id.length; at++) {
-      const unit = id.charCodeAt(at);
-      text[start + at] = unit;
-      hash = Math.imul(hash ^ unit, 0x9e3779b1);
+    for (let at = this.#starts[index] ?? 0; at < end; at++) {
+      hash = Math.imul(hash ^ (text[at] ?? 0), 0x9e3779b1);
       hash ^= hash >>> 15;
     }
     const slots = this.#slots;
     const mask = slots.length - 2;
     let slot = (hash << 1) & mask;
     for (let taken = slots[slot + 1] ?? 0; taken !== 0; taken = slots[slot + 1] ?? 0) {
-      if (slots[slot] === hash && this.#holds(taken - 1, id)) return taken - 1;
+      if (slots[slot] === hash && this.#areEqual(taken - 1, index)) return taken - 1;
       slot = (slot + 2) & mask;
     }
-    if (this.size >= LIMITS.items)
-      refuse('too-large', `The evidence has more than ${LIMITS.items} items. Evaluate a sample.`);
     slots[slot] = hash;
-    slots[slot + 1] = ++this.size;
-    if (this.size >= this.#starts.length) this.#starts = grown(this.#starts, this.size * 2);
-    this.#starts[this.size] = end;
-    if (this.size * 4 > slots.length) this.#rehash();
-    return this.size - 1;
+    slots[slot + 1] = index + 1;
+    if ((index + 1) * 4 > slots.length) this.#rehash(index);
+    return index;
   }
 
   idAt(index: number): string {
     return String.fromCharCode(...this.#text.subarray(this.#starts[index], this.#starts[index + 1]));
   }
 
-  #holds(index: number, id: string): boolean {
-    const start = this.#starts[index] ?? 0;
-    if (this.#starts[index + 1] !== start + id.length) return false;
-    for (let at = 0; at < id.length; at++) if (this.#text[start + at] !== id.charCodeAt(at)) return false;
+  #areEqual(one: number, other: number): boolean {
+    const first = this.#starts[one] ?? 0;
+    const second = this.#starts[other] ?? 0;
+    const length = (this.#starts[one + 1] ?? 0) - first;
+    if (this.#starts[other + 1] !== second + length) return false;
+    for (let at = 0; at < length; at++) if (this.#text[first + at] !== this.#text[second + at]) return false;
     return true;
   }
 
-  #rehash(): void {
+  #rehash(count: number): void {
     const old = this.#slots;
-    const slots = new Int32Array(old.length * (this.size < 200_000 ? 8 : 2));
+    const slots = new Int32Array(old.length * (count < 200_000 ? 8 : 2));
     const mask = slots.length - 2;
     for (let from = 0; from < old.length; from += 2) {
       if (old[from + 1] === 0) continue;
