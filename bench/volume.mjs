@@ -29,6 +29,11 @@ export async function rows() {
   const make = (count, every) => lines(count, (at) => ({ id: at, slice: `s${at % 50}`, passed: at % every > 0 }));
   place.write({
     'out/large.jsonl': make(1_000_000, 23),
+    'out/shuffled.jsonl': lines(1_000_000, (at) => ({
+      id: (at * 7919) % 1_000_000,
+      slice: `s${at % 50}`,
+      passed: at % 23 > 0,
+    })),
     'out/old.jsonl': make(1_000_000, 19),
     'out/small.jsonl': make(100_000, 23),
   });

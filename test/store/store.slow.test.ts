@@ -292,6 +292,52 @@ describe.skipIf(noPostgres)('a team database', () => {
     expect(await stderrWith('sslmode=require&sslrootcert=/absent.pem')).toContain('certificate file');
     expect(await stderrWith(`sslmode=require&sslrootcert=${certificate}`)).toContain('another host name');
     expect(await stderrWith('sslmode=no-verify')).toBe('');
+    vi.stubEnv('PGSSLROOTCERT', certificate);
+    onTestFinished(() => vi.unstubAllEnvs());
+    expect(await stderrWith('sslmode=require')).toContain('another host name');
+  });
+
+  test('is one store for two roles with schemas of their own, wherever the first one made it', async () => {
+    const url = await cluster.database();
+    const [first, second] = ['first', 'second'].map((role) => url.replace('team:', `${role}:`));
+    for (const role of ['first', 'second'])
+      await cluster.query(url, `CREATE ROLE ${role} LOGIN PASSWORD '${PASSWORD}'; CREATE SCHEMA AUTHORIZATION ${role}`);
+    await (await open(first)).backend.put('notes', 'a', '1');
+    const read = async (state) => (await open(state)).backend.get('notes', 'a');
+    await expect(read(second)).rejects.toThrow('denied access');
+    await cluster.query(
+      url,
+      'GRANT USAGE ON SCHEMA first TO second; GRANT SELECT ON ALL TABLES IN SCHEMA first TO second',
+    );
+    expect([await read(first), await read(second)]).toEqual(['1', '1']);
+    expect(await read(`${second}?options=-csearch_path%3Dsecond`)).toBeUndefined();
+    await expect(read(url)).rejects.toThrow('a store in each of the schemas');
+  });
+
+  test('says why a missing password, a read-only database or its encoding stands in the way', async () => {
+    const url = await cluster.database();
+    const write = async (state) => (await open(state)).backend.put('notes', 'a', '"𝄞"');
+    await expect(write(url.replace(`:${PASSWORD}`, ''))).rejects.toThrow('password');
+    await cluster.query(url, "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
+    await expect(write(url.replace(/\w+$/, 'latin'))).rejects.toThrow('ENCODING UTF8');
+    await cluster.query(url, `ALTER DATABASE ${url.split('/').at(-1)} SET default_transaction_read_only = on`);
+    await expect(write(url)).rejects.toThrow('is read-only');
+  });
+
+  test('starts for several at once under repeatable read, and gives the server a time-out', async () => {
+    const url = await cluster.database();
+    await cluster.query(
+      url,
+      `ALTER DATABASE ${url.split('/').at(-1)} SET default_transaction_isolation = 'repeatable read'`,
+    );
+    const stores = await Promise.all(upTo(4).map(() => open(url)));
+    expect(ascending(await Promise.all(stores.map((store) => store.count('tries'))))).toEqual(upTo(4));
+    await cluster.query(
+      url,
+      "CREATE FUNCTION note() RETURNS trigger AS $$ BEGIN NEW.body := current_setting('statement_timeout'); RETURN NEW; END $$ LANGUAGE plpgsql; CREATE TRIGGER note BEFORE INSERT ON gatewright_entries FOR EACH ROW EXECUTE FUNCTION note()",
+    );
+    await stores[0].backend.put('notes', 'a', '');
+    expect(await stores[0].backend.get('notes', 'a')).toBe('14s');
   });
 
   test('is migrated once, and refused when a newer release has migrated it', async () => {

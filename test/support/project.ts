@@ -162,7 +162,15 @@ export class Project {
     const [stdin, stdout, stderr] = [0, 1, 2].map(() =>
       Object.assign(new PassThrough({ highWaterMark: 2 ** 26 }), { isTTY: answer !== undefined }),
     );
-    if (answer !== undefined) stdin.write(`${answer}\n`);
+    if (Array.isArray(answer)) {
+      const write = stderr.write.bind(stderr);
+      const lines = [...answer];
+      // Each line is typed once it is asked for.
+      stderr.write = (text) => {
+        if (/[:\]] $/.test(text)) setImmediate(() => stdin.write(`${lines.shift() ?? ''}\n`));
+        return write(text);
+      };
+    } else if (answer !== undefined) stdin.write(`${answer}\n`);
     const code = await runCli(TOOLS, [...args, ...shared], { stdin, stdout, stderr });
     return outcome(code, String(stdout.read() ?? ''), String(stderr.read() ?? ''));
   }

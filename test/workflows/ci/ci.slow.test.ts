@@ -3,35 +3,16 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { githubApi, runWorkflow } from '../../support/actions.js';
+import { check, propose, runGitLabJob, withWorkflow } from '../../support/actions.js';
 import { countedProject } from '../../support/counted.js';
 import { lacks } from '../../support/processes.js';
 import { Project, scratch } from '../../support/project.js';
-import { init, replace, shop } from '../../support/starter.js';
+import { replace, shop } from '../../support/starter.js';
 
 const REVIEWERS = { approvals: { reviewers: ['Lead', 'author'] } };
 const GOLD = { 'gold/labels.txt': 'two' };
 const BROKEN = { 'src/app.js': 'export const answer = 41;\n' };
 const review = (login, state, commit_id) => ({ user: { login, type: 'User' }, state, commit_id });
-
-async function withWorkflow(origin, ...flags) {
-  expect((await init(origin, '--ci', ...flags)).code).toBe(0);
-  origin.commit();
-  return origin;
-}
-
-/** Commits each set of files on a new branch, and gives the commits. */
-function propose(origin, ...changes) {
-  origin.git('checkout', '-q', '-b', `work-${origin.git('branch').length}`);
-  const commits = changes.map((files) => origin.write(files).commit());
-  origin.git('checkout', '-q', 'main');
-  return commits;
-}
-
-async function check(origin, commit, { reviews = [], ...more } = {}) {
-  const pull = { number: 1, user: { login: 'author' }, head: { sha: commit }, base: { ref: 'main' } };
-  return runWorkflow(origin, { commit, event: { pull_request: pull }, api: await githubApi(pull, reviews), ...more });
-}
 
 test('only a PROMOTE passes the required check', async () => {
   const { project, policy } = countedProject();
@@ -54,9 +35,11 @@ test('only a PROMOTE passes the required check', async () => {
   expect(loosened).toMatchObject({
     passed: false,
     decision: 'HOLD',
-    summary: expect.stringMatching(/For you to approve.*```diff.*"protect":\[\].*gatewright approve sha256:/s),
+    summary: expect.stringMatching(
+      /For you to approve.*```diff.*"protect":\[\].*names nobody who can approve this in CI/s,
+    ),
   });
-  expect(loosened.summary).not.toContain('upstream-allowlist');
+  expect(loosened.summary + loosened.log).not.toMatch(/upstream-allowlist|gatewright approve/);
 
   const swapped = await check(
     origin,
@@ -152,21 +135,10 @@ test('a review of a changed expectation survives an edit of prose, not of code, 
 
 test('the GitLab pipeline fails on a ROLLBACK with a code quality report, and passes a PROMOTE', async () => {
   const origin = await withWorkflow(countedProject().project, 'gitlab');
-  const { script, artifacts } = parse(origin.read('.gitlab-ci.yml')).gatewright;
+  const job = parse(origin.read('.gitlab-ci.yml')).gatewright;
   const run = (files) => {
-    const [commit] = propose(origin, files);
-    const runner = origin.clone();
-    runner.git('checkout', '-q', commit);
-    const env = {
-      PATH: process.env.PATH,
-      HOME: runner.home,
-      TMPDIR: runner.home,
-      XDG_STATE_HOME: runner.state,
-      CI_MERGE_REQUEST_TARGET_BRANCH_NAME: 'main',
-      CI_MERGE_REQUEST_IID: '1',
-    };
-    const { status } = spawnSync('bash', ['-c', script[0]], { cwd: runner.root, env });
-    return [status, JSON.parse(runner.read(artifacts.reports.codequality))];
+    const { status, runner } = runGitLabJob(origin, job, propose(origin, files)[0]);
+    return [status, JSON.parse(runner.read(job.artifacts.reports.codequality))];
   };
   expect(run({ 'README.md': '' })).toEqual([0, []]);
   expect(run(BROKEN)).toMatchObject([
@@ -175,13 +147,16 @@ test('the GitLab pipeline fails on a ROLLBACK with a code quality report, and pa
   ]);
 });
 
-test.skipIf(lacks('actionlint')).each([[[]], [['--sign']], [['--sign', '--action', 'shop/gatewright@v1']]])(
+test
+  .skipIf(lacks('actionlint'))
+  .each([[[]], [['--sign', '--shards', '3']], [['--sign', '--action', 'shop/gatewright@v1']]])(
   'actionlint accepts the workflow of init --ci github %j',
   async (flags) => {
     const files = {
       'package.json': { devDependencies: { vitest: '*' } },
       'tests/test_a.py': '',
-      '.gatewright/action/action.yml': readFileSync('action.yml'),
+      '.nvmrc': '22',
+      '.python-version': '3.12',
     };
     const { root } = await withWorkflow(Project.create(files), 'github', ...flags);
     expect(spawnSync('actionlint', [], { cwd: root, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
