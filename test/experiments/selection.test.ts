@@ -66,7 +66,7 @@ test.each([
   ],
   [
     'from an earlier call must fail again',
-    { 'fail-before': (spec) => (isNarrow(spec) ? (spec.repeat ? PART : { ...RED, cached: true }) : WHOLE) },
+    { 'fail-before': (spec) => either(spec.repeat ? PART : { ...RED, cached: true }, WHOLE)(spec) },
     'work-unproven: this fix',
     ['fail-before'],
   ],
