@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { TOOLS } from '../tools/index.js';
 import { exitWith } from './cli/exit.js';
 import { runCli } from './cli/program.js';
 
@@ -14,4 +13,6 @@ const streams = {
   stdout: process.stdout,
   stderr: process.stderr,
 };
-void exitWith(() => runCli(TOOLS, process.argv.slice(2), streams));
+// The hook runs at every turn, and needs no tool.
+const tools = async () => (process.argv[2] === 'hook' ? [] : (await import('../tools/index.js')).TOOLS);
+void exitWith(async () => runCli(await tools(), process.argv.slice(2), streams));
