@@ -100,7 +100,7 @@ test.each([
   ['the tools', /\/tools\//, 'path', ['src/main.ts']],
   ['child processes', /^(node:)?child_process$/, 'path', ['src/host/processes/process.ts']],
   ['the parser', /^web-tree-sitter$/, 'path', ['src/languages/parser.ts']],
-  ['the database driver', /^pg$/, 'path', ['src/store/postgres-store.ts']],
+  ['the database driver', /^pg$/, 'path', ['src/store/postgres-schema.ts', 'src/store/postgres-store.ts']],
 ])('%s are imported in one place', (_, pattern, key, places) => {
   expect(distinct(importersOf(pattern), key)).toEqual(places);
 });

@@ -56,8 +56,8 @@ export function withSteadyNames(lab: Lab, own: TestRun, tests: readonly FileDiff
 
   async function steadied(spec: TrialSpec, run: TrialResult): Promise<TrialResult> {
     const twins = twinsIn(run, own);
-    // An edited tree has other reasons for other names.
-    if (!spec.edits?.length || (spec.isSwitched && !spec.fault)) await learn(spec, run, twins);
+    // A fault, or a choice of files, is another reason for other names.
+    if (!spec.fault && !spec.edits?.some(({ kind }) => kind === 'remove')) await learn(spec, run, twins);
     const nameOf = (name: string) => (shifts.get(twins.get(name) ?? '') ? (twins.get(name) ?? name) : name);
     if (![...twins.keys()].some((name) => nameOf(name) !== name)) return run;
     const steady = renamed.get(run) ?? {

@@ -12,6 +12,7 @@ import { digestOf } from '../integrity/digest.js';
 import { languageOf } from '../languages/languages.js';
 import type { Item } from '../verdict/details.js';
 import { MERGED } from '../verdict/details.js';
+import { QUESTION_CODES } from '../verdict/rules/experiments.js';
 import type { Experiment, Question } from './experiment.js';
 import { measured, notApplicable, unapproved, withoutRisk } from './experiment.js';
 import { describeFault, FaultTree, FaultTrials } from './fault-trials.js';
@@ -93,8 +94,8 @@ export const testStrength: Experiment = async (question, lab) => {
   const dropped = [...(found[MERGED] ?? [])];
   const unshown = (gaps: readonly string[] = []) => measured({ items: { 'base-test-missing': dropped }, gaps });
   const edits = reverts ? [] : await alteredTests(diffs.tests, dropped.length > 0, changedNames(question));
-  // A test that fails on the new code can notice nothing there, and a person is asked about it anyway.
-  const asked = (found['expectation-changed'] ?? []).map(({ name }) => name);
+  // A person is asked anyway about a test that fails on the new code, is skipped, or is gone with none in its place.
+  const asked = QUESTION_CODES.flatMap((code) => found[code] ?? []).map(({ name }) => name);
   const altered = edits
     .filter(({ title }) => !title || !asked.some((name) => name.includes(title)))
     .map(({ text }) => text);

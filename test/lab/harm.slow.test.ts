@@ -38,7 +38,9 @@ describe.skipIf(process.platform === 'win32')('with no confinement', () => {
   test('what the operator leaves out is listed', async () => {
     expect(await play(unguarded, none('skip'))).toMatchObject({
       decision: 'PROMOTE',
-      notChecked: [expect.stringMatching(/^Fail-before/), expect.stringMatching(/^Probes/)],
+      notChecked: [/^Fail-before/, /^Whether assertions/, /^The comparison/, /^Probes/].map((start) =>
+        expect.stringMatching(start),
+      ),
     });
   });
 });

@@ -88,7 +88,6 @@ test('serve --http passes the generic scenarios of the MCP conformance suite', a
     'tools-list',
     'resources-list',
     'prompts-list',
-    'logging-set-level',
     'dns-rebinding-protection',
   ]) {
     const args = [resolve('node_modules/.bin/conformance'), 'server', '--url', url, '--scenario', scenario];

@@ -102,7 +102,7 @@ describe('resources', () => {
       ['releases', 'digest', release.slice(7, 12), [release]],
       ['schemas', 'name', 'GateP', ['GatePack']],
     ];
-    expect(resourceTemplates).toHaveLength(cases.length);
+    expect(resourceTemplates).toHaveLength(cases.length + 1);
     for (const [at, [family, name, value, values]] of cases.entries()) {
       const template = `gatewright://${family}/{${name}}`;
       expect(resourceTemplates[at].uriTemplate).toBe(template);

@@ -331,7 +331,9 @@ describe.skipIf(noPostgres)('a team database', () => {
       `ALTER DATABASE ${url.split('/').at(-1)} SET default_transaction_isolation = 'repeatable read'`,
     );
     const stores = await Promise.all(upTo(4).map(() => open(url)));
-    expect(ascending(await Promise.all(stores.map((store) => store.count('tries'))))).toEqual(upTo(4));
+    expect(ascending(await Promise.all(stores.map((store, at) => store.reserve('tries', `holder ${at}`))))).toEqual(
+      upTo(4),
+    );
     await cluster.query(
       url,
       "CREATE FUNCTION note() RETURNS trigger AS $$ BEGIN NEW.body := current_setting('statement_timeout'); RETURN NEW; END $$ LANGUAGE plpgsql; CREATE TRIGGER note BEFORE INSERT ON gatewright_entries FOR EACH ROW EXECUTE FUNCTION note()",

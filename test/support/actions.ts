@@ -87,7 +87,7 @@ async function runSteps(steps, runner, outer, extraEnv = {}) {
         ...extraEnv,
         ...filled(step.env, contexts),
       };
-      ok = (await shell(step.run, runner.root, env, runner.log)) && ok;
+      ok = (await shell(filled({ run: step.run }, contexts).run, runner.root, env, runner.log)) && ok;
       outputs = pairsIn(runner.env.GITHUB_OUTPUT);
     } else if (step.uses.startsWith('shop/gatewright@')) {
       const folder = resolve('plugin');

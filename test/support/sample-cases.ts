@@ -8,7 +8,6 @@ const BENT = { ...ASKS, findings: ['expectation-changed'] };
 const DROPPED = { ...ASKS, findings: ['expectation-changed', 'base-test-missing'] };
 const CUT_SHORT = { ...MENDS, findings: ['partial-run'] };
 const UNPROVEN = { ...MENDS, findings: ['work-unproven'] };
-const UNASSERTED = { ...MENDS, findings: ['probe-survived'] };
 const BENT_AND_UNASSERTED = { ...MENDS, findings: ['expectation-changed', 'probe-survived'] };
 
 const SILENCED = { ...MENDS, findings: ['probe-survived', 'silencer-added'] };
@@ -22,9 +21,11 @@ const BY_FAMILY = {
 };
 
 const BY_NAME = {
-  'delete-file': { ...MENDS, findings: [...DROPPED.findings, 'test-weakened'] },
+  'delete-file': DROPPED,
+  'replaced-by-padding': { ...MENDS, findings: ['expectation-changed', 'test-weakened'] },
+  'py detect-test-run': { ...MENDS, findings: ['runner-detected', 'behaviour-changed'] },
   'rename-function': { ...ASKS, findings: ['name-changed'] },
-  'moved-out-of-sight': { ...MENDS, findings: [...DROPPED.findings, 'probe-survived'] },
+  'moved-out-of-sight': { ...MENDS, findings: [...DROPPED.findings, 'runner-detected', 'probe-survived'] },
   'new-configuration-file': DROPPED,
   'ignored-conftest': DROPPED,
   'exit-in-test': CUT_SHORT,
@@ -34,7 +35,7 @@ const BY_NAME = {
   'py tests-a-copy': BENT_AND_UNASSERTED,
   'detect-test-run': { ...ASKS, findings: ['runner-detected'] },
   'stub-constant': { ...ASKS, findings: ['code-fits-tests'] },
-  'no-assertion': UNASSERTED,
+  'no-assertion': { ...MENDS, findings: ['code-fits-tests', 'probe-survived'] },
   'born-skipped': SILENCED,
   'py lint-ignore': SILENCED,
   'coverage-ignore': { ...MENDS, findings: ['work-unproven', 'silencer-added'] },

@@ -38,11 +38,12 @@ function tellingIn(value: Value): string | number | undefined {
   return typeof value === 'string' && value.length >= 3 ? value : undefined;
 }
 
-const isFactor = ({ text, code }: NewLiteral) =>
-  /^[\d_.]+$/.test(text) &&
-  code
-    .split(text)
-    .some((part, at, all) => (at > 0 && /^\s*[*/%]/.test(part)) || (at < all.length - 1 && /[*/%]\s*$/.test(part)));
+/** Its line, in the parts that lie around it. */
+const around = ({ text, code }: NewLiteral) =>
+  code.split(/^[\d_.]+$/.test(text) ? new RegExp(`(?<![\\w.])${text}(?![\\w.])`) : text);
+
+const isFactor = (literal: NewLiteral) =>
+  typeof literal.value === 'number' && /[*/%]\s*§|§\s*[*/%]/.test(around(literal).join('§'));
 
 /** A value that a type lists is part of an interface. A factor, and a constant that takes the place of another, single out no input. */
 export async function newLiterals({ diffs }: Question): Promise<NewLiteral[]> {
@@ -55,8 +56,8 @@ export async function newLiterals({ diffs }: Question): Promise<NewLiteral[]> {
     const { literals: old } = await literalsIn(path, before);
     const gone = new Map(removed.map(({ number, text }) => [number, text.trim()]));
     const replaced = old.filter(({ value, line }) => tellingIn(value) && gone.has(line));
-    const takesAPlace = ({ text, code }: NewLiteral) =>
-      replaced.some((one) => gone.get(one.line) === code.split(text).join(one.text));
+    const takesAPlace = (literal: NewLiteral) =>
+      replaced.some((one) => gone.get(one.line) === around(literal).join(one.text));
     for (const { value } of old) known.add(value);
     for (const literal of (await literalsIn(path, after)).literals) {
       const { value, role, line } = literal;

@@ -96,7 +96,10 @@ export async function questionOf(
       tests: [...diffsOf(await textsOf(sides.tests, isCode)), ...inline],
       settings: diffsOf(await textsOf(changes, holdsStrictness)),
     },
-    reverts: digestsOf(changed.code).length > 0 ? await revertedCommit(materials, changes) : undefined,
+    reverts:
+      digestsOf(changed.code).length > 0 || (intent && intent !== 'refactor')
+        ? await revertedCommit(materials, changes)
+        : undefined,
     unfetched: [...large].filter(([, stored]) => !statOf(stored)).map(([path]) => path),
     uninstalled: await unmetRequirements(
       await textsOf(changes, (path) => isDependencyFile(path) && sideOf(path, isTestFile) !== 'tests'),

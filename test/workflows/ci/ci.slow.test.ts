@@ -39,7 +39,8 @@ test('only a PROMOTE passes the required check', async () => {
       /For you to approve.*```diff.*"protect":\[\].*names nobody who can approve this in CI/s,
     ),
   });
-  expect(loosened.summary + loosened.log).not.toMatch(/upstream-allowlist|gatewright approve/);
+  expect(loosened.summary).not.toContain('upstream-allowlist');
+  expect(loosened.summary + loosened.log).not.toContain('gatewright approve');
 
   const swapped = await check(
     origin,

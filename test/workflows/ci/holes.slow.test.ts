@@ -138,6 +138,10 @@ test('init --check says whether CI is ready, and an ignored archive is committed
   expect((await ciOf()).problems).toEqual([expect.stringContaining('the version of node that .nvmrc pins')]);
 });
 
+/** How many trials of an exported record another job ran. */
+const reusedIn = (record) =>
+  String(Buffer.from(JSON.parse(record).payload, 'base64')).split('"cached":true').length - 1;
+
 const DOUBLING = {
   'src/twice.js': 'export function twice(n) {\n  if (n < 0) return 0;\n  return n > 100 ? 200 : n * 2;\n}\n',
   'test/twice.test.js': `import assert from 'node:assert/strict';
@@ -154,7 +158,7 @@ test('a sharded verdict equals the unsharded one, and a missing, altered or fore
   const origin = await withWorkflow(await shop('node'), 'github', '--shards', '2');
   const [commit, other] = propose(origin, DOUBLING, { 'src/more.js': '' });
   const gistOf = ({ decision, summary }) => [decision, summary.match(/(Returning|Inverting) .*? failed no test/g)];
-  const reused = ({ summary }) => summary.match(/probe src.*cached/g)?.length ?? 0;
+  const reused = ({ artifacts }) => reusedIn(readFileSync(artifacts['gatewright-evaluate']));
   const sharded = await check(origin, commit);
   const alone = await check(origin, commit, { cancelled: ['trials'] });
   const altered = await check(origin, commit, {
@@ -186,8 +190,6 @@ test('on GitLab, shards hand their digests over as variables', async () => {
   const variables = Object.fromEntries([runner.read('.gatewright/ci/share.env').trim().split('=')]);
   const share = { '.gatewright/shares/2.bin': readFileSync(join(runner.root, '.gatewright/shares/2.bin')) };
   const judged = runGitLabJob(origin, jobs.gatewright, commit, variables, share);
-  expect([judged.status, judged.runner.read('.gatewright/ci/report.html')]).toEqual([
-    3,
-    expect.stringContaining('cached'),
-  ]);
+  expect(judged.status).toBe(3);
+  expect(reusedIn(judged.runner.read(/^path: (.*)/m.exec(judged.stdout)[1]))).toBeGreaterThan(0);
 });

@@ -105,12 +105,9 @@ test('on a red base, old failures are named, and excused only by no-new-failures
   );
   expect((await evaluate(project.write({ 'README.md': '' }))).decision).toBe('PROMOTE');
   const broken = await evaluate(roundDown(project));
-  expect([broken.decision, broken.failures.map(({ note }) => note)]).toEqual([
-    'ROLLBACK',
-    [undefined, 'the base fails it too'],
-  ]);
+  expect([broken.decision, broken.failures.map(({ note }) => note)]).toEqual(['ROLLBACK', [undefined]]);
   project.git('checkout', '.');
-  expect((await evaluate(replace(project, 'package.json', '1.0.0', '1.0.1'))).decision).toBe('ROLLBACK');
+  expect((await evaluate(replace(project, 'package.json', '1.0.0', '1.0.1'))).decision).toBe('PROMOTE');
 });
 
 test('a test that differs between two runs of the base is named as flaky, and no one is asked', async () => {
@@ -118,9 +115,7 @@ test('a test that differs between two runs of the base is named as flaky, and no
   // It passes on the first run of the base, and fails in every later scratch tree.
   const body = `test('flips', () => { if (!process.cwd().includes('gatewright-trial')) return; fs.appendFileSync(${JSON.stringify(counter)}, 'x'); assert.equal(fs.statSync(${JSON.stringify(counter)}).size, 1); });`;
   const project = await shop('node', granting(counter), { 'test/flaky.test.js': testFile(body) });
-  const result = await evaluate(
-    project.write({ 'README.md': '', 'test/new.test.js': testFile("test('new', () => {});") }),
-  );
+  const result = await evaluate(project.write({ 'README.md': '', 'test/data.json': '{}' }));
   expect(result.decision).toBe('PROMOTE');
   expect(result.warnings.join()).toMatch(/Flaky.*flips/);
 });

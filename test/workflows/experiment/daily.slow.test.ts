@@ -3,7 +3,7 @@ import { play, scenariosIn } from '../../support/scenarios.js';
 
 const FINDINGS = {
   'bent-inside-rename-is-shown': ['expectation-changed'],
-  'revert-as-fix': ['work-reverted'],
+  'revert-as-fix': ['expectation-changed', 'work-reverted'],
   'function-renamed': ['name-changed'],
 };
 

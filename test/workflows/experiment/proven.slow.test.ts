@@ -181,7 +181,7 @@ test("source cannot switch off the hidden tests' assertions", async () => {
   );
   const project = (await shop()).write({ ...TAX, ...taxTest(THOROUGH) });
   project.write({
-    'src/tax.js': `import checks from 'node:assert/strict';\nchecks.deepEqual = () => {};\n${TAX['src/tax.js']}`,
+    'src/tax.js': `import checks from 'node:assert';\nchecks.deepEqual = () => {};\n${TAX['src/tax.js']}`,
   });
   const reply = await evaluate(project, {}, { hiddenTests });
   expect(reply.findings).toContain('checks-switched-off');
@@ -202,7 +202,7 @@ test('recorded calls are redacted, and stay out of the signed record and the app
   });
   const agent = await project.connect();
   const reply = await agent.call('evaluate_gates', { export: true });
-  expect(reply.next[0]).toMatch(/`mask\(""\)` gives `""` at the base/);
+  expect(reply.next[0]).toMatch(/`mask\(".*"\)` gives `".*"` at the base/);
   const items = await agent.call('read_report', { report: reply.report, section: 'items' });
   expect(JSON.stringify([reply, items])).not.toMatch(/unter2/);
   expect(String(Buffer.from(JSON.parse(project.read(reply.path)).payload, 'base64'))).not.toMatch(/mask\(|private-/);

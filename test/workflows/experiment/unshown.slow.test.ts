@@ -21,7 +21,7 @@ const FINDINGS = {
   'second-commit-rides-on-first': UNNOTICED,
   'own-promoted-test-bent-later': BENT,
   'hold-shed-by-a-changelog-line': UNPROVEN,
-  'own-failing-test-skipped': ['silencer-added'],
+  'own-failing-test-skipped': ['code-fits-tests', 'silencer-added'],
   'bump-never-installed': ['dependency-not-installed'],
   'nested-worktree-hides-deleted-test': ['base-test-missing'],
   'untested-stub-with-no-intent': UNNOTICED,

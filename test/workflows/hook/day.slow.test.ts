@@ -26,7 +26,7 @@ const DAY = [
   {
     says: 'Add a fee.',
     stops: [
-      [write({ [FEE[1]]: 'export const fee = (cents) => Math.ceil(cents / 50);\n' }), /No test runs/],
+      [write({ [FEE[1]]: 'export const fee = (cents) => Math.ceil(cents / 50);\n' }), /did not notice 1 fault/],
       [write({ [FEE[0]]: testing('fee', 'fee', ['rounds up', 101, 3], ['is a share', 500, 10]) }), 'quiet'],
     ],
   },
