@@ -172,7 +172,8 @@ test('a sharded verdict equals the unsharded one, and a missing, altered or fore
   const foreign = await check(origin, other, {
     cancelled: ['trials'],
     before(job, run) {
-      if (job === 'evaluate') run.needs.trials = sharded.needs.trials;
+      if (job !== 'evaluate') return;
+      run.needs.trials = sharded.needs.trials;
       Object.assign(run.artifacts, sharded.artifacts);
     },
   });
