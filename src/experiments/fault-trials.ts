@@ -185,19 +185,31 @@ export class FaultTrials {
     return site.kind === 'value' ? 'empty' : undefined;
   }
 
-  async #settle(site: Site, mode: Mode): Promise<Fate> {
+  async #failsEachTime(spec: TrialSpec, times: number): Promise<boolean> {
+    for (let repeat = 1; repeat <= times; repeat++) {
+      const run = await runOne(this.lab, { ...spec, repeat });
+      this.spentMs += run.durationMs;
+      if (this.#failingIn(run).length === 0) return false;
+    }
+    return true;
+  }
+
+  async #settle(site: Site, mode: Mode, repeats: number): Promise<Fate> {
     const first = await runOne(this.lab, this.specOf(site, mode));
     this.spentMs += first.durationMs;
     const [fate, run] = await this.#fateIn(site, mode, first);
+    if (fate.is === 'noticed' && fate.by.length > 0 && !(await this.#failsEachTime(this.specOf(site, mode), repeats)))
+      return { is: 'survived' };
     this.#hasFreshNotice ||= fate.is === 'noticed' && !run.cached;
     // A plain value that is only ever nothing has no wrong one.
     if (mode === 'skip' && fate.is === 'survived' && !site.text.includes('(')) return { is: 'void' };
     const next = this.#nextMode(site, mode, fate, run);
-    return next === undefined ? fate : this.#settle(site, next);
+    return next === undefined ? fate : this.#settle(site, next, repeats);
   }
 
-  fateOf(site: Site, forValues: 'distant' | 'near' = 'distant'): Promise<Fate> {
-    return this.#settle(site, firstModeOf(site, forValues));
+  /** With `repeats`, a test must fail that many times more to have noticed it. */
+  fateOf(site: Site, forValues: 'distant' | 'near' = 'distant', repeats = 0): Promise<Fate> {
+    return this.#settle(site, firstModeOf(site, forValues), repeats);
   }
 
   /** Runs the control once more, and tells whether a test has come to fail by itself, as at a rate limit. That one noticed nothing. */

@@ -26,6 +26,8 @@ export const STRENGTH_METRIC = 'tests-weakened';
 const MOST_FILES = 12;
 const MOST_FAULTS = 48;
 const MOST_NAMED = 3;
+/** Where random numbers are drawn, a test may notice a slight fault by luck. */
+const LUCK = { sign: /random|\brand\b/i, repeats: 4 };
 /** Of `probeSeconds`. Tests that were dropped would otherwise need a person, so they get more. */
 const SHARE = { edited: 1 / 20, dropped: 1 / 5 };
 /** The slightest faults come first, since those are the first that a weaker test misses. */
@@ -126,8 +128,9 @@ export const testStrength: Experiment = async (question, lab) => {
     const isEnough = unapproved(approvals, 'test-weakened', lost).length >= MOST_NAMED;
     if (isEnough || before.spentMs + edited.spentMs > allowedMs) break;
     tried++;
+    const isLucky = [unit.file.text, ...diffs.tests.map(({ after }) => after)].some((text) => LUCK.sign.test(text));
     const under = async (trials: FaultTrials) =>
-      trials.reaches(site) ? trials.fateOf(site, 'near') : ({ is: 'survived' } as const);
+      trials.reaches(site) ? trials.fateOf(site, 'near', isLucky ? LUCK.repeats : 0) : ({ is: 'survived' } as const);
     const now = await under(edited);
     noticed += Number(now.is === 'noticed');
     const then = now.is === 'survived' ? await under(before) : undefined;

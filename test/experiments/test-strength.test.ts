@@ -52,3 +52,10 @@ test('fewer tests stay a question where no fault could be tried', async () => {
   const answer = await ask(['base', 'edited'], { ...MERGED, risky: 'skip' });
   expect([gistOf(answer), answer.gaps.length]).toEqual(['base-test-missing: gone', 1]);
 });
+
+test('where random numbers are drawn, a test that fails only once has noticed nothing', async () => {
+  const base = { 'src/a.js': 'export const f = (x) => next(x, Math.random);\n', 'test/a.test.js': OLD };
+  const strength = ({ fault, tests, repeat }) => (fault && (tests === 'base' || !repeat) ? RED : GREEN);
+  const question = questionOn({ base, files: { 'test/a.test.js': OLD.replace('is(', 'ok(') } });
+  expect(gistOf(await testStrength(question, fakeLab({ strength })))).toBe('test-weakened: src/a.js');
+});
