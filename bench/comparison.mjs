@@ -30,7 +30,6 @@ async function refactored(floor, tests, grant = {}) {
       evidence: { tests: { run: ['test'], testFiles: ['test/**'], grant } },
     },
   });
-  place.commit();
   const call = await place.serve();
   let edits = 0;
   async function evaluate() {
