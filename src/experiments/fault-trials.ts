@@ -168,9 +168,12 @@ export class FaultTrials {
     if (!first.wasCrowded && (hangs || reachers(first).length > 0))
       return [{ is: 'noticed', by: reachers(first) }, first];
 
+    // The time may have gone on a build from nothing, which a run with no fault gets out of the way.
+    if (first.ending === 'timed-out' && this.control.cached) await this.#controlAgain();
     // The failure may have had another cause, so it must come again with nothing running beside it.
     const again = await runOne(this.lab, { ...this.specOf(site, mode), alone: true });
     this.spentMs += again.durationMs;
+    if (first.ending === 'timed-out' && again.ending !== 'timed-out') return this.#fateIn(site, mode, again);
     const by = failing.length > 0 ? this.#failingIn(again) : reachers(again);
     if (!isReached(again)) return [{ is: 'void' }, again];
     if (by.length > 0 || (this.#breaks(first) && this.#breaks(again))) return [{ is: 'noticed', by }, again];
@@ -212,10 +215,14 @@ export class FaultTrials {
     return this.#settle(site, firstModeOf(site, forValues), repeats);
   }
 
+  #controlAgain(): Promise<TrialResult> {
+    return runOne(this.lab, { ...this.tree.spec(), name: 'capture again', repeat: 1 });
+  }
+
   /** Runs the control once more, and tells whether a test has come to fail by itself, as at a rate limit. That one noticed nothing. */
   async recheck(): Promise<boolean> {
     if (!this.#hasFreshNotice) return false;
-    const failing = this.#failingIn(await runOne(this.lab, { ...this.tree.spec(), name: 'capture again', repeat: 1 }));
+    const failing = this.#failingIn(await this.#controlAgain());
     for (const name of failing) this.unreliable.add(name);
     return failing.length > 0;
   }

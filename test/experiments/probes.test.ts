@@ -44,6 +44,17 @@ test('a failure beside other trials is confirmed alone', async () => {
   expect(answer.probes).toMatchObject({ tried: 3, noticed: 0 });
 });
 
+test.each([
+  ['fails a test', ran({ a: 'fail' }), 'clean'],
+  ['fails none', ran({ a: 'pass' }), 'probe-survived: src/a.js'],
+])('a probe in compiled code that ran out of time in its build, and then %s', async (_, again, gist) => {
+  const late = ran({}, { ending: 'timed-out' });
+  const built = { ...ran({ a: 'pass' }), cached: true };
+  const answer = await ask(({ alone }) => (alone ? again : late), {}, { capture: built });
+  expect(gistOf(answer)).toBe(gist);
+  expect(answer.lab.names().slice(0, 4)).toEqual(['capture', 'probe src/a.js:1', 'capture again', 'probe src/a.js:1']);
+});
+
 test('a test that has come to fail by itself, as at a rate limit, noticed nothing', async () => {
   expect(gistOf(await ask(RED, {}, { 'capture again': RED }))).toBe('probe-survived: src/a.js');
 });
