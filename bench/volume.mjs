@@ -55,7 +55,7 @@ export async function rows() {
       'loop',
     );
   const [ours, bare, small, both, shuffled] = await race(
-    3,
+    7,
     large,
     loop,
     evaluating(place, 2_000, ...packs, '--evidence', 'out/small.jsonl'),

@@ -12,3 +12,11 @@ test.each([0, 1, 511, 5_000])('ids get the numbers that a Map gives them, when t
   expect(ids.map((id) => table.indexOf(id))).toEqual(expected);
   expect(expected.map((index) => table.idAt(index))).toEqual(ids);
 });
+
+test('a whole number is the same id as its digits', () => {
+  const table = new IdTable();
+  const numbers = [0, 9, 10, 99, 100, 1_000_000, 2 ** 31 - 1];
+  const indexes = numbers.map((id) => table.indexOf(id));
+  expect(indexes.map((index) => table.idAt(index))).toEqual(numbers.map(String));
+  expect(numbers.map((id) => table.indexOf(String(id)))).toEqual(indexes);
+});

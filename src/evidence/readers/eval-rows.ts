@@ -5,6 +5,7 @@ import type { Columns } from '../../packs/columns.js';
 import type { RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import type { Reading } from '../reading.js';
+import { isWholeId } from '../tables/id-table.js';
 import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { fieldOf, looseName, numberOf, reportsError, stateIn, textOf } from './cells.js';
 
@@ -144,8 +145,9 @@ function evalRowReader({ name, table, columns, warn }: Reading, commaIsDecimal: 
       if (unseen.size > 0) for (const field of unseen) if (layout[field]?.(row) !== undefined) unseen.delete(field);
       const score = layout.score && numberOf(layout.score(row), 'score', commaIsDecimal);
       rows++;
+      const id = layout.id?.(row);
       items.add({
-        id: layout.id && textOf(layout.id(row), 'id'),
+        id: isWholeId(id) ? id : textOf(id, 'id'),
         slice: layout.slice && textOf(layout.slice(row), 'slice'),
         cluster: layout.cluster && textOf(layout.cluster(row), 'cluster'),
         state: stateOf(row, score),

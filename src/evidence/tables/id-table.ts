@@ -11,6 +11,18 @@ export function grown<T extends Column>(column: T, length: number): T {
   return larger;
 }
 
+const ZERO = '0'.charCodeAt(0);
+
+/** Whether a value can be given to an `IdTable` as a number. */
+export const isWholeId = (value: unknown): value is number =>
+  typeof value === 'number' && value >= 0 && (value | 0) === value;
+
+function digitsOf(whole: number): number {
+  let digits = 1;
+  for (let bound = 10; bound <= whole; bound *= 10) digits++;
+  return digits;
+}
+
 /** Numbers each distinct id. Typed arrays hold a million ids in a fraction of the time and memory that a Map takes. */
 export class IdTable {
   size = 0;
@@ -20,21 +32,22 @@ export class IdTable {
   #slots = new Int32Array(2048);
   #starts = new Uint32Array(512);
   #text = new Uint16Array(8192);
-  /** The latest id, while they come in ascending order. No such id can be a repeat, so none is hashed until that ends. */
-  #last: string | undefined = '';
+  /** While ids come in ascending order none can be a repeat, so none is hashed. */
+  #isAscending = true;
 
-  indexOf(id: string): number {
+  /** A whole number is the same id as its digits. Making a string of each would be a tenth of the time of reading a row. */
+  indexOf(id: string | number): number {
     const start = this.#starts[this.size] ?? 0;
-    const end = start + id.length;
+    const end = start + (typeof id === 'string' ? id.length : digitsOf(id));
     if (end > this.#text.length) this.#text = grown(this.#text, end * 2);
     const text = this.#text;
-    for (let at = 0; at < id.length; at++) text[start + at] = id.charCodeAt(at);
+    if (typeof id === 'string') for (let at = 0; at < id.length; at++) text[start + at] = id.charCodeAt(at);
+    else for (let at = end - 1, rest = id; at >= start; at--, rest = (rest / 10) | 0) text[at] = ZERO + (rest % 10);
     if (this.size + 1 >= this.#starts.length) this.#starts = grown(this.#starts, this.size * 2);
     this.#starts[this.size + 1] = end;
-    const last = this.#last;
-    const ascends = last !== undefined && (id.length > last.length || (id.length === last.length && id > last));
-    this.#last = ascends ? id : undefined;
-    if (!ascends && last !== undefined) for (let index = 0; index < this.size; index++) this.#enter(index);
+    const ascends = this.#isAscending && (this.size === 0 || this.#compare(this.size, this.size - 1) > 0);
+    if (!ascends && this.#isAscending) for (let index = 0; index < this.size; index++) this.#enter(index);
+    this.#isAscending = ascends;
     const index = ascends ? this.size : this.#enter(this.size);
     if (index === this.size && this.size++ >= LIMITS.items)
       refuse('too-large', `The evidence has more than ${LIMITS.items} items. Evaluate a sample.`);
@@ -54,7 +67,7 @@ export class IdTable {
     const mask = slots.length - 2;
     let slot = (hash << 1) & mask;
     for (let taken = slots[slot + 1] ?? 0; taken !== 0; taken = slots[slot + 1] ?? 0) {
-      if (slots[slot] === hash && this.#areEqual(taken - 1, index)) return taken - 1;
+      if (slots[slot] === hash && this.#compare(taken - 1, index) === 0) return taken - 1;
       slot = (slot + 2) & mask;
     }
     slots[slot] = hash;
@@ -67,13 +80,16 @@ export class IdTable {
     return String.fromCharCode(...this.#text.subarray(this.#starts[index], this.#starts[index + 1]));
   }
 
-  #areEqual(one: number, other: number): boolean {
+  /** A shorter id comes first, so that numbers are in their order. */
+  #compare(one: number, other: number): number {
+    const text = this.#text;
     const first = this.#starts[one] ?? 0;
     const second = this.#starts[other] ?? 0;
     const length = (this.#starts[one + 1] ?? 0) - first;
-    if (this.#starts[other + 1] !== second + length) return false;
-    for (let at = 0; at < length; at++) if (this.#text[first + at] !== this.#text[second + at]) return false;
-    return true;
+    let difference = second + length - (this.#starts[other + 1] ?? 0);
+    for (let at = 0; at < length && difference === 0; at++)
+      difference = (text[first + at] ?? 0) - (text[second + at] ?? 0);
+    return difference;
   }
 
   #rehash(count: number): void {

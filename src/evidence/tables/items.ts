@@ -15,7 +15,7 @@ export const FAILED = 4;
 export type State = typeof PASSED | typeof UNGRADED | typeof ERRORED | typeof FAILED;
 
 export interface EvalItem {
-  id: string | undefined;
+  id: string | number | undefined;
   slice: string | undefined;
   state: State;
   score?: number | undefined;
@@ -134,7 +134,7 @@ export class ItemSide {
   }
 
   add(item: EvalItem): void {
-    const id = boundedId(item.id ?? `\0${this.role} row ${++this.withoutId}`);
+    const id = typeof item.id === 'number' ? item.id : boundedId(item.id ?? `\0${this.role} row ${++this.withoutId}`);
     const index = this.names.ids.indexOf(id);
     if (index >= this.states.length) {
       this.states = grown(this.states, index * 2);
@@ -151,7 +151,7 @@ export class ItemSide {
         .join('" and "');
       refuse(
         'evidence-ambiguous',
-        `the id ${quote(id)} is in the slices "${both}". Rows with one id are repeats of one item; give different items different ids.`,
+        `the id ${quote(String(id))} is in the slices "${both}". Rows with one id are repeats of one item; give different items different ids.`,
       );
     }
     if (before !== ABSENT) this.#addRepeat(index, item.state);
