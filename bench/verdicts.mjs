@@ -83,13 +83,19 @@ export async function stryker() {
   execFileSync('npm', ['install', '--silent'], { cwd: place.root });
   const call = await place.serve();
   const counts = {};
-  const [ours, theirs] = await race(
-    1,
+  const base = String(place.git('rev-parse', 'HEAD')).trim();
+  const [whole, ours, theirs] = await race(
+    2,
     async (round) => {
       place.write({ ...grades(6, head), 'src/edit.txt': `${round}` });
       const reply = await call('evaluate_gates', { intent: 'feature' });
       ensure(reply.probes?.tried >= 16, JSON.stringify(reply));
       counts.ours = reply.probes.tried;
+    },
+    // A shard does what Stryker does: the suite once, and then the faults.
+    () => {
+      const { stdout } = node([MAIN, 'ci', 'gitlab', '--trusted-ref', base, '--shard', '1/1', ...place.flags]);
+      ensure(Number(/trials: (\d+)/.exec(stdout)?.[1]) >= counts.ours, stdout);
     },
     () => {
       const flags = ['--testRunner', 'vitest', '--mutate', 'src/grades.js:2-25', '--reporters', 'json'];
@@ -98,14 +104,13 @@ export async function stryker() {
       counts.theirs = files['src/grades.js'].mutants.length;
     },
   );
-  const detail = `${counts.ours} faults in a verdict of ${ours.toFixed(0)} ms, against ${counts.theirs} in ${theirs.toFixed(0)} ms`;
-  print(
-    'Time for each fault under Vitest, against Stryker on the same lines',
-    ours / counts.ours / (theirs / counts.theirs),
-    2,
-    'x',
-    detail,
-  );
+  for (const [label, time, target] of [
+    ['Time for each fault under Vitest, against Stryker on the same lines', ours, 2],
+    ['The same with every other experiment counted in', whole, undefined],
+  ]) {
+    const detail = `${counts.ours} faults in ${time.toFixed(0)} ms, against ${counts.theirs} in ${theirs.toFixed(0)} ms`;
+    print(label, time / counts.ours / (theirs / counts.theirs), target, 'x', detail);
+  }
 }
 
 export async function shards() {

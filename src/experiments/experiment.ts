@@ -55,7 +55,8 @@ export interface Question {
   commandFolders: readonly (string | undefined)[];
   /** Every test command gives each of its files a process or a context of its own. */
   isolatesFiles: boolean;
-  probing: { most: number; seconds: number; atOnce: number; shard?: Shard | undefined };
+  /** With `sharesStarts`, the runner can try several faults in one start. */
+  probing: { most: number; seconds: number; atOnce: number; sharesStarts?: boolean; shard?: Shard | undefined };
   /** `replaced` names the change's files that a hidden one takes the place of. */
   hiddenTests?: { digest: string; replaced: readonly string[] } | undefined;
   /** Whether risky trials may run. That is undecided where nothing can confine them, and the operator has not chosen. */

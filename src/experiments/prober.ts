@@ -7,7 +7,7 @@ import type { Fate } from './fault-trials.js';
 import { FaultTree, FaultTrials } from './fault-trials.js';
 import { isPartOf, likeliestFiles, narrowingTo } from './selection.js';
 import type { Lab } from './trial.js';
-import { RISKY_CONTROL, runOne } from './trial.js';
+import { FAULTS_A_START, RISKY_CONTROL, runOne } from './trial.js';
 
 export interface Probe {
   unit: Unit;
@@ -16,6 +16,8 @@ export interface Probe {
 
 /** Each costs a control of its own. */
 const MOST_NEAR_FILES = 12;
+/** A file that takes longer gains more from stopping at its first failure than from sharing a start. */
+const MOST_SHARING_MS = 5_000;
 
 /** Tries a fault on the test file that is likeliest to notice it, and on all the tests only if that one does not. */
 export class Prober {
@@ -93,15 +95,35 @@ export class Prober {
     return this.nearOf(probe) !== undefined || this.whole?.reaches(probe.site) === true;
   }
 
+  #sharedFileOf(probe: Probe): string | undefined {
+    const near = this.nearOf(probe);
+    const isQuick = near && near.trials.control.durationMs < MOST_SHARING_MS;
+    return isQuick && this.question.probing.sharesStarts && probe.unit.file.faults.switches?.readsCopies
+      ? near.file
+      : undefined;
+  }
+
+  /** The first of some probes, as many as can be tried at once. */
+  turnOf(probes: readonly Probe[]): Probe[] {
+    let room = this.question.probing.atOnce * FAULTS_A_START;
+    return probes.filter((probe, at) => {
+      room -= this.#sharedFileOf(probe) ? 1 : FAULTS_A_START;
+      return at === 0 || room >= 0;
+    });
+  }
+
   /** Tries some faults side by side, each on the fewest tests that reach it. */
   async tryFirst(probes: readonly Probe[]): Promise<Map<Probe, Fate>> {
     const planned = probes.flatMap((probe) => {
       const trials = this.nearOf(probe)?.trials ?? this.whole;
       return trials ? { probe, trials } : [];
     });
-    const firsts = await this.lab.run(planned.map(({ probe, trials }) => trials.specOf(probe.site)));
+    const firsts = await this.lab.run(
+      planned.map(({ probe, trials }) => ({ ...trials.specOf(probe.site), onlyFile: this.#sharedFileOf(probe) })),
+    );
     const times = firsts.map(({ durationMs }) => durationMs);
-    this.#savedMs += times.reduce((sum, time) => sum + time, 0) - Math.max(0, ...times);
+    const total = times.reduce((sum, time) => sum + time, 0);
+    this.#savedMs += total - Math.max(total / this.question.probing.atOnce, ...times);
     const fates = new Map<Probe, Fate>();
     for (const { probe, trials } of planned) fates.set(probe, await trials.fateOf(probe.site));
     return fates;

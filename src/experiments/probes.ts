@@ -62,12 +62,12 @@ const shareOf = (queue: readonly Probe[], { index, count }: Shard): Probe[] =>
 
 /** Every unit gets a probe within the time. Further ones get half of it, and so leave a slow suite its verdict. */
 async function tryInTurn(queue: readonly Probe[], prober: Prober, probing: Question['probing']) {
-  const { most, seconds, atOnce, shard } = probing;
+  const { most, seconds, shard } = probing;
   const fates = new Map<Probe, Fate>();
   const probed = new Set<Unit>();
   let waiting = shard ? shareOf(queue.slice(0, most), shard) : [...queue];
   while (waiting.length > 0 && fates.size < most) {
-    const batch = waiting.slice(0, Math.min(atOnce, most - fates.size));
+    const batch = prober.turnOf(waiting.slice(0, most - fates.size));
     for (const [probe, fate] of await prober.tryAll(batch)) {
       fates.set(probe, fate);
       if (fate.is !== 'void') probed.add(probe.unit);
@@ -83,15 +83,15 @@ async function tryInTurn(queue: readonly Probe[], prober: Prober, probing: Quest
 }
 
 /** One that survives its likeliest test file is not worth a run of all the others, so its text names that file. */
-async function fineSurvivors(queue: readonly Probe[], prober: Prober, { seconds, atOnce }: Question['probing']) {
+async function fineSurvivors(queue: readonly Probe[], prober: Prober, { seconds }: Question['probing']) {
   let leftMs = seconds * 1000 * FINE.share;
   const affordable = queue.slice(0, FINE.most).filter((probe) => {
     leftMs -= (prober.nearOf(probe)?.trials ?? prober.whole)?.control.durationMs ?? 0;
     return leftMs >= 0;
   });
   const survivors: Item[] = [];
-  for (let at = 0; at < affordable.length; at += atOnce)
-    for (const [probe, { is }] of await prober.tryFirst(affordable.slice(at, at + atOnce)))
+  while (affordable.length > 0)
+    for (const [probe, { is }] of await prober.tryFirst(affordable.splice(0, prober.turnOf(affordable).length)))
       if (is === 'survived')
         survivors.push({ ...itemOf(probe), text: describeFault(probe.site, prober.nearOf(probe)?.file) });
   return survivors;

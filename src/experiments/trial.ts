@@ -8,6 +8,8 @@ export type Edit =
   | { kind: 'write'; path: string; text: string }
   | { kind: 'append'; path: string; text: string }
   | { kind: 'remove'; path: string }
+  /** Copies a file of the tree, if it is there. */
+  | { kind: 'copy'; path: string; from: string }
   /** Makes a new path lead to another file of the tree. */
   | { kind: 'link'; path: string; target: string }
   /** Lays the operator's tests over the tree, as they are or with wrong expectations. Their content never reaches an experiment. */
@@ -33,6 +35,10 @@ export interface TrialSpec {
   fault?: { id: number; mode: Mode; against: string };
   /** Its tree and its build serve every trial that differs only in `fault`, since the code reads that as it runs. */
   isSwitched?: boolean;
+  /** The one test file in its tree, if the lab may run it for several faults in one start of the runner. */
+  onlyFile?: string | undefined;
+  /** Runs one test file at a time. */
+  inTurn?: boolean;
   /** It confirms a result that other trials may have disturbed, and is a trial of its own. Ask for it by itself. */
   alone?: boolean;
   /** The same trial once more. It is never taken from the cache, and replaces what is there. */
@@ -70,6 +76,9 @@ export async function runOne(lab: Lab, spec: TrialSpec): Promise<TrialResult> {
 export const CONTROL: TrialSpec = { name: 'control', source: 'change', tests: 'change' };
 
 export const RISKY_CONTROL: TrialSpec = { ...CONTROL, risky: true };
+
+/** With more, a fault that never ends would waste too many others' time. */
+export const FAULTS_A_START = 12;
 
 /** How long to wait for a run that may never end, given one that did. */
 export const patienceFor = ({ durationMs }: TrialResult): number => 3 * durationMs + 5_000;

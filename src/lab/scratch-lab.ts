@@ -1,4 +1,5 @@
 import { dirname, join, posix } from 'node:path';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Overlay } from '../change/sides.js';
 import { overlayOf } from '../change/sides.js';
 import { refuse } from '../core/errors.js';
@@ -12,7 +13,7 @@ import { readBounded } from '../host/files.js';
 import { closeScratchFolder, openScratchFolder } from '../host/scratch-folder.js';
 import { NOTES_FILE } from '../languages/span.js';
 import { commandNamed } from '../policy/policy.js';
-import { bailArgsOf } from '../runners/runners.js';
+import { addedArgsOf } from '../runners/runners.js';
 import type { ExperimentFacts } from '../verdict/rules/experiments.js';
 import type { Call } from '../workspace/call.js';
 import type { CommandRun } from '../workspace/running/commands.js';
@@ -28,6 +29,7 @@ import { withoutLaunchers } from './launchers.js';
 import type { Materials } from './materials.js';
 import { notesFileOf, notesIn, switchOn, tracedReads, tracing } from './notes.js';
 import { readRuns } from './read-run.js';
+import { resultsIn, sharedSpec, sharingGroups } from './shared-start.js';
 import type { Slot } from './slots.js';
 import { Slots } from './slots.js';
 import type { Scratch } from './trees/assemble.js';
@@ -52,6 +54,8 @@ export interface LabOptions extends CacheOptions {
   hiddenTests?: HiddenTests | undefined;
   /** When the change's own run began. */
   ownRunAt?: number | undefined;
+  /** How many faults may be tried side by side, given whether trials are sealed from each other. */
+  atOnce?: (isSealed: boolean) => number;
 }
 
 /** A busy machine can make a test run out of time. */
@@ -68,6 +72,8 @@ export class ScratchLab implements Lab {
   readonly #trees = new KeptTrees();
   readonly #around: SharedFolders;
   readonly #slots: Slots;
+  readonly #inTurns: LimitFunction;
+  #sharingWorks = true;
 
   private constructor(
     private readonly materials: Materials,
@@ -82,6 +88,7 @@ export class ScratchLab implements Lab {
       ...this.#around.targets(),
       ...[...interpreters.values()].map(([python = '']) => dirname(dirname(python))),
     ]);
+    this.#inTurns = pLimit(options.atOnce?.(this.enclosure.isSealed) ?? 1);
     this.cache = new TrialCache(materials, this.enclosure.level, options);
     if (!confinement) this.#around.copyAll();
     // A generator may not say that it could not write.
@@ -93,13 +100,18 @@ export class ScratchLab implements Lab {
     return new ScratchLab(materials, call, options, confinement, await withoutLaunchers(materials, call));
   }
 
-  async run(specs: readonly TrialSpec[]): Promise<TrialResult[]> {
-    const results = specs.map((asked) => {
-      // With no secret to withhold, a risky trial runs as any other does.
-      const spec = { ...asked, risky: asked.risky && this.enclosure.secrets.length > 0 };
-      const id = `${contentOf(spec)} ${spec.repeat ?? 0}`;
-      const result = this.#results.get(id) ?? this.#logged(spec, specs.length > 1);
-      this.#results.set(id, result);
+  get atOnce(): number {
+    return this.#inTurns.concurrency;
+  }
+
+  async run(asked: readonly TrialSpec[]): Promise<TrialResult[]> {
+    // With no secret to withhold, a risky trial runs as any other does.
+    const specs = asked.map((spec) => ({ ...spec, risky: spec.risky && this.enclosure.secrets.length > 0 }));
+    const idOf = (spec: TrialSpec) => `${contentOf(spec)} ${spec.repeat ?? 0}`;
+    const shared = this.#sharingStarts(specs.filter((spec) => spec.onlyFile && !this.#results.has(idOf(spec))));
+    const results = specs.map((spec) => {
+      const result = this.#results.get(idOf(spec)) ?? this.#logged(spec, specs.length > 1, shared);
+      this.#results.set(idOf(spec), result);
       return result;
     });
     // No trial outlives a call that another has failed.
@@ -112,9 +124,30 @@ export class ScratchLab implements Lab {
     return this.#trees.close();
   }
 
-  async #logged(spec: TrialSpec, hasCompany: boolean): Promise<TrialResult> {
+  /** The results of those faults that one start of the runner could try together. */
+  async #sharingStarts(specs: readonly TrialSpec[]): Promise<ReadonlyMap<TrialSpec, TrialResult>> {
+    const kept = await Promise.all(specs.map((spec) => this.cache.keptOf(spec)));
+    const groups = this.#sharingWorks ? sharingGroups(specs.filter((_, at) => !kept[at])) : [];
+    const runs = groups.map(async (group) => [...resultsIn(await this.#inSlot(sharedSpec(group)), group)]);
+    await Promise.allSettled(runs);
+    const results = (await Promise.all(runs)).flat();
+    if (groups.length > 0 && results.length === 0) this.#sharingWorks = false;
+    return new Map(results);
+  }
+
+  #inSlot(spec: TrialSpec): Promise<TrialResult> {
+    const run = () => this.#slots.use((slot) => this.#untilItCanWrite(spec, slot));
+    return spec.fault || spec.inTurn ? this.#inTurns(run) : run();
+  }
+
+  async #logged(
+    spec: TrialSpec,
+    isOneOfMany: boolean,
+    shared: Promise<ReadonlyMap<TrialSpec, TrialResult>>,
+  ): Promise<TrialResult> {
+    const hasCompany = isOneOfMany && (!spec.fault || this.atOnce > 1);
     const result = await this.cache.resultOf(spec, async () => {
-      const run = await this.#slots.use((slot) => this.#untilItCanWrite(spec, slot));
+      const run = (await shared).get(spec) ?? (await this.#inSlot(spec));
       const isLate =
         run.ending === 'timed-out' || namesWhere(run, ({ failure }) => LATE.test(failure?.message ?? '')).length > 0;
       return { ...run, wasCrowded: hasCompany && (isLate || !this.enclosure.isSealed) };
@@ -192,7 +225,9 @@ export class ScratchLab implements Lab {
       for (const more of (await this.options.hiddenTests?.layOver(tree, edit.wrong)) ?? [])
         await this.#apply(more, scratch);
     else if (edit.kind === 'remove') tree.remove(edit.path);
-    else if (edit.kind === 'link') {
+    else if (edit.kind === 'copy') {
+      if (tree.hasFile(edit.from)) await tree.copy(edit.path, join(tree.root, edit.from));
+    } else if (edit.kind === 'link') {
       if (!tree.has(edit.path)) tree.link(edit.path, join(tree.root, edit.target));
     } else if (edit.kind === 'append') tree.append(edit.path, edit.text);
     else if (tree.hasFile(edit.path) || !tree.has(edit.path))
@@ -200,13 +235,13 @@ export class ScratchLab implements Lab {
   }
 
   #runCommand(name: string, spec: TrialSpec, scratch: Scratch, slot: Slot): Promise<CommandRun> {
-    const { bail, env, timeoutMs, risky, tracesReads } = spec;
+    const { env, timeoutMs, risky, tracesReads } = spec;
     const { workspace, tree } = scratch;
     const call = { ...this.call, progress: (text: string) => this.call.progress(`Trial: ${spec.name}. ${text}`) };
     const command = commandNamed(workspace.policy, name);
     // A command's folder may be one that the change added.
     if (command.cwd) tree.makeFolder(posix.normalize(command.cwd).replace(/\/$/, ''));
-    const more = bail && this.materials.commands.tests.includes(name) ? bailArgsOf(command) : [];
+    const more = this.materials.commands.tests.includes(name) ? addedArgsOf(command, spec) : [];
     const withheld = risky ? this.enclosure.secrets.filter((secret) => own(command.env, secret) === undefined) : [];
     return runCommand(workspace, name, call, {
       redactor: redactorFor(this.materials.workspace),

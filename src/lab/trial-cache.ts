@@ -125,11 +125,17 @@ export class TrialCache {
     return kept && this.materials.workspace.session.now().getTime() - kept.at < KEPT_MS ? kept.result : undefined;
   }
 
-  /** The result of a trial, from another machine, from an earlier call, or else from `run`. */
+  /** The result of a trial from another machine, or from an earlier call. */
+  async keptOf(spec: TrialSpec): Promise<TrialResult | undefined> {
+    if (spec.repeat) return undefined;
+    const file = await this.#fileOf(spec);
+    return this.options.shared?.get(contentOf(spec)) ?? (file === undefined ? undefined : this.#read(file));
+  }
+
   async resultOf(spec: TrialSpec, run: () => Promise<TrialResult>): Promise<TrialResult> {
     const file = await this.#fileOf(spec);
-    const kept = !spec.repeat && (this.options.shared?.get(contentOf(spec)) ?? (file && this.#read(file)));
-    const result = kept || (await run());
+    const kept = await this.keptOf(spec);
+    const result = kept ?? (await run());
     if (spec.fault) this.ofFaults.set(contentOf(spec), result);
     if (kept) return { ...kept, cached: true };
     if (file && isOfBase(spec)) this.#write(file, result);

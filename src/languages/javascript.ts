@@ -33,6 +33,7 @@ export function switchesWith(nothing: string): Switches {
     completed: (text, _, on) => `${text}\n${probe.replaceAll('export function', 'function')}
 function gatewrightSettings() { return { notes: "${NOTES_FILE}", on: ${on?.id}, mode: "${on?.mode}" }; }
 gatewrightFault();\n`,
+    readsCopies: true,
     anyError: 'new Error()',
     loaded: (id) => `;gatewrightOn(${id});`,
   };

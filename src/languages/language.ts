@@ -47,6 +47,8 @@ export interface Switches {
   swapped(id: number, other: string): Wrapping;
   /** A rewritten file with all that it needs to run. Its prologue ends at `start`. */
   completed(text: string, start: number, on: { id: number; mode: Mode } | undefined): string;
+  /** Its injected code can take the fault from the name of a test file's copy. */
+  readsCopies?: true;
   /** An error of the most general kind. */
   anyError: string;
   /** A statement that only notes that its file was loaded. */

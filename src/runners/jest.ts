@@ -9,6 +9,7 @@ export const jest: Runner = {
   telltales: /\bJEST_\w+|typeof jest\b|\bglobal(This)?\.jest\b|['"]@jest\/globals['"]/,
   testFiles: [...NPM_TEST_FILES, '**/jest*.config.*', '**/jest.{config,setup}.*'],
   bailArgs: ['--bail=1'],
+  inTurnArgs: ['--runInBand'],
   isolatesFiles: true,
   scripted: {
     output: 'jest-results.json',

@@ -41,6 +41,8 @@ export interface Runner {
   telltales?: RegExp;
   /** What to add to a command so that it stops at the first failure. */
   bailArgs?: string[];
+  /** What to add so that it runs one file at a time, the largest first. With these, several faults share one start. */
+  inTurnArgs?: string[];
   /** Each test file gets a process or a context of its own, unless a setting about isolation says otherwise. */
   isolatesFiles?: true;
   /** What it prints there belongs to the command's `stdout` file too. */

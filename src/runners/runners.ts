@@ -56,11 +56,12 @@ export function runnerOf({ runner, argv }: Pick<Command, 'runner' | 'argv'>): Ru
   );
 }
 
-/** What to add to a command so that it stops at its first failure, where that is known. */
-export function bailArgsOf(command: Command): string[] {
+/** What to add to a command so that it stops at its first failure, or runs its files in turn, where that is known. */
+export function addedArgsOf(command: Command, { bail, inTurn }: { bail?: boolean; inTurn?: boolean }): string[] {
   const { argv, bailArgs } = command;
-  const known = runnerOf(command)?.bailArgs;
-  if (bailArgs || !known) return bailArgs?.map(String) ?? [];
+  if (bail && bailArgs) return bailArgs.map(String);
+  const runner = runnerOf(command);
+  const known = [...((bail && runner?.bailArgs) || []), ...((inTurn && runner?.inTurnArgs) || [])];
   // npm would take them for its own.
-  return argv[0] === 'npm' && !argv.includes('--') ? ['--', ...known] : known;
+  return known.length > 0 && argv[0] === 'npm' && !argv.includes('--') ? ['--', ...known] : known;
 }

@@ -14,6 +14,7 @@ export const vitest: Runner = {
     '**/vite.config.*',
   ],
   bailArgs: ['--bail=1'],
+  inTurnArgs: ['--no-file-parallelism'],
   isolatesFiles: true,
   scripted: {
     output: 'reports/junit.xml',

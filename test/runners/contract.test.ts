@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { matcher } from '../../src/core/globs.js';
 import { outputsOf, parsePolicy } from '../../src/policy/policy.js';
 import { suitesOf } from '../../src/runners/proposing/suites.js';
-import { bailArgsOf, RUNNERS, runnerOf } from '../../src/runners/runners.js';
+import { addedArgsOf, RUNNERS, runnerOf } from '../../src/runners/runners.js';
 import { projectOf } from '../support/files.js';
 
 // real-programs.slow.test.ts runs what these propose.
@@ -64,7 +64,7 @@ test.each([
   [{ argv: ['npm', 'test'] }, []],
   [{ argv: ['go', 'vet'] }, []],
 ])('%j stops at a failure with %j', (command, args) => {
-  expect(bailArgsOf(command)).toEqual(args);
+  expect(addedArgsOf(command, { bail: true })).toEqual(args);
 });
 
 test('a runner that does not exist is refused, with those that do', () => {

@@ -7,11 +7,18 @@ export function gatewrightFs() {
   return process.getBuiltinModule ? process.getBuiltinModule('fs') : module.require('node:fs');
 }
 
-/** The fault that is on. Unless it is written into the settings, a file beside the notes names it. */
+export function gatewrightTestFile() {
+  const { process, expect, __vitest_worker__: worker } = globalThis;
+  return worker?.filepath || expect?.getState?.().testPath || process.argv[1];
+}
+
+/** The fault that is on. Unless the settings have it, the name of a test file's copy does, or else a file beside the notes. */
 export function gatewrightFault() {
   if (gatewrightFault.known) return gatewrightFault.known;
   let fault = gatewrightSettings();
   try {
+    const named = /gatewright-(\d+)-([a-z]+)-[^/]*$/.exec(gatewrightTestFile());
+    if (named) fault = { on: Number(named[1]), mode: named[2], turnsLeft: 100000 };
     if (fault.on === undefined) {
       const file = gatewrightFs().openSync(`${fault.notes}.fault`, 'r');
       const bytes = Buffer.alloc(64);
@@ -32,9 +39,8 @@ export function gatewrightNote(line, withStack) {
   gatewrightNote.done = gatewrightNote.done || {};
   if (gatewrightNote.done[line]) return;
   try {
-    const { process, expect, __vitest_worker__: worker } = globalThis;
     const fs = gatewrightFs();
-    let where = worker?.filepath || expect?.getState?.().testPath || process.argv[1];
+    let where = gatewrightTestFile();
     if (withStack) where += new Error().stack.replace(/\s+/g, ' ');
     // Tests often spy on the usual ways to write a file.
     const file = fs.openSync(gatewrightSettings().notes, 'a');
@@ -49,9 +55,14 @@ export function gatewrightNote(line, withStack) {
 
 /** The mode of a place's fault, or '' if that is off. */
 export function gatewrightOn(id) {
-  const { on, mode } = gatewrightFault();
-  gatewrightNote(id, id === on);
-  return id === on ? mode : '';
+  const fault = gatewrightFault();
+  gatewrightNote(id, id === fault.on);
+  // An endless loop would keep the other copies from running.
+  if (id === fault.on && --fault.turnsLeft === 0) {
+    fault.on = -1;
+    gatewrightNote('endless');
+  }
+  return id === fault.on ? fault.mode : '';
 }
 
 export function gatewrightFlip(id, condition) {

@@ -70,7 +70,7 @@ export async function questionOf(
 ): Promise<Question> {
   const { workspace, source, evidence, intent, approvals, changed, changes = [] } = subject;
   const { git, sides, commands, large, isTestFile } = materials;
-  const { maxProbes = 200, probeSeconds = 600, parallel = atOnce } = evidence.rules.get(TESTS_PROVIDER) ?? {};
+  const { maxProbes = 200, probeSeconds = 600 } = evidence.rules.get(TESTS_PROVIDER) ?? {};
   const textsOf = (some: readonly Change[], picks: (path: string) => boolean) =>
     changedTexts(
       git,
@@ -82,6 +82,9 @@ export async function questionOf(
     entries: packageFolders.flatMap(namesIn),
   };
   const bySide = groupBy(source.files.paths, (path) => sideOf(path, isTestFile));
+  const isolates = isolatesFiles(materials, bySide);
+  const sharesStarts =
+    isolates && commands.tests.every((name) => runnerOf(commandNamed(workspace.policy, name))?.inTurnArgs);
   const texts = new Map<string, string>();
   return {
     ...askedOf(subject),
@@ -109,8 +112,8 @@ export async function questionOf(
     promotedTests: await promotedTestsOf(materials),
     baseFiles: await baseFilesOf(materials),
     commandFolders: commands.tests.map((name) => commandNamed(workspace.policy, name).cwd),
-    probing: { most: maxProbes, seconds: probeSeconds, atOnce: parallel, shard: workspace.session.job?.shard },
-    isolatesFiles: isolatesFiles(materials, bySide),
+    probing: { most: maxProbes, seconds: probeSeconds, atOnce, sharesStarts, shard: workspace.session.job?.shard },
+    isolatesFiles: isolates,
     files: {
       source: bySide.get('source') ?? [],
       tests: bySide.get('tests') ?? [],

@@ -66,15 +66,16 @@ export async function runExperiments(
     installedElsewhere: site?.installFolders(),
     ownRunAt: startedAt,
     own: ran.own,
+    atOnce: (isSealed) => rule.parallel ?? (isSealed ? timesItFits : 1),
     shared: trialsInShares(workspace, source),
   });
-  const { level, isSealed } = lab.enclosure;
+  const { level } = lab.enclosure;
   const risky = level === 'none' ? (unconfinedChoice(workspace.session) ?? 'undecided') : 'run';
   const question = await questionOf(
     subject,
     materials,
     { ...ran, risky, hiddenTests: hiddenTests?.outline() },
-    isSealed ? timesItFits : 1,
+    lab.atOnce,
     site?.installFolders() ?? [],
   );
   const work = () => (question.probing.shard ? conductShare : conduct)(question, lab).finally(() => lab.close());
