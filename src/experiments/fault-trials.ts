@@ -203,7 +203,7 @@ export class FaultTrials {
     const [fate, run] = await this.#fateIn(site, mode, first);
     if (fate.is === 'noticed' && fate.by.length > 0 && !(await this.#failsEachTime(this.specOf(site, mode), repeats)))
       return { is: 'survived' };
-    this.#hasFreshNotice ||= fate.is === 'noticed' && !run.cached;
+    this.#hasFreshNotice ||= fate.is === 'noticed' && !run.cached && !run.wasRechecked;
     // A plain value that is only ever nothing has no wrong one.
     if (mode === 'skip' && fate.is === 'survived' && !site.text.includes('(')) return { is: 'void' };
     const next = this.#nextMode(site, mode, fate, run);

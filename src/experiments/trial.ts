@@ -57,6 +57,8 @@ export interface TrialResult extends TestRun, Denied {
   durationMs: number;
   /** Another trial ran beside it, and could be why it failed. */
   wasCrowded?: boolean;
+  /** Its control ran after it, and passed. */
+  wasRechecked?: boolean;
   /** An earlier call ran it, or another machine. */
   cached?: boolean;
 }

@@ -79,7 +79,7 @@ export function resultsIn(run: TrialResult, group: readonly TrialSpec[]): Map<Tr
     const noted = part.notes.split('\n').map((line) => line.split(' ', 1)[0]);
     const isWhole = namesWhere(control, (_, name) => !part.tests.has(name)).length === 0;
     if (isWhole && noted.includes(String(spec.fault?.id)) && !noted.includes('endless'))
-      results.set(spec, { ...part, durationMs: run.durationMs / group.length });
+      results.set(spec, { ...part, durationMs: run.durationMs / group.length, wasRechecked: true });
   }
   return results;
 }
