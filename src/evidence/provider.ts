@@ -6,7 +6,7 @@ import { pooledSeries } from '../gates/metrics.js';
 import type { Columns } from '../packs/columns.js';
 import type { BuiltInProvider } from '../packs/provider.js';
 import type { NamedValue } from '../policy/policy.js';
-import type { Details } from '../verdict/details.js';
+import type { Details, Item } from '../verdict/details.js';
 import type { EvidenceFile } from '../verdict/evaluation.js';
 import type { LossCode, Losses } from '../verdict/rules/evidence.js';
 import type { Counts } from './counts.js';
@@ -46,6 +46,10 @@ export interface Measured {
   losses?: Losses;
   /** The names behind a metric's bad events, by metric. They are shown, but never signed. */
   culprits?: Details;
+  /** How the candidate was graded otherwise than the baseline. */
+  gradingChanges?: Item[];
+  /** For a provider of samples: the candidate's items, and whether either side has one. */
+  items?: { count: number; ids(): string[]; has(id: string): boolean };
   /** Some of its rows have no id. */
   lacksIds?: boolean;
   /** A fingerprint of each sampled unit, for a provider whose sample can grow. */

@@ -1,7 +1,6 @@
-import { groupBy } from '../core/order.js';
-import { quoteSome } from '../core/text.js';
+import { finding } from '../verdict/finding.js';
+import { slicesAlike } from '../verdict/rules/samples.js';
 import type { EvidenceProvider, Gathered, Role } from './provider.js';
-import { looseName } from './readers/cells.js';
 
 /** The number of items in each slice of one side. */
 export function sliceSizes(
@@ -13,9 +12,8 @@ export function sliceSizes(
 }
 
 export function lookalikeWarnings(slices: readonly string[]): string[] {
-  const groups = groupBy(slices, (slice) => looseName(slice.normalize('NFKC')));
-  const alike = [...groups.values()].filter((group) => group.length > 1).flat();
-  return alike.length > 0
-    ? [`The slices ${quoteSome(alike)} differ only in letter case or punctuation. They are judged apart.`]
-    : [];
+  const alike = slicesAlike(slices).flat();
+  if (alike.length === 0) return [];
+  const { message, remedy } = finding('slices-alike', alike);
+  return [`${message} ${remedy}`];
 }

@@ -16,6 +16,10 @@ export const columnsSchema = z.strictObject({
   lowerIsBetter: z.boolean().optional(),
   repeats: z.enum(['all', 'mean', 'any']).optional(),
   cluster: field,
+  /** These three must be as the baseline has them. */
+  judge: field,
+  scorer: field,
+  target: field,
   scoreMax: z.number().optional(),
   prompt: field,
   provider: field,

@@ -5,7 +5,7 @@ import type { Outcome } from '../core/outcome.js';
 import { quote, quoteSome } from '../core/text.js';
 import { type GateBinding, parseGateBinding } from './binding.js';
 import { type Catalog, type ComposedPack, findPack } from './compose.js';
-import { ceilingFor, type ExpandedFloors } from './floors.js';
+import { ceilingFor, type ExpandedFloors, membersOf, type SliceGroups } from './floors.js';
 import { defaultsOf, type ParameterValues } from './gate-numbers.js';
 import { isPackOfFloor } from './named-pack.js';
 import { API_VERSION, isStatistical } from './pack.js';
@@ -72,10 +72,12 @@ export function draftBinding(draft: Draft, catalog: Catalog, floors: ExpandedFlo
     ...floors.floors.map((floor) => floor.pack),
   ];
   const packs = [...new Map(named.map((pack) => [pack.pin.id, pack])).values()];
+  const sliceGroups: SliceGroups = Object.assign({}, ...floors.floors.map(({ entry }) => entry.sliceGroups));
   const slices = sortedSet([
     ...(draft.slices ?? []),
     ...floors.floors.flatMap((floor) => floor.slices),
-    ...packs.flatMap((pack) => pack.requiredSlices),
+    ...packs.flatMap((pack) => membersOf(pack.requiredSlices, sliceGroups)),
+    ...Object.values(sliceGroups).flat(),
   ]);
   const compared = packs.flatMap(({ pack }) =>
     pack.spec.gates.filter(isStatistical).flatMap((gate) => gate.statistic.vs ?? []),
@@ -89,6 +91,7 @@ export function draftBinding(draft: Draft, catalog: Catalog, floors: ExpandedFlo
       packs: packs.map((pack) => pack.pin),
       parameters: { ...presetParameters(packs, floors), ...withFullNames(draft.parameters ?? {}, packs) },
       slices: slices.length > 0 ? slices : [DEFAULT_SLICE],
+      ...(Object.keys(sliceGroups).length > 0 && { sliceGroups }),
       // A pinned baseline needs a pin that a draft cannot supply, so a gate that names one needs a whole binding.
       references: sortedSet(compared)
         .filter((name) => name === 'always-review' || name === 'always-predict')

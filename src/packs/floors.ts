@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import integrityCeiling from '../../gate-packs/decision-engine/integrity-ceiling.gatepack.json' with { type: 'json' };
 import { refuse } from '../core/errors.js';
-import { isObject, own } from '../core/json.js';
+import { isObject, mapValues, own } from '../core/json.js';
 import { firstRepeat, sortedSet } from '../core/order.js';
 import { type Outcome, severity } from '../core/outcome.js';
 import { digestSchema, instantSchema, outcomeSchema, parseAs, pinSchema } from '../core/schema.js';
@@ -18,7 +18,15 @@ import {
   packById,
   requirePin,
 } from './compose.js';
-import { type BoundGate, bindGate, defaultsOf, type ParameterValues, valueProblem } from './gate-numbers.js';
+import {
+  type BoundGate,
+  bindGate,
+  defaultsOf,
+  inBasisPoints,
+  type ParameterValues,
+  SHARE,
+  valueProblem,
+} from './gate-numbers.js';
 import { floorNameSchema, namedPack } from './named-pack.js';
 import type { GatePack } from './pack.js';
 import { type Gate, gatePackSchema, sliceSchema } from './pack.js';
@@ -32,7 +40,10 @@ const floorEntrySchema = z
     pack: gatePackSchema.optional(),
     name: floorNameSchema.optional(),
     columns: columnsSchema.optional(),
-    parameters: z.record(z.string(), z.number()).optional(),
+    parameters: z
+      .record(z.string(), z.union([z.number(), z.string().regex(SHARE, 'expected a number, or a share such as "90%"')]))
+      .optional(),
+    sliceGroups: z.record(sliceSchema, z.array(sliceSchema).min(1)).optional(),
     slices: z.array(sliceSchema).optional(),
     except: z.array(sliceSchema).optional(),
     skipWhenOnlyChanged: z.array(z.string().min(1)).optional(),
@@ -109,6 +120,19 @@ export function withExceptions(gate: Gate, except: readonly string[] = []): Gate
   return { ...gate, scope: { mode: 'each', except: sortedSet([...(gate.scope.except ?? []), ...except]) } };
 }
 
+export type SliceGroups = Readonly<Record<string, readonly string[]>>;
+
+/** Some names of slices, with each name of a group giving way to the slices in it. */
+export const membersOf = (names: readonly string[], groups: SliceGroups = {}): string[] => [
+  ...new Set(names.flatMap((name) => own(groups, name) ?? name)),
+];
+
+/** A pooled scope may name groups. */
+export const withGroups = (gate: Gate, groups: SliceGroups | undefined): Gate =>
+  gate.scope.mode === 'pooled'
+    ? { ...gate, scope: { mode: 'pooled', slices: membersOf(gate.scope.slices, groups) } }
+    : gate;
+
 function packOfFloor({ use, packRef, pack }: FloorEntry, catalog: Catalog): ComposedPack {
   if (pack) {
     if (namespaceOf(pack.metadata.id) !== 'project')
@@ -124,8 +148,12 @@ function packOfFloor({ use, packRef, pack }: FloorEntry, catalog: Catalog): Comp
 function floorOf(entry: FloorEntry, pack: ComposedPack): Floor {
   const { id } = pack.pin;
   const declared = pack.pack.spec.parameters ?? {};
-  for (const [name, value] of Object.entries(entry.parameters ?? {})) {
+  const given = mapValues(entry.parameters ?? {}, inBasisPoints);
+  for (const [name, value] of Object.entries(given)) {
     const parameter = own(declared, name);
+    const takesShare = parameter?.type === 'bps' || parameter?.type === 'level' || name.endsWith('Bps');
+    if (parameter && !takesShare && typeof own(entry.parameters, name) === 'string')
+      refuse('floors-invalid', `Floor ${id}: ${quote(name)} is not in basis points, so it takes a plain number.`);
     const problem = parameter
       ? valueProblem(parameter.type, value)
       : `is not one of its parameters (${quoteSome(Object.keys(declared), 12)})`;
@@ -134,8 +162,10 @@ function floorOf(entry: FloorEntry, pack: ComposedPack): Floor {
   if (entry.except && !pack.pack.spec.gates.some((gate) => gate.scope.mode === 'each')) {
     refuse('floors-invalid', `Floor ${id} has no gate with scope "each", so "except" would do nothing. Remove it.`);
   }
-  const values = { ...defaultsOf(pack.pack), ...entry.parameters };
-  const gates = pack.pack.spec.gates.map((gate) => bindGate(id, withExceptions(gate, entry.except), values));
+  const values = { ...defaultsOf(pack.pack), ...given };
+  const gates = pack.pack.spec.gates.map((gate) =>
+    bindGate(id, withGroups(withExceptions(gate, entry.except), entry.sliceGroups), values),
+  );
   if (
     gates.some(
       ({ gate }) => gate.id === CEILING_GATE && (gate.kind !== 'upstream-ceiling' || gate.scope.mode !== 'all'),
@@ -143,7 +173,13 @@ function floorOf(entry: FloorEntry, pack: ComposedPack): Floor {
   ) {
     refuse('floors-invalid', `Floor ${id}: a gate named ${CEILING_GATE} must be an upstream-ceiling with scope "all".`);
   }
-  return { entry, pack, values, gates, slices: sortedSet([...(entry.slices ?? []), ...pack.requiredSlices]) };
+  return {
+    entry,
+    pack,
+    values,
+    gates,
+    slices: sortedSet([...(entry.slices ?? []), ...membersOf(pack.requiredSlices, entry.sliceGroups)]),
+  };
 }
 
 /** Resolves each floor, and adds the integrity ceiling unless a configured floor already tightens it. */

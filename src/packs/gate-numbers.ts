@@ -45,6 +45,17 @@ export function defaultsOf(pack: GatePack): Record<string, number> {
   );
 }
 
+/** A share as people write it: `90%`, or `4 of 5`. */
+export const SHARE = /^(-?\d+(?:[.,]\d+)?)\s*(?:%|(?:of|\/)\s*([1-9]\d*))$/;
+
+/** A parameter's value, with a share turned into basis points. A ratio is rounded up. */
+export function inBasisPoints(written: number | string): number {
+  if (typeof written === 'number') return written;
+  const [, part = '', whole] = SHARE.exec(written) ?? [];
+  const exact = Number(((Number(part.replace(',', '.')) * 10_000) / Number(whole ?? 100)).toPrecision(12));
+  return whole ? Math.ceil(exact) : exact;
+}
+
 const RANGES: Record<Parameter['type'], string> = {
   bps: 'basis points from 0 to 10000',
   count: 'a whole number from 0',

@@ -26,6 +26,8 @@ export interface MetricTraits {
   /** What it needs besides the provider's results, as advice words it. */
   needs?: string;
   inBps?: true;
+  /** Its values are shares of a whole, though its kind does not say so. */
+  isRate?: true;
   /** It is the mean of rows that a reader may take to be judged one by one. */
   averagesRows?: true;
   /** A scalar that is not a mean, so that the values of slices cannot be merged. */

@@ -8,8 +8,11 @@ import {
   assertMeetsFloors,
   type ExpandedFloors,
   expandFloorPacks,
+  membersOf,
   type ProjectFloors,
+  type SliceGroups,
   withExceptions,
+  withGroups,
 } from './floors.js';
 import {
   type BoundGate,
@@ -71,11 +74,16 @@ function valuesFor({ pin, pack }: ComposedPack, named: ParameterValues): Record<
 export const withPackId = (packId: string, values: ParameterValues): Record<string, number> =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [`${packId}.${name}`, value]));
 
+/** A binding's groups. A name that is also a slice's stands for that slice. */
+export const groupsOf = ({ spec }: GateBinding): SliceGroups =>
+  Object.fromEntries(Object.entries(spec.sliceGroups ?? {}).filter(([name]) => !spec.slices.includes(name)));
+
 /** Puts a number in place of every parameter. It proves nothing about floors. */
 export function bindPacks(
   packs: readonly ComposedPack[],
   given: ParameterValues,
   floors: ExpandedFloors | undefined,
+  groups: SliceGroups,
 ): Pick<ResolvedBinding, 'parameters' | 'gates'> {
   const parameters: Record<string, number> = {};
   const gates = packs.flatMap((pack) => {
@@ -83,7 +91,7 @@ export function bindPacks(
     const values = valuesFor(pack, given);
     const except = floors?.floors.find((floor) => floor.pack.pin.id === id)?.entry.except;
     Object.assign(parameters, withPackId(id, values));
-    return pack.pack.spec.gates.map((gate) => bindGate(id, withExceptions(gate, except), values));
+    return pack.pack.spec.gates.map((gate) => bindGate(id, withGroups(withExceptions(gate, except), groups), values));
   });
   const undeclared = Object.keys(given).filter((name) => own(parameters, name) === undefined);
   if (undeclared.length > 0) refuse('parameter-unknown', `No pack of the binding declares ${quoteSome(undeclared)}.`);
@@ -140,8 +148,15 @@ function requireProviderPins({ spec }: GateBinding, packs: readonly ComposedPack
   if (unpinned.length > 0) refuse('binding-invalid', `metricProviders must pin ${quoteSome(unpinned)}.`);
 }
 
-function requireKnownNames({ spec }: GateBinding, packs: readonly ComposedPack[], gates: readonly BoundGate[]): void {
-  const named = [...packs.flatMap((pack) => pack.requiredSlices), ...Object.values(spec.sliceGroups ?? {}).flat()];
+function requireKnownNames(binding: GateBinding, packs: readonly ComposedPack[], gates: readonly BoundGate[]): void {
+  const { spec } = binding;
+  const named = [
+    ...membersOf(
+      packs.flatMap((pack) => pack.requiredSlices),
+      groupsOf(binding),
+    ),
+    ...Object.values(spec.sliceGroups ?? {}).flat(),
+  ];
   const absent = sortedSet(named.filter((slice) => !spec.slices.includes(slice)));
   if (absent.length > 0)
     refuse(
@@ -168,7 +183,7 @@ export function resolveAgainst(
   if (Date.parse(binding.spec.registeredAt) > Date.parse(binding.spec.frozenAt))
     refuse('binding-invalid', 'registeredAt is after frozenAt.');
   const packs = pinnedPacks(binding, catalog, floors);
-  const { parameters, gates } = bindPacks(packs, binding.spec.parameters, floors);
+  const { parameters, gates } = bindPacks(packs, binding.spec.parameters, floors, groupsOf(binding));
   requireProviderPins(binding, packs, catalog);
   if (floors) assertMeetsFloors(binding, gates, floors);
   for (const pack of packs) assertWithinPackFloors(pack, parameters);

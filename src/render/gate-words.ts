@@ -1,5 +1,6 @@
 import { own } from '../core/json.js';
 import { plural } from '../core/text.js';
+import { evalsProvider } from '../evidence/providers/evals.js';
 import { PROVIDERS } from '../evidence/providers/index.js';
 import type { Gate } from '../packs/pack.js';
 import { metricOf } from '../packs/pack.js';
@@ -13,6 +14,8 @@ import { percent } from '../verdict/sample-advice.js';
 const QUANTITIES: Record<string, string> = {
   'paired-pass': 'the change in pass rate',
   'score-difference': 'the improvement in mean score',
+  'score-level': 'the mean score, as a share of the top score,',
+  'line-coverage-drop': 'the fall in line coverage',
   'p95-latency-ms': 'p95 latency',
   'cost-per-item-usd': 'the cost per item',
   worsening: 'the worsening',
@@ -54,9 +57,12 @@ function measuredIn(row: RowView, gate: Gate | undefined): string {
   return row.reason === 'metric-missing' ? 'it was not measured' : row.reason.replaceAll('-', ' ');
 }
 
+const gatesOf = ({ packs }: Evaluation) =>
+  new Map(packs.flatMap(({ spec }) => spec.gates).map((gate) => [gate.id, gate]));
+
 /** Each gate's row as a name, a result and a sentence, the worst first. */
 export function gatesInWords(evaluation: Evaluation): [name: string, result: string, measured: string][] {
-  const gates = new Map(evaluation.packs.flatMap(({ spec }) => spec.gates).map((gate) => [gate.id, gate]));
+  const gates = gatesOf(evaluation);
   return rowsOf(evaluation).map((row) => {
     const measured = measuredIn(row, gates.get(row.gateId));
     return [nameOf(row), resultOf(row), measured.replace(/^(?!p95)./, (first) => first.toUpperCase())];
@@ -67,3 +73,13 @@ export const GATE_HEAD = ['Gate', 'Result', 'What was measured'];
 
 export const nameOf = ({ gateId, slice, floor }: RowView): string =>
   `${gateId}${slice === undefined ? '' : ` · ${slice}`}${floor ? ' (floor)' : ''}`;
+
+/** What the gates on an eval measured, the worst first. */
+export function evalMeasurements(evaluation: Evaluation): string[] {
+  const gates = gatesOf(evaluation);
+  const rows = rowsOf(evaluation).filter(
+    ({ gateId, n }) =>
+      n && [gates.get(gateId) ?? []].flat().some((gate) => metricOf(gate)?.provider === evalsProvider.id),
+  );
+  return rows.map((row) => `${nameOf(row)}, ${resultOf(row)}: ${measuredIn(row, gates.get(row.gateId))}.`);
+}

@@ -2,12 +2,14 @@ import { own } from '../core/json.js';
 import { groupBy, sortedSet } from '../core/order.js';
 import { asData, label, plural } from '../core/text.js';
 import { metricOf } from '../packs/pack.js';
+import { splitMetric } from '../packs/provider.js';
 import type { Details } from '../verdict/details.js';
 import {
   AGENT_REASON,
   DIFFERING_CALLS,
   EDITED_SINCE,
   FAILURES,
+  FALLS,
   PROOFS,
   RENAMED,
   SHOWN_SURVIVORS,
@@ -17,6 +19,7 @@ import { failedGates } from '../verdict/evaluation.js';
 import { describeItem, gathered } from '../verdict/next-steps.js';
 import type { UsedApproval } from '../verdict/record-context.js';
 import type { EvaluationReview } from '../workflows/discover/review-evaluation.js';
+import { evalMeasurements } from './gate-words.js';
 import type { Section } from './page.js';
 
 // What an evaluation tells a reviewer, in order.
@@ -38,6 +41,18 @@ const diffsOf = (details: Details, key: string, most: number): string[] =>
   )
     .slice(0, most)
     .flatMap((diff) => diff.split('\n'));
+
+function evalSection({ body, details }: EvaluationReview): Section {
+  const falls = Object.keys(details).filter((key) => splitMetric(key).metric === FALLS);
+  const lists = [
+    { text: 'The eval gave these results.', points: some(evalMeasurements(body)) },
+    ...falls.map((key) => ({
+      text: `These items fell most${key === FALLS ? '' : ` on ${splitMetric(key).name}`}.`,
+      points: itemsOf(details, key),
+    })),
+  ];
+  return { title: 'What was measured', entries: lists.filter(({ points }) => points.length > 0) };
+}
 
 /** What a reviewer would want to be told, and is not asked about below. */
 export function newsSection({ body, details, sinceApproval }: EvaluationReview): Section {
@@ -170,7 +185,7 @@ function experimentSection({ body, details }: EvaluationReview): Section {
 }
 
 export const sectionsFor = (review: EvaluationReview): Section[] =>
-  [newsSection, approvalSection, failureSection, changeSection, experimentSection]
+  [evalSection, newsSection, approvalSection, failureSection, changeSection, experimentSection]
     .map((section) => section(review))
     .filter(({ entries }) => entries.length > 0);
 

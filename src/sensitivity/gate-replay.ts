@@ -1,5 +1,5 @@
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
-import { mapValues } from '../core/json.js';
+import { type JsonObject, mapValues } from '../core/json.js';
 import { firstRepeat } from '../core/order.js';
 import { label, quote, quoteSome } from '../core/text.js';
 import { type Metrics, seriesFromSlices, seriesOf } from '../gates/metrics.js';
@@ -9,7 +9,7 @@ import { type Gate, metricOf } from '../packs/pack.js';
 import { comparisonsIn } from '../packs/predicate.js';
 import type { BuiltIns } from '../packs/provider.js';
 import { descriptorOf, splitMetric } from '../packs/provider.js';
-import { assertWithinPackFloors, bindPacks, type ResolvedBinding, slicesOf } from '../packs/resolve.js';
+import { assertWithinPackFloors, bindPacks, groupsOf, type ResolvedBinding, slicesOf } from '../packs/resolve.js';
 import { worstFirst } from '../verdict/advice.js';
 import { type Derivation, decide, judgingFor, resolveRecorded } from '../verdict/derive.js';
 import type { Evaluation } from '../verdict/evaluation.js';
@@ -94,6 +94,7 @@ function variantRow(
     resolved.packs,
     { ...resolved.parameters, ...withFullNames(parameters, resolved.packs) },
     resolved.floors,
+    groupsOf(resolved.binding),
   );
   const varied = { ...resolved, ...bound, binding: { ...resolved.binding, spec: { ...spec, slices } } };
   const violates = violatesFloor(varied, dropped, evaluation.metrics);
@@ -134,7 +135,7 @@ export function replayEvaluation(
     variants: readonly Variant[];
   },
   builtIns: BuiltIns,
-): object[] {
+): JsonObject[] {
   const repeated = firstRepeat(variants.map(({ id }) => id));
   if (repeated !== undefined) refuse('arguments-invalid', `Two variants have the id ${quote(repeated)}.`);
   const resolved = resolveRecorded(evaluation, builtIns);
@@ -149,7 +150,7 @@ export function replayEvaluation(
   return variants.map((variant) => variantRow(evaluation, resolved, source, outcomes, variant, builtIns));
 }
 
-/** A release's evaluations have different packs and slices, so each takes the part of a variant that is about it. */
+/** The evaluations of a release or a corpus have different packs and slices, so each takes the part of a variant that is about it. */
 export function variantsFor(
   evaluations: readonly Evaluation[],
   variants: readonly Variant[],
@@ -161,16 +162,20 @@ export function variantsFor(
     return !(named instanceof GatewrightError && named.code === 'parameter-unknown');
   };
   const has = ({ binding }: ResolvedBinding, slice: string) => binding.spec.slices.includes(slice);
+  const named = variants.flatMap(({ parameters = {} }) => Object.keys(parameters));
+  const sliced = variants.flatMap(({ withoutSlices: dropped = [] }) => dropped);
   // What none of them knows is left in, to be refused.
+  const unknown = new Set([
+    ...named.filter((name) => !resolved.some((one) => takes(one, name))),
+    ...sliced.filter((slice) => !resolved.some((one) => has(one, slice))),
+  ]);
   return resolved.map((one) =>
     variants.map(({ id, parameters = {}, withoutSlices: dropped = [] }) => ({
       id,
       parameters: Object.fromEntries(
-        Object.entries(parameters).filter(
-          ([name]) => takes(one, name) || !resolved.some((other) => takes(other, name)),
-        ),
+        Object.entries(parameters).filter(([name]) => takes(one, name) || unknown.has(name)),
       ),
-      withoutSlices: dropped.filter((slice) => has(one, slice) || !resolved.some((other) => has(other, slice))),
+      withoutSlices: dropped.filter((slice) => has(one, slice) || unknown.has(slice)),
     })),
   );
 }

@@ -8,7 +8,7 @@ import { upstreamSchema } from '../gates/upstream.js';
 import { formatOf } from '../integrity/signed-record.js';
 import { gateBindingSchema } from '../packs/binding.js';
 import { projectFloorsSchema } from '../packs/floors.js';
-import { gatePackSchema } from '../packs/pack.js';
+import { gatePackSchema, metricOf } from '../packs/pack.js';
 import { providerSchema } from '../packs/provider.js';
 import { CONFINEMENT_LEVELS } from '../policy/grants.js';
 import { INTENTS } from '../policy/intent.js';
@@ -98,6 +98,14 @@ export function failedGates({ report, floorRows }: Evaluation): string[] {
     [...report.gateEvidence, ...floorRows]
       .filter(({ status, kind }) => status === 'fail' && kind !== 'upstream-ceiling')
       .map(({ gateId }) => gateId),
+  );
+}
+
+/** Whether every gate on one provider's metrics passed. */
+export function passesOn({ packs, report, floorRows }: Evaluation, provider: string): boolean {
+  const gates = packs.flatMap(({ spec }) => spec.gates).filter((gate) => metricOf(gate)?.provider === provider);
+  return [...report.gateEvidence, ...floorRows].every(
+    ({ gateId, status }) => status === 'pass' || !gates.some(({ id }) => id === gateId),
   );
 }
 

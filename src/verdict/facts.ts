@@ -17,7 +17,7 @@ import { attemptFindings, recordedAttempts } from './rules/attempts.js';
 import type { CheckoutFacts } from './rules/checkout.js';
 import { checkoutFindings } from './rules/checkout.js';
 import type { EvidenceFacts } from './rules/evidence.js';
-import { fileFindings, lossFindings, provenanceFindings, provenanceOf } from './rules/evidence.js';
+import { fileFindings, lossFindings, provenanceFindings, provenanceOf, questionFindings } from './rules/evidence.js';
 import type { ExperimentFacts } from './rules/experiments.js';
 import { experimentFindings } from './rules/experiments.js';
 import type { Watched } from './rules/guarded-paths.js';
@@ -64,6 +64,7 @@ export function findingsIn(facts: Facts, approvals: Approvals): Finding[] {
     ...guardedFindings(facts.watched, approvals),
     ...studyFindings(facts.study, policy.preregistration === 'required' && !nothingToRead),
     ...lossFindings(evidence),
+    ...questionFindings(evidence),
     ...(spendsAlpha(policy) ? attemptFindings(facts.tries, approvals) : []),
     ...facts.runs.flatMap(runFindings),
     ...fileFindings(evidence),

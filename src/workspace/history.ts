@@ -97,6 +97,9 @@ export const verdictsOnSource = (
   source: Pick<SourceState, 'digest'>,
 ): AsyncGenerator<HistoryEntry> => newestFirst(workspace, short(source.digest), () => true);
 
+export const allVerdicts = (workspace: Workspace): AsyncGenerator<HistoryEntry> =>
+  newestFirst(workspace, '', () => true);
+
 export const verdictsOnBranch = (workspace: Workspace): AsyncGenerator<HistoryEntry> =>
   newestFirst(workspace, '', ({ branch }) => branch === branchKey(workspace));
 

@@ -81,7 +81,7 @@ describe.skipIf(noData)('files that real tools wrote', () => {
     const agent = await withResults().connect();
     const args = (path, columns) => ({
       packs: ['core:evals/pass-rate'],
-      parameters: { minPassRateBps: 1 },
+      parameters: { minPassRateBps: 101 },
       evidence: [`out/${path}`],
       columns,
     });

@@ -40,7 +40,11 @@ describe('gate replay', () => {
         const [packs, parameters] = [[RATE, BY_SLICE], { minPassRateBps: all, minSlicePassRateBps: each }];
         const source = await judge(rows, { packs });
         const [row] = await replay(source, { parameters, withoutSlices: drop ? ['hard'] : [] });
-        const fresh = await judge(drop ? rows.replace(/.*"hard".*\n/g, '') : rows, { packs, parameters });
+        // On the same base, leaving the slice out would be a question for a person.
+        const fresh = await (await bench()).judge(drop ? rows.replace(/.*"hard".*\n/g, '') : rows, {
+          packs,
+          parameters,
+        });
         expect(row).toMatchObject({ decision: fresh.decision, changed: fresh.decision !== source.decision });
         seen.add(fresh.decision);
       }),

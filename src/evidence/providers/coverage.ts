@@ -19,6 +19,15 @@ const coverageShare = (hit: number, found: number): Observation => ({
   value: found === 0 ? null : Math.floor((hit * 10_000) / found),
 });
 
+function dropBetween(baseline: CoverageTable, candidate: CoverageTable): Observation {
+  const shareIn = (table: CoverageTable) => coverageShare(table.counts().linesHit, table.counts().linesFound).value;
+  const before = shareIn(baseline);
+  const now = shareIn(candidate);
+  const n = candidate.counts().linesFound;
+  if (before == null || now == null) return { n, value: null };
+  return { n, value: before - now, unit: '%', compared: { before: before / 100, now: now / 100 } };
+}
+
 export const coverageProvider: EvidenceProvider = {
   id: 'coverage/v1',
   sourceDigest: 'sha256:daa3cca351bf216948a23ceb3d0ed395d2258c5a6531ffc2a1ff4864905e059f',
@@ -29,6 +38,12 @@ export const coverageProvider: EvidenceProvider = {
   metrics: {
     'line-coverage': { kind: 'scalar', inBps: true },
     'branch-coverage': { kind: 'scalar', inBps: true },
+    'line-coverage-drop': {
+      kind: 'scalar',
+      inBps: true,
+      needs: "the base's coverage as a baseline",
+      needsBaseline: true,
+    },
     'changed-line-coverage': {
       kind: 'scalar',
       inBps: true,
@@ -40,11 +55,12 @@ export const coverageProvider: EvidenceProvider = {
   covers: (evidence, path) => isMeasurable(path, evidence.tables(coverageTables).candidate.files),
   measure(evidence, { changed }) {
     if (!evidence.has(this.id, 'candidate')) return undefined;
-    const { candidate } = evidence.tables(coverageTables);
+    const { candidate, baseline } = evidence.tables(coverageTables);
     const counts = candidate.counts();
     const whole = {
       'line-coverage': coverageShare(counts.linesHit, counts.linesFound),
       'branch-coverage': coverageShare(counts.branchesHit, counts.branchesFound),
+      ...(evidence.has(this.id, 'baseline') && { 'line-coverage-drop': dropBetween(baseline, candidate) }),
     };
     if (!changed) return { metrics: pooledOnly(whole) };
     const { found, uncovered, unreported } = changedLineCoverage(candidate, changed);

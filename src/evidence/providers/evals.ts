@@ -1,12 +1,13 @@
 import { plural, quote } from '../../core/text.js';
 import type { Series } from '../../gates/metrics.js';
 import { anyHas } from '../../packs/provider.js';
-import { named } from '../../verdict/details.js';
+import { FALLS, named } from '../../verdict/details.js';
 import type { EvidenceProvider, MeasureRequest, Tables } from '../provider.js';
 import { CULPRITS_KEPT } from '../provider.js';
-import { erroredIn, evalSeries, pairAt } from '../tables/eval-metrics.js';
+import { erroredIn, evalSeries, fallsIn, pairAt } from '../tables/eval-metrics.js';
 import type { EvalEvidence } from '../tables/eval-units.js';
 import { itemIds, itemsBySlice, rateOf, unitPrints } from '../tables/eval-units.js';
+import { gradingChanges } from '../tables/gradings.js';
 import { ABSENT, ItemIndex, ItemSide } from '../tables/items.js';
 
 export const itemTables: Tables<ItemSide> = () => {
@@ -14,6 +15,7 @@ export const itemTables: Tables<ItemSide> = () => {
   return { candidate: new ItemSide(names, 'candidate'), baseline: new ItemSide(names, 'baseline') };
 };
 
+const FALLS_KEPT = 20;
 const SAME_IDS = 'a baseline with the same ids';
 function warningsOf({ candidate, baseline, columns }: EvalEvidence, isPaired: boolean): string[] {
   const warnings: string[] = [];
@@ -27,7 +29,7 @@ function warningsOf({ candidate, baseline, columns }: EvalEvidence, isPaired: bo
   const errored = erroredIn(baseline);
   if (errored > 0)
     warnings.push(
-      `The baseline errored on ${errored} of its ${baseline.size} items, which show nothing and are left out.${errored * 2 >= baseline.size ? ' That is half or more, so nothing is compared. Run the baseline again.' : ''}`,
+      `The baseline errored on ${errored} of its ${baseline.size} items, which count only where the candidate fails them.${errored * 2 >= baseline.size ? ' That is half or more, so nothing is compared. Run the baseline again.' : ''}`,
     );
   if (columns.repeats !== 'mean' && candidate.repeats * baseline.size !== baseline.repeats * candidate.size)
     warnings.push('The two sides have unequal repeats, so each item is compared for the smaller number of trials.');
@@ -47,6 +49,14 @@ function missingItems(items: EvalEvidence, { isApproved }: MeasureRequest): stri
   return missing;
 }
 
+/** The items that the candidate has a grade for, if the baseline says how any was graded. */
+function* gradedPairs({ candidate, baseline }: EvalEvidence): Generator<number> {
+  for (let index = 0; !baseline.gradings.isEmpty && index < candidate.names.ids.size; index++) {
+    const { rows, errored } = candidate.repeatsAt(index);
+    if (rows > errored) yield index;
+  }
+}
+
 export const evalsProvider: EvidenceProvider = {
   id: 'evals/v1',
   sourceDigest: 'sha256:e3d179a5cd64b4315541c511cc6b8424b114458d232d49b9054a4033279aeee0',
@@ -60,6 +70,7 @@ export const evalsProvider: EvidenceProvider = {
     'paired-pass': { kind: 'paired', needs: SAME_IDS, needsBaseline: true },
     'new-failures': { kind: 'proportion', needs: SAME_IDS, needsBaseline: true },
     'score-difference': { kind: 'differences', needs: `${SAME_IDS}, and scores in both`, needsBaseline: true },
+    'score-level': { kind: 'differences', needs: 'a score for every item', isRate: true },
     'mean-score': { kind: 'scalar', needs: 'a score for every item' },
     'p95-latency-ms': {
       kind: 'scalar',
@@ -89,7 +100,7 @@ export const evalsProvider: EvidenceProvider = {
     const { scores, calls, costs } = evidence.tables(itemTables).candidate;
     const hasLatency = calls.latencies.subarray(0, calls.size).some(Number.isFinite);
     return [
-      ...(scores.empty ? ['score-difference'] : []),
+      ...(scores.empty ? ['score-difference', 'score-level'] : []),
       ...(hasLatency ? [] : ['p95-latency-ms', 'p95-latency-increase']),
       ...(costs.empty ? ['cost-per-item-usd', 'cost-increase'] : []),
     ];
@@ -98,7 +109,10 @@ export const evalsProvider: EvidenceProvider = {
     if (!evidence.has(this.id, 'candidate')) return undefined;
     const { candidate, baseline } = evidence.tables(itemTables);
     const items: EvalEvidence = { candidate, baseline, columns: evidence.columns };
+    const { ids } = candidate.names;
+    const inBaseline = baseline.states.slice();
     const missing = missingItems(items, request);
+    const isPaired = anyHas([this], this.id, request.wanted, 'needsBaseline');
     const hasFallen = (index: number) => {
       const { plain = 1, before = 0 } = pairAt(items, index) ?? {};
       return plain < before;
@@ -120,9 +134,22 @@ export const evalsProvider: EvidenceProvider = {
         'pass-rate': named(itemIds(items, isShort, CULPRITS_KEPT)),
         'paired-pass': named(regressed),
         'new-failures': named(regressed),
+        [FALLS]: isPaired ? fallsIn(items, FALLS_KEPT) : [],
+      },
+      gradingChanges: isPaired
+        ? gradingChanges(baseline.gradings, candidate.gradings, gradedPairs(items), (at) => ids.idAt(at))
+        : [],
+      items: {
+        count: candidate.size,
+        ids: () =>
+          Array.from({ length: ids.size }, (_, at) => at)
+            .filter((at) => candidate.stateAt(at) !== ABSENT)
+            .map((at) => ids.idAt(at)),
+        // What only the baseline has is asked about as missing.
+        has: (id) => Boolean(candidate.stateAt(ids.indexOf(id)) || inBaseline[ids.indexOf(id)]),
       },
       lacksIds: candidate.withoutId + baseline.withoutId > 0,
-      warnings: warningsOf(items, anyHas([this], this.id, request.wanted, 'needsBaseline')),
+      warnings: warningsOf(items, isPaired),
       units: () => unitPrints(items),
     };
   },

@@ -8,7 +8,7 @@ import type { Counts } from '../counts.js';
 import type { DocumentFormat } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import type { Reading } from '../reading.js';
-import { asList, asNumber } from '../reading.js';
+import { asList, asNumber, asText } from '../reading.js';
 import type { State } from '../tables/items.js';
 import { ERRORED, FAILED, gradeScore, PASSED } from '../tables/items.js';
 import { groupsIn, looseName } from './cells.js';
@@ -26,6 +26,8 @@ const metricsOf = (test: unknown) =>
     score: asNumber(dig(metric, 'score')),
     passed: dig(metric, 'success') === true,
     errored: Boolean(dig(metric, 'error')),
+    judge: asText(dig(metric, 'evaluationModel')),
+    threshold: asNumber(dig(metric, 'threshold')),
   }));
 
 /** Names are numbered by position, or are those of a pytest function that all cases share. What is asked is the identity. */
@@ -69,6 +71,13 @@ function readDeepEval(document: unknown, reading: Reading): Counts {
     items.add({
       id: groupsIn(places, { slice: columns.id }, undefined).slice ?? idOf(test),
       ...groupsIn(places, columns, undefined),
+      grading: {
+        judge: sortedSet(metrics.flatMap(({ judge }) => judge ?? [])).join(', '),
+        scorer: sortedSet(
+          metrics.map(({ name, threshold }) => (threshold === undefined ? name : `${name} at ${threshold}`)),
+        ).join(', '),
+        target: test.expectedOutput,
+      },
       state: ([ERRORED, FAILED, PASSED] as const).find((state) => states.includes(state)) ?? ERRORED,
       score,
       latencyMs: seconds === undefined ? undefined : seconds * 1000,

@@ -5,6 +5,7 @@ import type { Columns } from '../../packs/columns.js';
 import type { RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import type { Reading } from '../reading.js';
+import { ASPECTS } from '../tables/gradings.js';
 import { isWholeId } from '../tables/id-table.js';
 import { ERRORED, FAILED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { fieldOf, looseName, numberOf, reportsError, stateIn, textOf } from './cells.js';
@@ -33,6 +34,28 @@ const SPELLINGS = {
   latencyMs: ['latencyms', 'durationms', 'elapsedms', 'timems'],
   costUsd: ['costusd', 'cost', 'totalcost'],
   cluster: [],
+  judge: [
+    'judgemodel',
+    'gradermodel',
+    'evaluatormodel',
+    'evaluationmodel',
+    'judge',
+    'grader',
+    'annotator',
+    'evaluator',
+  ],
+  scorer: ['scorer', 'scorername', 'metric', 'metricname'],
+  target: [
+    'target',
+    'expected',
+    'expectedoutput',
+    'expectedanswer',
+    'groundtruth',
+    'gold',
+    'goldanswer',
+    'reference',
+    'referenceanswer',
+  ],
 } as const;
 
 type Field = keyof typeof SPELLINGS;
@@ -75,8 +98,15 @@ function layoutOf(keys: readonly string[], columns: Columns) {
     if (key !== undefined) return (row) => row[key];
     return mapped === undefined ? undefined : (row) => fieldOf(row, mapped);
   };
+  const [judge, scorer, target] = ASPECTS.map(getter);
   return {
     keys,
+    judge,
+    scorer,
+    target,
+    grading:
+      (judge ?? scorer ?? target) &&
+      ((row: JsonObject) => ({ judge: judge?.(row), scorer: scorer?.(row), target: target?.(row) })),
     id: getter('id'),
     slice: getter('slice'),
     passed: getter('passed'),
@@ -98,7 +128,7 @@ function hasKeys(row: JsonObject, keys: readonly string[]): boolean {
 function evalRowReader({ name, table, columns, warn }: Reading, commaIsDecimal: boolean): RowReader {
   const items = table(itemTables);
   const unseen = new Set(
-    (['id', 'slice', 'passed', 'score', 'latencyMs', 'costUsd'] as const).filter(
+    (['id', 'slice', 'passed', 'score', 'latencyMs', 'costUsd', ...ASPECTS] as const).filter(
       (field) => columns[field] !== undefined,
     ),
   );
@@ -150,6 +180,7 @@ function evalRowReader({ name, table, columns, warn }: Reading, commaIsDecimal: 
         id: isWholeId(id) ? id : textOf(id, 'id'),
         slice: layout.slice && textOf(layout.slice(row), 'slice'),
         cluster: layout.cluster && textOf(layout.cluster(row), 'cluster'),
+        grading: layout.grading?.(row),
         state: stateOf(row, score),
         score,
         latencyMs: layout.latencyMs && amount('latencyMs', layout.latencyMs(row)),

@@ -71,6 +71,7 @@ function readHelm(document: unknown, reading: Reading): Counts {
     items.add({
       id,
       slice: scenario,
+      grading: { scorer: metric },
       state: gradeMetric(score, columns),
       score,
       latencyMs: seconds === undefined ? undefined : seconds * 1000,

@@ -9,6 +9,7 @@ import type { DocumentFormat } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, asText, type Reading } from '../reading.js';
 import { malformed } from '../result-file.js';
+import { type Grading, withSettings } from '../tables/gradings.js';
 import { ERRORED, gradeScore, PASSED, type State } from '../tables/items.js';
 import { groupsIn, numberOf, stateIn, textOf } from './cells.js';
 
@@ -41,6 +42,27 @@ const isUngraded = (score: unknown) =>
   /^Grade not found in model output/.test(String(dig(score, 'explanation'))) ||
   dig(score, 'metadata', 'unscored_reason') !== undefined;
 
+/** A model-graded scorer that is given no model takes the grader's role, or else the model under test. */
+function scoringOf(document: unknown, name: string): Grading {
+  const named = (list: unknown) => asList(list).find((one) => dig(one, 'name') === name);
+  const given =
+    dig(named(dig(document, 'eval', 'scorers')), 'options') ?? dig(named(dig(document, 'results', 'scores')), 'params');
+  const options = Object.entries(isObject(given) ? given : {}).filter(([, value]) => value !== null);
+  const isModel = ([key]: [string, unknown]) => /(^|_)model$/.test(key);
+  const model =
+    options.find(isModel)?.[1] ??
+    dig(document, 'eval', 'model_roles', 'grader') ??
+    (name.startsWith('model_graded') ? dig(document, 'eval', 'model') : undefined);
+  const settings = Object.fromEntries(options.filter((option) => !isModel(option)));
+  return { judge: dig(model, 'model') ?? model, scorer: withSettings(name, settings) };
+}
+
+/** Choices may be shuffled, so a letter stands for the choice itself. */
+const targetOf = ({ target, choices }: JsonObject): unknown =>
+  [target ?? []]
+    .flat()
+    .map((one) => (/^[A-Z]$/.test(String(one)) && asList(choices)[Number.parseInt(String(one), 36) - 10]) || one);
+
 function readInspect(document: unknown, reading: Reading): Counts {
   const { columns } = reading;
   const items = reading.table(itemTables);
@@ -57,6 +79,7 @@ function readInspect(document: unknown, reading: Reading): Counts {
   if (scorers.length > 1 && !(columns.passed ?? columns.score))
     reading.ambiguous(`${reading.name} has the scorers ${quoteSome(scorers)}. Choose one with columns.passed.`);
 
+  const scoring = scoringOf(document, scorer);
   for (const sample of samples) {
     const value = dig(sample, 'scores', scorer, 'value', ...within);
     if (isObject(value))
@@ -73,6 +96,7 @@ function readInspect(document: unknown, reading: Reading): Counts {
     items.add({
       id: question ? items.names.identify(id, task + question, `${reading.role} ${reading.name}`) : id,
       ...groupsIn([sample, sample.metadata], columns, task),
+      grading: { ...scoring, target: targetOf(sample) },
       ...grade(sample.error || isUngraded(dig(sample, 'scores', scorer)) ? undefined : value, columns),
       latencyMs: seconds === undefined ? undefined : seconds * 1000,
     });

@@ -16,7 +16,10 @@ interface Suite {
   broken: boolean;
   summary?: string | undefined;
   text: string;
-  claimsFailures: boolean;
+  /** The failures and errors in its own totals. */
+  claimed: number;
+  /** How many of them its cases account for. One that failed accounts for any number. */
+  shown: number;
 }
 
 const ABSOLUTE = /^(\/|[A-Za-z]:\\)/;
@@ -57,7 +60,8 @@ async function readJunit(input: ResultFile, reading: Reading): Promise<Counts> {
   const tests = reading.table(testTables);
   const suites: Suite[] = [];
   const cases: Case[] = [];
-  const stated: { root?: number; suites?: number; failures?: boolean } = {};
+  const stated: { root?: number; suites?: number } = {};
+  let hidesFailures = false;
   const nameOf = (...own: (string | undefined)[]) =>
     testName([...suites.map((suite) => suite.name), ...own]) || '(unnamed)';
   function addCase(test: Case): void {
@@ -106,20 +110,20 @@ async function readJunit(input: ResultFile, reading: Reading): Promise<Counts> {
       if (name === 'testsuite' || name === 'testsuites') {
         if (parents.length === 0 && attributes.tests) stated.root = Number(attributes.tests);
         if (parents.length === 1) stated.suites = (stated.suites ?? 0) + Number(attributes.tests);
-        const claimsFailures = Number(attributes.errors) > 0 || Number(attributes.failures) > 0;
-        stated.failures ||= claimsFailures;
         reading.ranAt(attributes.timestamp);
         suites.push({
           name: name === 'testsuite' ? portable(attributes.name) : undefined,
           cases: 0,
           broken: false,
           text: '',
-          claimsFailures,
+          claimed: (Number(attributes.errors) || 0) + (Number(attributes.failures) || 0),
+          shown: 0,
         });
       } else if (name === 'testcase') cases.push({ attributes, children: new Set(), text: '' });
-      else if (parent === 'testcase')
+      else if (parent === 'testcase') {
         cases.at(-1)?.children.add(name === 'skipped' && attributes.type === 'todo' ? 'todo' : name);
-      else if (suite && parent?.startsWith('testsuite') && (name === 'error' || name === 'failure'))
+        if (suite && [...RERUN_ELEMENTS, 'failure', 'error'].includes(name)) suite.shown++;
+      } else if (suite && parent?.startsWith('testsuite') && (name === 'error' || name === 'failure'))
         suite.broken = true;
     },
     close(name) {
@@ -128,8 +132,9 @@ async function readJunit(input: ResultFile, reading: Reading): Promise<Counts> {
       if (test) {
         addCase(test);
         if (suite) suite.cases++;
+        if (suite && ['failed', 'errored'].includes(statusOf(test.attributes, test.children))) suite.shown = Infinity;
       } else if (suite && (name === 'testsuite' || name === 'testsuites')) {
-        const failedToLoad = suite.broken || (suite.cases === 0 && suite.claimsFailures);
+        const failedToLoad = suite.broken || (suite.cases === 0 && suite.claimed > 0);
         if (failedToLoad)
           tests.add({
             name: nameOf('(suite failed to run)'),
@@ -139,14 +144,16 @@ async function readJunit(input: ResultFile, reading: Reading): Promise<Counts> {
           });
         suites.pop();
         const outer = suites.at(-1);
+        const shown = failedToLoad ? Infinity : suite.shown;
+        hidesFailures ||= suite.claimed > shown;
         if (outer) outer.cases += suite.cases + Number(failedToLoad);
+        if (outer) outer.shown += shown;
       }
     },
   });
   const counts = tests.endFile();
   compareWithHeader(reading, counts, { total: stated.root ?? stated.suites });
-  if (stated.failures && !counts.failed && !counts.errored && !counts.flaky)
-    reading.partial('its own totals report failures or errors that no test case has');
+  if (hidesFailures) reading.partial('its own totals report failures or errors that no test case has');
   return counts;
 }
 

@@ -57,6 +57,7 @@ function lmEvalReader(reading: Reading): RowReader {
                   `${reading.role} ${reading.name}`,
                 ),
           ...groupsIn([row, row.doc], columns, task),
+          grading: { scorer: metric, target: row.target },
           state: gradeMetric(score, columns),
           score,
         },

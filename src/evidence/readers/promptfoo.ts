@@ -1,5 +1,6 @@
 import { refuse } from '../../core/errors.js';
 import { checkShape, dig, isObject, type JsonObject } from '../../core/json.js';
+import { sortedSet } from '../../core/order.js';
 import { label, quote } from '../../core/text.js';
 import { digestOf, hexOf } from '../../integrity/digest.js';
 import type { Columns } from '../../packs/columns.js';
@@ -9,6 +10,7 @@ import type { DocumentFormat, RowFormat, RowReader } from '../format.js';
 import { evalsProvider, itemTables } from '../providers/evals.js';
 import { asList, asNumber, asText, compareWithHeader, type Reading } from '../reading.js';
 import { malformed } from '../result-file.js';
+import { type Grading, withSettings } from '../tables/gradings.js';
 import { ERRORED, type EvalItem, FAILED, gradeScore, type ItemSide, PASSED } from '../tables/items.js';
 import { chooseArm } from './arms.js';
 import { fieldOf, textOf } from './cells.js';
@@ -71,6 +73,28 @@ function isGraderError(grading: unknown): boolean {
   );
 }
 
+/** A grader is named for one assertion, for the test, or not at all. Its settings may hold keys, so only its id counts. */
+function gradingOf(row: JsonObject): Grading {
+  const options = dig(row, 'testCase', 'options');
+  const assertions = asList(dig(row, 'testCase', 'assert'));
+  const idOf = (provider: unknown) =>
+    asText(provider) ??
+    asText(dig(provider, 'id')) ??
+    asText(dig(provider, 'text')) ??
+    asText(dig(provider, 'text', 'id'));
+  const judges = [options, ...assertions].flatMap((owner) => idOf(dig(owner, 'provider')) ?? []);
+  return {
+    judge: sortedSet(judges).join(', ') || 'the default grader',
+    scorer: withSettings('promptfoo', {
+      rubric: dig(options, 'rubricPrompt'),
+      threshold: dig(row, 'testCase', 'threshold'),
+    }),
+    target: assertions.map((one) =>
+      ['type', 'value', 'threshold', 'weight', 'assert'].map((key) => dig(one, key) ?? null),
+    ),
+  };
+}
+
 function promptfooReader(reading: Reading, stated: Record<string, unknown> = {}): RowReader {
   const { columns } = reading;
   const items = reading.table(itemTables);
@@ -112,6 +136,7 @@ function promptfooReader(reading: Reading, stated: Record<string, unknown> = {})
           state,
           score,
           cluster: mapped('cluster'),
+          grading: gradingOf(row),
           latencyMs: asNumber(row.latencyMs),
           costUsd: asNumber(row.cost),
         },

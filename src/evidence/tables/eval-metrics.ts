@@ -1,14 +1,15 @@
 import { refuse } from '../../core/errors.js';
 import { mapValues, own } from '../../core/json.js';
-import type { Measurement, Observation, Series } from '../../gates/metrics.js';
+import type { Observation, Series } from '../../gates/metrics.js';
 import { seriesFromSlices } from '../../gates/metrics.js';
-import type { Columns } from '../../packs/columns.js';
 import type { Histogram } from '../../stats/betting.js';
 import { sizeOf } from '../../stats/betting.js';
+import type { Item } from '../../verdict/details.js';
 import { againstBaseline, costPerItem, meanOver, p95Latency } from './eval-costs.js';
+import { scaleOf, scoreAt, scoreDifference, scoreLevel } from './eval-scores.js';
 import type { EvalEvidence, ItemValue } from './eval-units.js';
-import { clusterFinder, itemsBySlice, rateOf, Units } from './eval-units.js';
-import { ABSENT, ERRORED, type ItemSide } from './items.js';
+import { clusterFinder, itemsBySlice, observeUnits, rateOf, UNPAIRED } from './eval-units.js';
+import { ABSENT, ERRORED, type ItemSide, shownId } from './items.js';
 
 function requireGraded(...sides: ItemSide[]): void {
   if (sides.some(({ hasUngraded }) => hasUngraded))
@@ -16,28 +17,6 @@ function requireGraded(...sides: ItemSide[]): void {
       'columns-needed',
       'The rows have scores but no pass or fail. Set columns.passAt to the least score that passes, or name the verdict field in columns.passed.',
     );
-}
-
-/** Measures units twice: as they stand, and as they would had all that errored or is missing gone well. */
-function observeUnits(
-  clusterOf: Units['clusterOf'],
-  indexes: Uint32Array,
-  valueAt: (index: number) => ItemValue,
-  describe: (histogram: [number, number][], which: keyof ItemValue) => Measurement,
-): Observation {
-  const plain = new Units(clusterOf);
-  const favourable = new Units(clusterOf);
-  let isDoubtful = false;
-  for (const index of indexes) {
-    const value = valueAt(index);
-    plain.add(index, value.plain);
-    favourable.add(index, value.favourable);
-    isDoubtful ||= value.plain !== value.favourable;
-  }
-  return {
-    ...describe(plain.histogram(), 'plain'),
-    ...(isDoubtful && { favourable: describe(favourable.histogram(), 'favourable') }),
-  };
 }
 
 const isWhole = (histogram: Histogram) => histogram.every(([value]) => Number.isInteger(value));
@@ -75,7 +54,7 @@ function passRate(evidence: EvalEvidence, indexes: Uint32Array): Observation {
 
 /**
  * An item's rates on both sides, for the number of trials that both have. Rows on which the baseline errored show
- * nothing, so an item with no other is no pair.
+ * nothing, so an item with no other may have passed before. It counts if the candidate fails it, but refutes nothing.
  */
 export function pairAt(
   { candidate, baseline, columns }: EvalEvidence,
@@ -84,7 +63,10 @@ export function pairAt(
   const old = baseline.repeatsAt(index);
   const { rows, passed, errored } = candidate.repeatsAt(index);
   const oldRows = old.rows - old.errored;
-  if (oldRows === 0) return undefined;
+  if (oldRows === 0) {
+    const plain = old.rows > 0 && rows > 0 ? rateOf(passed, rows, rows, columns) : 1;
+    return plain < 1 ? { plain, favourable: 1, before: 1 } : undefined;
+  }
   const trials = Math.min(oldRows, rows || oldRows);
   const before = rateOf(old.passed, oldRows, trials, columns);
   return rows === 0
@@ -95,8 +77,6 @@ export function pairAt(
         before,
       };
 }
-
-const UNPAIRED = { plain: undefined, favourable: undefined };
 
 function pairedPass(evidence: EvalEvidence, indexes: Uint32Array): Observation {
   requireGraded(evidence.candidate, evidence.baseline);
@@ -136,41 +116,33 @@ function newFailures(evidence: EvalEvidence, indexes: Uint32Array): Observation 
   return observeUnits(undefined, indexes, fellAt, (counts) => ({ n: sizeOf(counts), events: countOf(counts, 1) }));
 }
 
-/** An item's mean score on its own scale, where each errored row has `ifErrored`. */
-function scoreAt(side: ItemSide, index: number, ifErrored: number): number | undefined {
-  const { rows, errored } = side.repeatsAt(index);
-  const mean = side.scores.at(index);
-  if (errored === 0) return mean;
-  return errored === rows || mean === undefined ? ifErrored : (mean * (rows - errored) + ifErrored * errored) / rows;
-}
-
-const scaleOf = ({ scoreMin = 0, scoreMax = 1, lowerIsBetter }: Columns) =>
-  lowerIsBetter ? { worst: scoreMax, best: scoreMin } : { worst: scoreMin, best: scoreMax };
-
-function scoreDifference(
-  { candidate, baseline, columns }: EvalEvidence,
-  indexes: Uint32Array,
-): Observation | undefined {
-  if (baseline.scores.empty || candidate.scores.empty) return undefined;
-  const { scoreMin = 0, scoreMax = 1 } = columns;
-  if (scoreMin >= scoreMax) refuse('columns-needed', 'columns.scoreMin must be below columns.scoreMax.');
-  for (const { least, most } of [candidate.scoreRange, baseline.scoreRange])
-    if (least < scoreMin || most > scoreMax)
-      refuse(
-        'columns-needed',
-        `A score of ${least < scoreMin ? least : most} is outside ${scoreMin} to ${scoreMax}. Set columns.scoreMin and columns.scoreMax to the ends of the scale.`,
-      );
+/** The items that fell, the furthest first, each with its score or else its outcome on both sides. */
+export function fallsIn(evidence: EvalEvidence, most: number): Item[] {
+  const { candidate, baseline, columns } = evidence;
   const { worst, best } = scaleOf(columns);
-  const differenceAt = (index: number): ItemValue => {
+  const falls: { index: number; by: number }[] = [];
+  for (let index = 0; baseline.size > 0 && index < candidate.names.ids.size; index++) {
+    if (candidate.stateAt(index) === ABSENT) continue;
     const before = baseline.scores.at(index);
-    if (before === undefined) return UNPAIRED;
-    const gain = (fallback: number) => ((scoreAt(candidate, index, fallback) ?? fallback) - before) / (best - worst);
-    return { plain: candidate.stateAt(index) === ABSENT ? undefined : gain(worst), favourable: gain(best) };
+    const now = scoreAt(candidate, index, worst);
+    const pair = before === undefined || now === undefined ? pairAt(evidence, index) : undefined;
+    const by = pair ? pair.before - (pair.plain ?? 1) : ((before ?? 0) - (now ?? before ?? 0)) / (best - worst);
+    if (by > 0 && (pair || before !== undefined)) falls.push({ index, by });
+  }
+  const inWords = (side: ItemSide, index: number) => {
+    const { rows, passed, errored } = side.repeatsAt(index);
+    const score = side.scores.at(index);
+    if (errored === rows) return 'errored';
+    if (score !== undefined) return `scored ${Number(score.toPrecision(4))}`;
+    return rows > 1 ? `passed ${passed} of ${rows} times` : ['failed', 'passed'][passed];
   };
-  return observeUnits(clusterFinder(baseline, columns), indexes, differenceAt, (histogram) => ({
-    n: sizeOf(histogram),
-    histogram,
-  }));
+  return falls
+    .sort((a, b) => b.by - a.by)
+    .slice(0, most)
+    .map(({ index }) => ({
+      name: shownId(candidate.names.ids.idAt(index)),
+      text: `It ${inWords(baseline, index)} before, and ${inWords(candidate, index)} now.`,
+    }));
 }
 
 interface EvalMetric {
@@ -194,6 +166,7 @@ const METRICS: Record<string, EvalMetric> = {
   'paired-pass': { over: 'baseline', observe: pairedPass },
   'new-failures': { over: 'baseline', observe: newFailures },
   'score-difference': { over: 'baseline', observe: scoreDifference },
+  'score-level': { over: 'candidate', observe: scoreLevel },
   'mean-score': {
     over: 'candidate',
     observe: ({ candidate, columns }, indexes) =>

@@ -1,6 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import { sortBy } from '../../core/order.js';
 import { quote } from '../../core/text.js';
+import type { Measurement, Observation } from '../../gates/metrics.js';
 import { digestOfBytes, hexOf } from '../../integrity/digest.js';
 import type { Columns } from '../../packs/columns.js';
 import { ABSENT, type ItemSide } from './items.js';
@@ -64,7 +65,7 @@ export interface ItemValue {
 }
 
 /** Collects values, by unit. With clusters, a unit's value is the mean of its items'. */
-export class Units {
+class Units {
   /** Nearly every value is 0 or 1, and a million lookups in a map would show. */
   readonly #whole = new Uint32Array(2);
   readonly #counts = new Map<number, number>();
@@ -97,6 +98,30 @@ export class Units {
     }
     return [...counts].sort(([a], [b]) => a - b);
   }
+}
+
+export const UNPAIRED: ItemValue = { plain: undefined, favourable: undefined };
+
+/** Measures units twice: as they stand, and as they would had all that errored or is missing gone well. */
+export function observeUnits(
+  clusterOf: Units['clusterOf'],
+  indexes: Uint32Array,
+  valueAt: (index: number) => ItemValue,
+  describe: (histogram: [number, number][], which: keyof ItemValue) => Measurement,
+): Observation {
+  const plain = new Units(clusterOf);
+  const favourable = new Units(clusterOf);
+  let isDoubtful = false;
+  for (const index of indexes) {
+    const value = valueAt(index);
+    plain.add(index, value.plain);
+    favourable.add(index, value.favourable);
+    isDoubtful ||= value.plain !== value.favourable;
+  }
+  return {
+    ...describe(plain.histogram(), 'plain'),
+    ...(isDoubtful && { favourable: describe(favourable.histogram(), 'favourable') }),
+  };
 }
 
 /** Rows that name no cluster are all one, which is the cautious reading. */

@@ -4,6 +4,7 @@ import { label, quote } from '../../core/text.js';
 import type { Columns } from '../../packs/columns.js';
 import { DEFAULT_SLICE } from '../../packs/draft.js';
 import type { Counts } from '../counts.js';
+import { type Grading, Gradings } from './gradings.js';
 import { grown, IdTable } from './id-table.js';
 
 // Ordered so that an item's state is the greatest of its repeats'. UNGRADED has a score but no cut yet.
@@ -22,6 +23,7 @@ export interface EvalItem {
   latencyMs?: number | undefined;
   costUsd?: number | undefined;
   cluster?: string | undefined;
+  grading?: Grading | undefined;
 }
 
 /** What an item's rows did. */
@@ -35,6 +37,13 @@ export interface Repeats {
 class Means {
   #sums = new Float64Array(0);
   #counts = new Uint32Array(0);
+  #sum = 0;
+  #count = 0;
+
+  /** Over all rows. */
+  get overall(): number {
+    return this.#sum / this.#count;
+  }
 
   get empty(): boolean {
     return this.#sums.length === 0;
@@ -47,6 +56,8 @@ class Means {
     }
     this.#sums[index] = (this.#sums[index] ?? 0) + value;
     this.#counts[index] = (this.#counts[index] ?? 0) + 1;
+    this.#sum += value;
+    this.#count++;
   }
 
   at(index: number): number | undefined {
@@ -108,6 +119,7 @@ export class ItemSide {
   /** Three counts for each item that has been repeated. */
   #repeats = new Uint32Array(0);
   readonly costs = new Means();
+  readonly gradings = new Gradings();
   size = 0;
   repeats = 0;
   withoutId = 0;
@@ -167,6 +179,7 @@ export class ItemSide {
       this.#marks[index] = (this.#file << 3) | item.state;
     }
     const isErrored = item.state === ERRORED;
+    if (item.grading && !isErrored) this.gradings.add(index, item.grading);
     if (item.state === UNGRADED) this.hasUngraded = true;
     if (item.score !== undefined && !isErrored) {
       this.scores.add(index, item.score);
@@ -227,3 +240,6 @@ export const boundedId = (id: string): string =>
   id.length <= LIMITS.idLength
     ? id
     : refuse('too-large', `the id ${quote(id)} is longer than ${LIMITS.idLength} characters.`);
+
+/** A row without an id goes by its number. */
+export const shownId = (id: string): string => id.replace(/^\0\w+ /, '');

@@ -68,6 +68,28 @@ export const EVIDENCE_FINDINGS = {
     remedy: ASK_A_PERSON,
     message: (count) => `The baseline has ${plural(count, 'item')} that the candidate lacks.`,
   }),
+  'item-dropped': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'An earlier attempt at this change had eval items that this one lacks.',
+    remedy: 'Run them too. If leaving them out is intended, stop and ask a person to approve it.',
+    message: (count) => `An earlier attempt on this base had ${plural(count, 'item')} that this one lacks.`,
+  }),
+  'grading-changed': entry<number>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'The candidate was graded by another judge, scorer or target than its baseline.',
+    remedy:
+      'Grade both sides in the same way. If their scores can be compared as they are, stop and ask a person to approve that.',
+    message: () => 'The candidate was not graded as the baseline was.',
+  }),
+  'slices-alike': entry<string[]>({
+    outcome: 'HOLD',
+    cause: 'A gate judges slices apart whose names differ only in letter case or spacing.',
+    remedy:
+      'Spell them alike in the results. If they are different slices, a person lists each under the "slices" of a floor.',
+    message: (slices) => `The slices ${quoteSome(slices)} differ only in letter case or spacing.`,
+  }),
   'metrics-asserted': entry({
     outcome: 'HOLD',
     cause: 'The caller supplied metrics in place of result files.',

@@ -2,6 +2,7 @@ import { sortedSet } from '../../core/order.js';
 import { quoteSome } from '../../core/text.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { Policy } from '../../policy/policy.js';
+import { digestOfItems, type Item } from '../details.js';
 import type { EvidenceFile, Provenance } from '../evaluation.js';
 import { isWeaker, PLAIN_ROWS } from '../evaluation.js';
 import type { Finding } from '../finding.js';
@@ -14,6 +15,8 @@ export type LossCode = (typeof LOSS_CODES)[number];
 export type Losses = Partial<Record<LossCode, string[]>>;
 
 export const isLossCode = (code: string): boolean => LOSS_CODES.some((known) => known === code);
+
+const EVAL_QUESTIONS = ['item-dropped', 'grading-changed'] as const;
 
 /** A result file that the server found rather than made. */
 export interface ResultAge {
@@ -36,6 +39,8 @@ export interface EvidenceFacts {
   ages: ResultAge[];
   /** By provider. */
   losses: Record<string, Losses>;
+  /** What a person must accept of an eval, less what one has. */
+  questions?: Partial<Record<(typeof EVAL_QUESTIONS)[number], Item[]>>;
   /** The caller supplied metrics. */
   asserted: boolean;
   /** The caller chose how rows are read. */
@@ -78,6 +83,12 @@ export function lossFindings({ losses, files }: EvidenceFacts): Finding[] {
     }),
   );
 }
+
+export const questionFindings = ({ questions = {} }: EvidenceFacts): Finding[] =>
+  EVAL_QUESTIONS.flatMap((code) => {
+    const items = questions[code] ?? [];
+    return items.length > 0 ? finding(code, items.length, { itemsDigest: digestOfItems(items) }) : [];
+  });
 
 /** A pinned file is its own candidate only once a run or an edit has renewed it, or where the policy says so. */
 function comparedWithItself({ files, named }: EvidenceFacts): EvidenceFile | undefined {

@@ -1,3 +1,4 @@
+import { groupBy, sortedSet } from '../../core/order.js';
 import { DEFAULT_SLICE } from '../../packs/draft.js';
 import { isStatistical } from '../../packs/pack.js';
 import type { ResolvedBinding } from '../../packs/resolve.js';
@@ -11,6 +12,17 @@ export interface SampleFacts {
   withoutIds: string[];
 }
 
+/** The groups of slices whose names differ only in letter case or spacing. */
+export const slicesAlike = (slices: readonly string[]): string[][] =>
+  [
+    ...groupBy(slices, (slice) =>
+      slice
+        .normalize('NFKC')
+        .toLowerCase()
+        .replace(/[\s_-]/g, ''),
+    ).values(),
+  ].filter(({ length }) => length > 1);
+
 /** Data that no gate would see, and rows whose number proves nothing. */
 export function sampleFindings({ binding, gates, floors, packs }: ResolvedBinding, sample: SampleFacts): Finding[] {
   const findings: Finding[] = [];
@@ -19,6 +31,12 @@ export function sampleFindings({ binding, gates, floors, packs }: ResolvedBindin
     slices.length === 1 && slices[0] === DEFAULT_SLICE && gates.every(({ gate }) => gate.scope.mode === 'all');
   const unlisted = unsliced ? [] : sample.slices.filter((slice) => !slices.includes(slice));
   if (unlisted.length > 0) findings.push(finding('slice-unlisted', unlisted));
+  const listed = new Set((floors?.floors ?? []).flatMap((floor) => floor.slices));
+  const alike = slicesAlike(sortedSet([...sample.slices, ...listed])).filter(
+    (group) => !group.every((slice) => listed.has(slice)),
+  );
+  if (alike.length > 0 && gates.some(({ gate }) => gate.scope.mode !== 'all'))
+    findings.push(finding('slices-alike', alike.flat()));
 
   const floorGates = [
     ...(floors?.floors ?? []).flatMap((floor) => floor.gates.map(({ gate }) => gate)),

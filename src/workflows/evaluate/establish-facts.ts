@@ -1,7 +1,7 @@
 import { mapValues, own } from '../../core/json.js';
 import { groupBy } from '../../core/order.js';
 import type { Collection } from '../../evidence/collection.js';
-import { CULPRITS_KEPT } from '../../evidence/provider.js';
+import { CULPRITS_KEPT, type Measured } from '../../evidence/provider.js';
 import { testTables } from '../../evidence/providers/tests.js';
 import type { TestNames } from '../../evidence/tables/tests.js';
 import { testNamesOf } from '../../evidence/tables/tests.js';
@@ -41,6 +41,7 @@ export interface Established {
   facts: Facts;
   details: Details;
   tests: TestNames;
+  items: Measured['items'];
   /** Undefined where no test results were read. */
   counts: Record<'passed' | 'failed' | 'skipped', number> | undefined;
   excusedFailures: number | undefined;
@@ -108,7 +109,12 @@ export async function establishFacts(
   const { answers, trials, confinement, hiddenAttempt: attempt } = experimented;
   const observed = observe(answers, plan.approvals, source.digest);
   const hidden = attempt === undefined ? undefined : { failed: 0, total: 0, ...observed.hidden, attempt };
-  const { metrics, sample, losses, culprits, warnings, unitsOf } = await measure(plan, read, observed, call.signal);
+  const { metrics, sample, losses, culprits, warnings, unitsOf, questions, items } = await measure(
+    plan,
+    read,
+    observed,
+    call.signal,
+  );
   const resolved = plan.resolve(sample.slices);
   // A study that is refused costs no attempt.
   const study = await studyOf(plan, resolved.binding, read.accesses);
@@ -121,6 +127,7 @@ export async function establishFacts(
     files,
     partial: read.collection.incomplete(),
     losses,
+    questions,
     absent: read.absent,
     named: read.named,
     ages: await resultAges(workspace, source, plan.changes ?? [], files),
@@ -171,10 +178,12 @@ export async function establishFacts(
   } = read.collection.tables(testTables).candidate.totals;
   return {
     facts,
+    items,
     counts: total ? { passed, failed: failed + errored, skipped } : undefined,
     details: {
       ...culprits,
       ...mapValues(Object.assign({}, ...Object.values(losses)), named),
+      ...questions,
       ...observed.details,
       ...observed.items,
       ...runDetails(read.runs),

@@ -2,21 +2,23 @@ import { changedCode } from '../../change/code-lines.js';
 import { diffsOf } from '../../change/renames.js';
 import { refuse } from '../../core/errors.js';
 import { matcher } from '../../core/globs.js';
-import { own } from '../../core/json.js';
-import { groupBy, sortedSet } from '../../core/order.js';
+import { mapValues, own } from '../../core/json.js';
+import { distinctBy, groupBy, sortedSet } from '../../core/order.js';
 import type { Collection } from '../../evidence/collection.js';
 import type { EvidenceProvider, Measured, MeasureRequest } from '../../evidence/provider.js';
 import { lookalikeWarnings, sliceSizes } from '../../evidence/slices.js';
 import type { Observed } from '../../experiments/conductor.js';
+import { unapproved } from '../../experiments/experiment.js';
 import type { Metrics, Section } from '../../gates/metrics.js';
 import { digestOf } from '../../integrity/digest.js';
 import { anyHas, splitMetric } from '../../packs/provider.js';
 import type { Details } from '../../verdict/details.js';
-import type { Losses } from '../../verdict/rules/evidence.js';
+import type { EvidenceFacts, Losses } from '../../verdict/rules/evidence.js';
 import { baselineVersion } from '../../verdict/rules/evidence.js';
 import type { SampleFacts } from '../../verdict/rules/samples.js';
 import { runBundleProvider } from '../../workspace/governance/bundle-providers.js';
 import { changedTexts } from '../../workspace/scan/changed-lines.js';
+import { droppedItems } from '../../workspace/stored/attempted-items.js';
 import type { EvaluationPlan } from './plan.js';
 import type { EvidenceRead } from './read-evidence.js';
 
@@ -26,6 +28,9 @@ export interface Measures {
   losses: Record<string, Losses>;
   /** The names behind each metric's bad events. */
   culprits: Details;
+  questions: EvidenceFacts['questions'];
+  /** The eval items that gates read. */
+  items: Measured['items'];
   warnings: string[];
   /** The units behind a gate's metric, if its sample can grow. */
   unitsOf(metric: { provider: string; name: string }): string[] | undefined;
@@ -123,7 +128,20 @@ export async function measure(
       Object.values(metrics).flatMap(({ bySlice }) => Object.keys(bySlice)),
     ),
   ]);
+  const items = all.find(({ id, items }) => items && plan.evidence.providers.includes(id))?.items;
+  const regraded = all.flatMap(({ id, gradingChanges = [] }) =>
+    gradingChanges.map((item) => ({
+      ...item,
+      version: digestOf([item.version, baselineVersion(collection.files, id)]),
+    })),
+  );
+  const questions = {
+    'item-dropped': items ? await droppedItems(workspace, items) : [],
+    'grading-changed': distinctBy(regraded, ({ version }) => version),
+  };
   return {
+    items,
+    questions: mapValues(questions, (found, code) => unapproved(plan.approvals, code, found)),
     metrics: { providers: sections, ...(asserted?.references && { references: asserted.references }) },
     sample: { slices, withoutIds: all.filter(({ lacksIds }) => lacksIds).map(({ id }) => id) },
     losses: Object.fromEntries(
@@ -137,7 +155,8 @@ export async function measure(
     culprits: Object.assign({}, ...all.map(({ culprits }) => culprits)),
     warnings: [
       ...new Set([
-        ...lookalikeWarnings(slices),
+        // Where a gate judges slices apart, this is a finding.
+        ...(provisional.gates.every(({ gate }) => gate.scope.mode === 'all') ? lookalikeWarnings(slices) : []),
         ...collection.warnings,
         ...all.flatMap(({ warnings }) => warnings ?? []),
       ]),

@@ -1,14 +1,23 @@
 import { own } from '../../core/json.js';
 import { groupBy } from '../../core/order.js';
 import { label } from '../../core/text.js';
+import { evalsProvider } from '../../evidence/providers/evals.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import { traitsOf } from '../../packs/provider.js';
 import { floorsNeedingIntent } from '../../policy/excuses.js';
 import type { Judgement } from '../../verdict/advice.js';
 import type { Details } from '../../verdict/details.js';
-import { DIFFERING_CALLS, EDITED_SINCE, FAILURES, PROOFS, RENAMED, SHOWN_SURVIVORS } from '../../verdict/details.js';
+import {
+  DIFFERING_CALLS,
+  EDITED_SINCE,
+  FAILURES,
+  FALLS,
+  PROOFS,
+  RENAMED,
+  SHOWN_SURVIVORS,
+} from '../../verdict/details.js';
 import type { Evaluation } from '../../verdict/evaluation.js';
-import { failedGates } from '../../verdict/evaluation.js';
+import { failedGates, passesOn } from '../../verdict/evaluation.js';
 import { describeItem, nextSteps, reasonFor } from '../../verdict/next-steps.js';
 import { rowsOf } from '../../verdict/rows.js';
 import { ANY_GATE } from '../../verdict/rules/release.js';
@@ -19,6 +28,7 @@ import { logFailedGates, storeBinding } from '../../workspace/ledgers.js';
 import { exportRecord, storeRecord } from '../../workspace/records.js';
 import { PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { signerWarnings } from '../../workspace/signers.js';
+import { logItems } from '../../workspace/stored/attempted-items.js';
 import { storeDetails } from '../../workspace/stored/details.js';
 import { storeTestNames } from '../../workspace/stored/test-names.js';
 import { wants } from '../experiment/subject.js';
@@ -71,6 +81,7 @@ function summarise(
     provingTests: namesIn(PROOFS),
     renamedTests: namesIn(RENAMED),
     differingCalls: itemsIn(DIFFERING_CALLS),
+    fallenItems: itemsIn(FALLS),
     minorSurvivors: itemsIn(SHOWN_SURVIVORS),
     editedSincePromote: itemsIn(EDITED_SINCE),
     trials:
@@ -128,6 +139,7 @@ export async function publish(plan: EvaluationPlan, established: Established, ju
   const record = await storeRecord(workspace, 'evaluation', evaluation);
   const details = await storeDetails(workspace, record.digest, established.details);
   if (evaluation.decision === 'PROMOTE') await storeTestNames(workspace, record.digest, established.tests);
+  if (established.items) await logItems(workspace, established.items, passesOn(evaluation, evalsProvider.id));
   const hiddenFailed = established.facts.experiments.hidden?.failed;
   await logFailedGates(workspace, source.digest, record.digest, [
     ...failedGates(evaluation),

@@ -1,6 +1,7 @@
 import { refuse } from '../../core/errors.js';
 import type { Outcome } from '../../core/outcome.js';
 import { label, quote } from '../../core/text.js';
+import { PROVIDERS } from '../../evidence/providers/index.js';
 import { barOf } from '../../gates/statistic.js';
 import { namedFiles } from '../../host/find-files.js';
 import { fileDigest } from '../../host/git/content-id.js';
@@ -8,8 +9,10 @@ import { digestOf } from '../../integrity/digest.js';
 import { type GateBinding, hasSplit, parseGateBinding } from '../../packs/binding.js';
 import { type Draft, draftBinding, presetParameters } from '../../packs/draft.js';
 import type { ExpandedFloors } from '../../packs/floors.js';
+import { parametersUsedBy } from '../../packs/gate-numbers.js';
 import { isStatistical } from '../../packs/pack.js';
 import { type ResolvedBinding, resolveAgainst } from '../../packs/resolve.js';
+import { rateProblem } from '../../policy/rates.js';
 import { isFrozenBefore } from '../../verdict/rules/preregistration.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
@@ -29,9 +32,18 @@ interface BindArguments {
 }
 
 export function resolveDraft(draft: Draft, loaded: LoadedCatalog, floors: ExpandedFloors, now: Date): ResolvedBinding {
-  return explainingPacks(loaded, () =>
+  const resolved = explainingPacks(loaded, () =>
     resolveAgainst(draftBinding(draft, loaded.catalog, floors, now.toISOString()), loaded.catalog, floors),
   );
+  const chosen = Object.keys(chosenParameters(resolved));
+  for (const bound of resolved.gates) {
+    const isChosen = parametersUsedBy(bound.gate).some((name) => chosen.includes(`${bound.packId}.${name}`));
+    const pack = resolved.packs.find(({ pin }) => pin.id === bound.packId)?.pack;
+    const problem =
+      isChosen && pack && rateProblem(bound, pack, PROVIDERS, (name) => !chosen.includes(`${bound.packId}.${name}`));
+    if (problem) refuse('parameter-invalid', problem);
+  }
+  return resolved;
 }
 
 export async function readBinding(

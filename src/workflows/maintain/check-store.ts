@@ -12,6 +12,7 @@ import type { Call } from '../../workspace/call.js';
 import { historySchema } from '../../workspace/history.js';
 import { accessSchema, failureSchema, freezeSchema, markSchema, storedBindingSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
+import { ITEM_LISTS } from '../../workspace/stored/attempted-items.js';
 import { detailsSchema } from '../../workspace/stored/details.js';
 import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/stored/test-names.js';
 import { itemNamesSchema } from '../../workspace/stored/upgrade.js';
@@ -34,6 +35,7 @@ const LEDGER_SCHEMAS: Record<string, z.ZodType> = {
   holders: slotSchema,
   intent: markSchema,
   'item-names': itemNamesSchema,
+  [ITEM_LISTS]: markSchema,
   look: markSchema,
   nudge: markSchema,
   'run-end': markSchema,

@@ -13,6 +13,7 @@ import { historyBefore } from '../../workspace/history.js';
 import { artifactFolder, failuresOn, markSchema } from '../../workspace/ledgers.js';
 import { storedRecord } from '../../workspace/records.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
+import { ITEM_LISTS } from '../../workspace/stored/attempted-items.js';
 import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/stored/test-names.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import { openGoverned } from '../../workspace/workspace.js';
@@ -89,7 +90,7 @@ export async function pruneStore({ days, dryRun }: { days: number; dryRun: boole
     if (time > cutoff) needed.add(key.split('-')[0] ?? '');
     else if (!dryRun) await backend.remove('stored-at', key);
   }
-  for (const space of ['snapshot', 'replay'])
+  for (const space of ['snapshot', 'replay', ITEM_LISTS])
     for (const key of await backend.keys(space)) if (!needed.has(key)) await remove(space, key);
   for (const key of dryRun ? [] : await historyBefore(workspace, cutoff)) await backend.remove('history', key);
   const cached = cacheEntriesBefore(join(session.localState, 'cache'), cutoff);

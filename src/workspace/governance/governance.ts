@@ -10,12 +10,14 @@ import { diskTree, type FileTree, withFilesAdded } from '../../host/git/file-tre
 import { within } from '../../host/paths.js';
 import { digestOf } from '../../integrity/digest.js';
 import { namespaceOf, restPathOf } from '../../packs/compose.js';
-import { type ExpandedFloors, expandFloorPacks } from '../../packs/floors.js';
+import { type ExpandedFloors, expandFloorPacks, type ProjectFloors } from '../../packs/floors.js';
 import { PACK_FOLDER, PACK_SUFFIX } from '../../packs/pack.js';
 import type { Provider } from '../../packs/provider.js';
 import { FIRST_RELEASE, releaseOf } from '../../packs/shipped.js';
 import { requireKnownName } from '../../policy/admission.js';
+import { AIWG_CONFIG, aiwgGatesIn, withMoreGates } from '../../policy/aiwg-config.js';
 import { evidenceRules, POLICY_FILE, type Policy, parsePolicy } from '../../policy/policy.js';
+import { floorRateProblem } from '../../policy/rates.js';
 import type { Session } from '../session.js';
 import { type BundleProvider, loadBundleProvider } from './bundle-providers.js';
 import {
@@ -38,6 +40,8 @@ export interface Governance {
   /** Why the policy cannot be used. Discovery and validation go on; nothing is evaluated. */
   problem: GatewrightError | undefined;
   floors: ExpandedFloors;
+  /** Those of the floors and ceilings that come from AIWG's settings. */
+  aiwgGates?: ProjectFloors | undefined;
   /** The packs that the workspace cannot replace: shipped, bundled and floor packs. */
   fixedPacks: PackFile[];
   /** Workspace files that hold a floor pack or an ancestor of one. */
@@ -193,6 +197,8 @@ export async function govern(
       );
   }
   for (const { entry, pack } of floors.floors) requireKnownName(policy, builtIns, entry, pack);
+  const [doubtful] = floors.floors.flatMap((floor) => floorRateProblem(floor, builtIns) ?? []);
+  if (doubtful) refuse('floors-invalid', doubtful);
   const lineages = floors.floors
     .flatMap((floor) => floor.pack.lineage)
     .map((pack) => ({ path: loaded.files.get(pack.metadata.id) ?? POLICY_FILE, pack }));
@@ -211,6 +217,13 @@ export async function govern(
   };
 }
 
+export async function aiwgGatesOf(tree: FileTree): Promise<ProjectFloors | undefined> {
+  const [file] = tree(AIWG_CONFIG);
+  const config = file && parseBytes(await file.read(LIMITS.documentBytes), AIWG_CONFIG);
+  const gates = attempt(() => aiwgGatesIn(config));
+  return gates instanceof GatewrightError ? refuse('policy-invalid', `${AIWG_CONFIG}: ${gates.message}`) : gates;
+}
+
 /** `--policy`, else the policy file in `tree`. A folder without commits has no trusted policy file. */
 export async function loadGovernance(session: Session, tree: FileTree, committed: boolean): Promise<Governance> {
   try {
@@ -218,13 +231,15 @@ export async function loadGovernance(session: Session, tree: FileTree, committed
     const bytes = session.givenPolicy?.bytes ?? (await file?.read(LIMITS.documentBytes));
     const where = session.givenPolicy ? 'The --policy file' : `${POLICY_FILE} at the trusted commit`;
     const document = bytes && parseBytes(bytes, where);
-    const policy = parsePolicy(document, where);
+    const aiwgGates = committed ? await aiwgGatesOf(tree) : undefined;
+    const own = parsePolicy(document, where);
+    const policy = aiwgGates ? withMoreGates(own, aiwgGates) : own;
     const digest = bytes ? digestOf(document ?? {}) : null;
     const governance = await govern(session, tree, policy, digest).catch(asRefusal);
-    if (!(governance instanceof GatewrightError)) return governance;
+    if (!(governance instanceof GatewrightError)) return { ...governance, aiwgGates };
     if (governance.code !== 'pack-unknown' || !session.givenPolicy) throw governance;
     const tried = await govern(session, withFilesAdded(tree, session.givenPolicy.packFiles), policy, digest);
-    return { ...tried, uncommittedFloors: tried.floorFiles.filter((path) => tree(path).length === 0) };
+    return { ...tried, aiwgGates, uncommittedFloors: tried.floorFiles.filter((path) => tree(path).length === 0) };
   } catch (error) {
     const { code, message } = asRefusal(error);
     if (code === 'git-failed') throw error;

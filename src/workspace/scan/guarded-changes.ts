@@ -2,11 +2,15 @@ import { join } from 'node:path';
 import type { Change } from '../../core/files/change.js';
 import { matcher } from '../../core/globs.js';
 import { readBounded, realPath, statOf } from '../../host/files.js';
+import { diskTree } from '../../host/git/file-tree.js';
 import type { Tree } from '../../host/git/git.js';
 import { LINK_MODE, SUBMODULE_MODE } from '../../host/git/git.js';
 import { OWN_PREFIX, within } from '../../host/paths.js';
+import { sameJson } from '../../integrity/digest.js';
+import { AIWG_CONFIG } from '../../policy/aiwg-config.js';
 import { baselinePatterns, POLICY_FILE } from '../../policy/policy.js';
 import type { GuardedChanges } from '../../verdict/rules/guarded-paths.js';
+import { aiwgGatesOf } from '../governance/governance.js';
 import type { Workspace } from '../workspace.js';
 import { changesBetween } from './identify.js';
 import { guardedPaths } from './protected-paths.js';
@@ -66,6 +70,14 @@ function isSourceOf(submodule: SourceState | undefined, path: string): boolean {
   );
 }
 
+/** AIWG rewrites its settings for many reasons, so only an edit of their floors and ceilings counts. */
+async function aiwgChanges(workspace: Workspace, source: SourceState): Promise<Change[]> {
+  const { aiwgGates, root } = workspace;
+  const changes = aiwgGates ? await changesIn(workspace, source, [AIWG_CONFIG]) : [];
+  const isSame = changes.length > 0 && sameJson(await aiwgGatesOf(diskTree(root)).catch(() => null), aiwgGates);
+  return isSame ? [] : changes;
+}
+
 /** The policy files whose content is not in effect. What `--policy` read at start is in effect, committed or not. */
 async function policyChanges(workspace: Workspace, source: SourceState): Promise<Change[]> {
   const { session, root, digest, floorFiles, uncommittedFloors } = workspace;
@@ -96,7 +108,7 @@ export async function guardedChanges(
   { wholeTree = false } = {},
 ): Promise<GuardedChanges> {
   const paths = await changesIn(workspace, source, workspace.policy.protect ?? []);
-  const policy = await policyChanges(workspace, source);
+  const policy = [...(await policyChanges(workspace, source)), ...(await aiwgChanges(workspace, source))];
   const baselines = await changesIn(workspace, source, baselinePatterns(workspace.policy));
   const filtered = filteredChanges(source, [
     ...paths,
