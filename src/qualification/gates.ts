@@ -63,6 +63,9 @@ export type ArtifactFlag = (typeof ARTIFACT_FLAGS)[number];
 /** The held-out predictions do not pass the split plan's benchmark. */
 export const HELDOUT_FINDING = 'heldout-not-passed';
 
+/** The plan names no held-out predictions. */
+export const HELDOUT_MISSING = 'heldout-samples-missing';
+
 const GATES = [
   {
     id: 'G0',
@@ -183,6 +186,7 @@ export function deriveGates(
   const gates = GATES.map(({ id, title, flags: needed, findings }) => {
     const missing = sortedSet([
       ...(id === 'G0' ? casesMissing : []),
+      ...(id === 'G3' && flags[HELDOUT_MISSING] ? ['evidence:heldout-samples'] : []),
       ...needed.filter((flag) => !flags[flag]).map((flag) => `evidence:${flag}`),
     ]);
     const failed = sortedSet([

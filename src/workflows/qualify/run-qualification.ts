@@ -12,7 +12,12 @@ import { bodyOf, formatOf, recordIn } from '../../integrity/signed-record.js';
 import { commandNamed, outputsOf, POLICY_FILE, planNamed } from '../../policy/policy.js';
 import { commandsOfPlan, filesOfPlan, type QualificationPlan } from '../../policy/qualification.js';
 import { DAY_MS, LOAD_MAX_AGE_DAYS } from '../../qualification/gate-artifacts.js';
-import { HELDOUT_FINDING, qualificationOutcomesDigest, type RunManifest } from '../../qualification/gates.js';
+import {
+  HELDOUT_FINDING,
+  HELDOUT_MISSING,
+  qualificationOutcomesDigest,
+  type RunManifest,
+} from '../../qualification/gates.js';
 import { canaryFinder } from '../../qualification/privacy.js';
 import { profileOf } from '../../qualification/profile.js';
 import { type Qualification, reviewGrant } from '../../qualification/record.js';
@@ -159,7 +164,10 @@ async function qualify(args: QualifyArguments, call: Call) {
   };
   const run = (runOptions: RunOptions) => {
     const callbacks = commands.callbacks(runOptions);
-    const heldout = benchmark && { [HELDOUT_FINDING]: async () => (await benchmark()).decision !== 'pass' };
+    const heldout = {
+      ...(benchmark && { [HELDOUT_FINDING]: async () => (await benchmark()).decision !== 'pass' }),
+      ...(plan.splitPlan && !benchmark && { [HELDOUT_MISSING]: async () => true }),
+    };
     return executeAndEvaluateQualification({
       ...input,
       ...callbacks,
@@ -214,6 +222,9 @@ async function qualify(args: QualifyArguments, call: Call) {
     next: [
       ...findings.map(({ message, remedy }) => `${message} ${remedy}`),
       ...problems.filter((problem) => !leaks(problem) && !(unscanned && /privacy/i.test(problem))),
+      ...(failed.some(({ missing }) => missing.includes('evidence:heldout-samples'))
+        ? ['No held-out predictions were scored. A person names them under splitPlan.samples, or waives G3.']
+        : []),
       ...(unreviewed ? [`${askForApproval(workspace, record.digest)} Pass the approval as "review".`] : []),
       ...(report.decision === 'HOLD' && !unreviewed
         ? [
@@ -223,11 +234,6 @@ async function qualify(args: QualifyArguments, call: Call) {
     ],
     warnings: [
       ...waived.map(({ id, reason = '' }) => `${id} is waived by the policy, and was not shown: ${label(reason, 400)}`),
-      ...(plan.splitPlan && !benchmark
-        ? [
-            'No held-out predictions were scored, so G3 rests on the calibration alone. A person names them under splitPlan.samples.',
-          ]
-        : []),
       ...(await checkoutWarnings(workspace, source)),
       ...workspace.warnings,
       ...(args.export ? signerWarnings(workspace, 'qualification') : []),
