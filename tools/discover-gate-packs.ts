@@ -11,7 +11,7 @@ export const discoverGatePacks = defineWorkspaceTool({
     query: z.string().max(1000).optional().describe('Plain words, such as "did my change break tests".'),
     id: name.optional().describe('A pack id or short name.'),
     namespace: name.optional().describe('core, aiwg, project, framework, addon or extension.'),
-    rule: name.optional().describe('A rule file: list the packs that its enforcedBy names.'),
+    rule: name.optional().describe('A rule: list the packs that its enforcedBy names. Or "all".'),
     offset: z.int().min(0).optional().describe('nextOffset of the page before.'),
   }),
   output: z.looseObject({
@@ -26,6 +26,7 @@ export const discoverGatePacks = defineWorkspaceTool({
   cli: {
     command: 'packs',
     positional: 'query',
+    bare: { rule: 'all' },
     example: 'gatewright packs "did my change break tests"',
     exit: alwaysOk,
   },

@@ -12,6 +12,7 @@ export const runSensitivityReplay = defineWorkspaceTool({
     "Show how close a decision was. With report alone, each gate's margin; with variants, the decision under other parameters or without some slices. With plan, replay a ruleset decision within the policy's approved domains. It authorises nothing and is never evidence.",
   input: z.strictObject({
     report: document('An evaluation or a release.').optional(),
+    corpus: names.optional().describe('Or many evaluations, or "all": which would change.'),
     variants: z
       .array(
         z.strictObject({
@@ -22,7 +23,7 @@ export const runSensitivityReplay = defineWorkspaceTool({
       )
       .max(128)
       .optional()
-      .describe('What to try on the report.'),
+      .describe('What to try.'),
     plan: document(
       'A SensitivityPlan, or just {analysisKind: policy-replay or input-reevaluation, variants: [{id, changes: [{path, value}]}]}.',
     ).optional(),

@@ -55,9 +55,10 @@ function argumentFrom(given: unknown, schema: unknown, flag: string): unknown {
   return Object.fromEntries(pairs);
 }
 
-function optionFor(argument: string, schema: unknown): Option {
-  const placeholder = own(PLACEHOLDERS, String(dig(schema, 'type'))) ?? ' <value>';
-  return new Option(`--${flagOf(argument)}${placeholder}`, String(dig(schema, 'description') ?? ''));
+function optionFor(argument: string, schema: unknown, bare: string | undefined): Option {
+  const placeholder = own(PLACEHOLDERS, String(dig(schema, 'type'))) ?? (bare ? ' [value]' : ' <value>');
+  const option = new Option(`--${flagOf(argument)}${placeholder}`, String(dig(schema, 'description') ?? ''));
+  return bare ? option.preset(bare) : option;
 }
 
 /** The operator may name any file that they can read. Tools stay confined to the root, so they are given its content. */
@@ -93,7 +94,7 @@ export function addToolCommand(program: Command, tool: Tool<Call>, terminal: Ter
   const schemas = dig(advertisedSchema(tool.input, 'input'), 'properties');
   const options = Object.keys(tool.input.shape).map((argument) => ({
     argument,
-    option: optionFor(argument, dig(schemas, argument)),
+    option: optionFor(argument, dig(schemas, argument), own(tool.cli.bare, argument)),
   }));
   const { positional } = tool.cli;
   if (positional)

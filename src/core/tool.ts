@@ -17,6 +17,8 @@ export interface Tool<Call, Input extends z.ZodObject = z.ZodObject> {
     positional?: string;
     /** The positional argument may be a file outside the workspace, such as a downloaded record. */
     anyPath?: true;
+    /** What the flag of an argument means when it is given no value. */
+    bare?: Record<string, string>;
     example: string;
     exit: ExitRule;
   };

@@ -8,7 +8,7 @@ import { predecessorsOf, successorOf } from '../../packs/shipped.js';
 import type { Call } from '../../workspace/call.js';
 import { explainingPacks } from '../../workspace/governance/governance.js';
 import { catalogOf, openWorkspace, type Workspace } from '../../workspace/workspace.js';
-import { enforcementOf } from './enforced-by.js';
+import { enforcementOf, everyRule } from './enforced-by.js';
 
 interface DiscoverArguments {
   query?: string | undefined;
@@ -66,6 +66,12 @@ export async function discoverPacks({ query, id, namespace, rule, offset }: Disc
   if (id !== undefined) {
     const pack = explainingPacks(loaded, () => describePack(workspace, catalog, id));
     return { packs: [{ ...pack, file: loaded.files.get(pack.id) }], total: 1, warnings };
+  }
+  if (rule === 'all') {
+    const rules = await everyRule(workspace, catalog);
+    const { rows, nextOffset } = pageOf(rules, offset);
+    const unenforced = rules.filter(({ gates }) => gates.length === 0).length;
+    return { rules: rows, total: rules.length, unenforced, nextOffset, packs: [], warnings };
   }
   const enforcement = rule === undefined ? undefined : await enforcementOf(workspace, catalog, rule);
   const eligible = [...catalog.packs.values()].filter(

@@ -19,12 +19,14 @@ import { readDocument } from '../../workspace/records.js';
 import { requireRunnable, runCommand } from '../../workspace/running/commands.js';
 import { asJob, PENDING_ADVICE } from '../../workspace/running/jobs.js';
 import { openGoverned, type Workspace } from '../../workspace/workspace.js';
+import { replayCorpus } from './replay-corpus.js';
 import { replayGates } from './replay-gates.js';
 import { storeReplay } from './store-replay.js';
 
 const DOCUMENTS = ['plan', 'ruleset', 'binding', 'result', 'input'] as const;
 type ReplayArguments = Partial<Record<(typeof DOCUMENTS)[number] | 'report', unknown>> & {
   variants?: Variant[] | undefined;
+  corpus?: string[] | undefined;
 };
 
 /** One log for each identity and window. The store admits a charge only against all the earlier ones. */
@@ -138,11 +140,16 @@ async function replayDecision(args: ReplayArguments, call: Call) {
 
 export async function replay(args: ReplayArguments, call: Call) {
   const ofDecision = DOCUMENTS.some((name) => args[name] !== undefined);
-  if (ofDecision ? (args.report ?? args.variants) !== undefined : args.report === undefined) {
+  const asked = [ofDecision, args.report !== undefined, args.corpus !== undefined].filter(Boolean);
+  if (asked.length !== 1 || (ofDecision && args.variants)) {
     refuse(
       'arguments-invalid',
-      'Give "report", with any "variants", to replay an evaluation; or plan, ruleset, binding, result and input to replay a decision.',
+      'Give "report", with any "variants", to replay an evaluation; "corpus" and "variants" to replay many; or plan, ruleset, binding, result and input to replay a decision.',
     );
   }
-  return ofDecision ? replayDecision(args, call) : replayGates(await openGoverned(call.session), args, call.signal);
+  if (ofDecision) return replayDecision(args, call);
+  const workspace = await openGoverned(call.session);
+  return args.corpus
+    ? replayCorpus(workspace, args.corpus, args.variants ?? [], call)
+    : replayGates(workspace, args, call.signal);
 }
