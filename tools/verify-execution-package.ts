@@ -1,15 +1,17 @@
 import * as z from 'zod';
 import { byFlag } from '../src/core/exits.js';
-import { defineWorkspaceTool, document, name, rows } from './definition/define.js';
+import { agent, defineWorkspaceTool, document, name, rows } from './definition/define.js';
 
 export const verifyExecutionPackage = defineWorkspaceTool({
   name: 'verify_execution_package',
   title: 'Take work over',
   description:
-    'Take work over: check that a package is genuine and matches this workspace, and get its next tasks and terms. Its commands are never run.',
+    'Take work over: check a package against this workspace, and claim its next free task. Its commands are never run.',
   input: z.strictObject({
     package: document('A digest, or the path of an exported package.').optional(),
-    featureId: name.optional().describe('Or take the newest package of this feature.'),
+    featureId: name.optional().describe('Or the feature.'),
+    look: z.boolean().optional().describe('Claim nothing.'),
+    agent,
     currentState: document('The state to compare with, for a package from another system.').optional(),
   }),
   output: z.looseObject({
@@ -19,7 +21,7 @@ export const verifyExecutionPackage = defineWorkspaceTool({
     invalidations: rows.optional(),
     nextTasks: rows.optional(),
   }),
-  effect: 'reads',
+  effect: 'records',
   cli: {
     command: 'package verify',
     positional: 'package',

@@ -23,6 +23,8 @@ export const packageSchema = sealedPlanSchema.extend({
   commit: z.string().nullable(),
   dirty: z.boolean(),
   previous: digestSchema.optional(),
+  /** Other lines of the same work, which this package continues too. */
+  joined: z.array(digestSchema).optional(),
   bindings: bindingsSchema,
   completedTaskEvidence: z.array(completionSchema),
   previouslyVerified: z.array(
@@ -73,6 +75,7 @@ export interface PackageInput {
   dirty: boolean;
   bindings: Bindings;
   previous?: string | undefined;
+  joined?: string[] | undefined;
   startBase?: string | undefined;
   loosened?: LoosenedTerm[] | undefined;
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { refuse } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
-import { sortBy, sortedSet } from '../core/order.js';
+import { distinctBy, sortBy, sortedSet } from '../core/order.js';
 import { quote, quoteSome } from '../core/text.js';
 import { isPlaceholder } from './criteria.js';
 import { contractFields, id, ids, positive, requirementFields, taskFields, text } from './fields.js';
@@ -93,6 +93,27 @@ export function continuePlan(earlier: SealedPlan, plan: Plan): Plan {
     ...plan,
     requirements: [...requirements.values()],
     tasks: [...tasks.values()],
+  };
+}
+
+/** A plan with the requirements and tasks that only other forks of it have. */
+export function joinPlans(plan: SealedPlan, forks: readonly SealedPlan[]): SealedPlan {
+  const foreign = forks.find(({ featureId }) => featureId !== plan.featureId);
+  if (foreign) refuse('package-invalid', `A package to join is for the feature ${quote(foreign.featureId)}.`);
+  const all = [plan, ...forks];
+  const last = plan.tasks.reduce((most, { sequence }) => Math.max(most, sequence), 0);
+  const added = distinctBy(
+    all.flatMap(({ tasks }) => tasks),
+    ({ taskId }) => taskId,
+  ).slice(plan.tasks.length);
+  return {
+    ...Object.assign({}, ...all.toReversed()),
+    packageVersion: Math.max(...all.map(({ packageVersion = 1 }) => packageVersion)),
+    requirements: distinctBy(
+      all.flatMap(({ requirements }) => requirements),
+      ({ requirementId }) => requirementId,
+    ),
+    tasks: [...plan.tasks, ...added.map((task, at) => ({ ...task, sequence: last + at + 1 }))],
   };
 }
 

@@ -25,6 +25,12 @@ const REASONING = ['medium', 'high', 'xhigh'];
 function* termsIn(plan: SealedPlan): Generator<Term> {
   const same = (term: string, was = ''): Term => ({ term, was, keep: 'same' });
   const named = JSON.stringify;
+  for (const { requirementId, acceptanceCriteria, priority = 'must' } of plan.requirements) {
+    const id = named(requirementId);
+    for (const criterion of [acceptanceCriteria].flat())
+      yield same(`${named(criterion.trim().replace(/\s+/g, ' '))} in the requirement ${id}`);
+    if (priority === 'must') yield same(`the priority "must" of the requirement ${id}`);
+  }
   for (const { gateId, command, evidenceRequired } of plan.gates ?? []) {
     yield same(`the gate ${named(gateId)}`, command);
     if (evidenceRequired) yield same(`the need for evidence of the gate ${named(gateId)}`);
@@ -96,14 +102,10 @@ const TERM_FIELDS = [
   'completionCriteria',
 ] as const;
 
-/** The policy command that a package's gate stands for: by its command line or name, or else by the gate's id. */
-export function commandFor(
-  { commands = {} }: Policy,
-  { gateId, command }: { gateId: string; command: string },
-): string | undefined {
+/** The policy command that a package's gate stands for: by its command line or its name. The gate's own id says nothing of what runs. */
+export function commandFor({ commands = {} }: Policy, { command }: { command: string }): string | undefined {
   const words = command.trim().split(/\s+/).join(' ');
-  const spelled = Object.entries(commands).find(([name, { argv }]) => [name, argv.join(' ')].includes(words));
-  return spelled?.[0] ?? Object.keys(commands).find((name) => name === gateId);
+  return Object.entries(commands).find(([name, { argv }]) => [name, argv.join(' ')].includes(words))?.[0];
 }
 
 /** The loosened terms that no person has accepted. */

@@ -3,12 +3,13 @@ import { sortedSet } from '../core/order.js';
 import { countSchema } from '../core/schema.js';
 import { plural, quote, quoteSome } from '../core/text.js';
 
-/** What a task's tests showed. Their names stay out of signed records. */
+/** What a task's tests showed. */
 export const testProofSchema = z.strictObject({
   taskId: z.string(),
   passed: countSchema,
-  /** How many of them did not pass at `base`. */
+  /** How many of them fail on the source of `base`, and the first of those. Packages of 0.2.0 name none. */
   newlyPassing: z.int().min(1),
+  provenBy: z.array(z.string()).optional(),
   base: z.string(),
 });
 export type TestProof = z.infer<typeof testProofSchema>;
@@ -42,9 +43,3 @@ export function recheckProblem(selections: readonly Selection[], earlier: TestPr
     (count < earlier.passed ? `it had ${plural(earlier.passed, 'test')}, and has ${count}` : undefined)
   );
 }
-
-/** The tests that pass now and did not at the base. One that cannot pass in a scratch tree, or is flaky there, shows nothing. */
-export const newlyPassing = (
-  passed: readonly string[],
-  base: { passes(name: string): boolean; isReliable(name: string): boolean },
-): string[] => passed.filter((name) => !base.passes(name) && base.isReliable(name));

@@ -11,7 +11,7 @@ const WORD = /[\p{L}_$][\p{L}\d_$]*/gu;
 const NO_NAME = /\b(?:test|it|describe|suite)(?:\.\w+)*\(\s*(['"`]).*?\1|['"][^'"\s]*\/[^'"\s]*['"]|^from [\w.]+/;
 
 /** Lets each moved module be found at the path that it has in the other version. `source` is the version that the tree has. */
-export const followingMoves = ({ diffs }: Question, source: 'base' | 'change'): Edit[] =>
+export const followingMoves = ({ diffs }: Pick<Question, 'diffs'>, source: 'base' | 'change'): Edit[] =>
   diffs.source.flatMap(({ path: now, origin }): Edit[] => {
     if (!origin) return [];
     const { path, target } = source === 'change' ? { path: origin, target: now } : { path: now, target: origin };

@@ -28,7 +28,7 @@ function proofOf(task: Task, content: ExecutionPackage, unproven: readonly strin
     ...(unproven.includes(task.taskId) ? ['It names no test'] : []),
     ...(proof
       ? [
-          `${plural(proof.passed, 'test')} matching ${globs} passed, of which ${proof.newlyPassing} did not pass at the base`,
+          `${plural(proof.passed, 'test')} matching ${globs} passed, of which ${proof.newlyPassing} did not pass at the base${proof.provenBy ? `: ${quoteSome(proof.provenBy)}` : ''}`,
         ]
       : []),
     ...(ran.length > 0 ? [`${quoteSome(ran)} passed`] : []),
@@ -67,7 +67,7 @@ export function termSection({
   const points = [
     ...gates.map(
       ({ gateId, command, evidenceRequired }) =>
-        `The gate ${gateId} stands for ${quote(command)}.${evidenceRequired ? " Its evidence must come from the policy's command with that command line or with the gate's name." : ''}`,
+        `The gate ${gateId} stands for ${quote(command)}.${evidenceRequired ? " Its evidence must come from the policy's command with that command line or name." : ''}`,
     ),
     ...approvalRequirements.map((id) => `A person must approve ${quote(id)}.`),
     ...(budgets

@@ -10,6 +10,7 @@ export const name = z.string().min(1).max(4096);
 export const names = z.array(name).max(10_000);
 export const parameters = z.record(z.string().max(400), z.number());
 export const exportFlag = z.boolean().optional().describe('Also save it under .gatewright/.');
+export const agent = name.optional().describe('Your name, in a shared checkout.');
 export const columns = columnsSchema
   .optional()
   .describe(

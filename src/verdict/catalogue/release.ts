@@ -113,7 +113,8 @@ export const RELEASE_FINDINGS = {
   'terms-loosened': entry<string[]>({
     outcome: 'HOLD',
     approvable: true,
-    cause: "A package drops a term of an earlier one, raises a budget or changes a task's tests.",
+    cause:
+      "A package drops or rewords a requirement or a term of an earlier one, raises a budget or changes a task's tests.",
     remedy: ASK_A_PERSON,
     message: (terms) => `The package asks less than before: ${label(terms.join('; '), 800)}.`,
   }),

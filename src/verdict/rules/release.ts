@@ -1,5 +1,6 @@
 import { own } from '../../core/json.js';
 import type { Outcome } from '../../core/outcome.js';
+import { namespaceOf } from '../../packs/compose.js';
 import type { Approvals } from '../approvals.js';
 import { PART_SHORTFALLS } from '../catalogue/release.js';
 import type { Evaluation } from '../evaluation.js';
@@ -116,9 +117,10 @@ function termBlockers(parts: readonly Part[], terms: PackageTerms, approvals: Ap
     ...evaluations.flatMap(({ runs }) => runs.filter(({ ok }) => ok).map(({ name }) => name)),
     ...sound.flatMap((part) => (part.kind === 'audit' ? part.verifiers : [])),
   ];
-  const judged = evaluations.flatMap(({ report }) => [
-    ...report.gateEvidence.map(({ gateId }) => gateId),
-    ...report.packs.map(({ id }) => id),
+  // A caller can write a pack of the project, with gates of any name.
+  const judged = evaluations.flatMap(({ report, floors }) => [
+    ...report.packs.map(({ id }) => id).filter((id) => namespaceOf(id) !== 'project'),
+    ...(floors.floors ?? []).flatMap(({ use, packRef, pack }) => use ?? packRef?.id ?? pack?.metadata.id ?? []),
   ]);
   const grantOf = (code: string, name: string): Grant => ({
     code,
@@ -126,7 +128,7 @@ function termBlockers(parts: readonly Part[], terms: PackageTerms, approvals: Ap
     version: `${terms.featureId} ${terms.sourceState}`,
   });
   const unproven = terms.gates
-    .filter(({ gateId, run }) => !(run === undefined ? judged.includes(gateId) : commands.includes(run)))
+    .filter(({ command, run }) => !(run === undefined ? judged.includes(command.trim()) : commands.includes(run)))
     .map((gate) => ({ gate, grant: grantOf('gate-unproven', gate.gateId) }))
     .filter(({ grant }) => !approvals.cover(grant));
   const grants = terms.approvals

@@ -64,10 +64,10 @@ function isolatesFiles({ workspace, commands }: Materials, bySide: ReadonlyMap<s
 export async function questionOf(
   subject: Subject,
   materials: Materials,
-  known: Pick<Question, 'own' | 'touched' | 'hiddenTests' | 'risky'>,
+  known: Pick<Question, 'touched' | 'hiddenTests' | 'risky'>,
   atOnce: number,
   packageFolders: readonly string[],
-): Promise<Question> {
+): Promise<Omit<Question, 'own'>> {
   const { workspace, source, evidence, intent, approvals, changed, changes = [] } = subject;
   const { git, sides, commands, large, isTestFile } = materials;
   const { maxProbes = 200, probeSeconds = 600 } = evidence.rules.get(TESTS_PROVIDER) ?? {};

@@ -71,13 +71,14 @@ export async function runExperiments(
   });
   const { level } = lab.enclosure;
   const risky = level === 'none' ? (unconfinedChoice(workspace.session) ?? 'undecided') : 'run';
-  const question = await questionOf(
+  const change = await questionOf(
     subject,
     materials,
-    { ...ran, risky, hiddenTests: hiddenTests?.outline() },
+    { touched: ran.touched, risky, hiddenTests: hiddenTests?.outline() },
     lab.atOnce,
     site?.installFolders() ?? [],
   );
+  const question = { ...change, own: ran.own };
   const work = () => (question.probing.shard ? conductShare : conduct)(question, lab).finally(() => lab.close());
   const hasOwnNetwork = level === 'bubblewrap' && !materials.grants.network;
   const answers = await (hasOwnNetwork ? work() : aloneInRepository(call, work));

@@ -12,13 +12,14 @@ import {
 } from '../../execution-package/package.js';
 import {
   continuePlan,
+  joinPlans,
   normalisePlan,
   type Plan,
   type SealedPlan,
   sealedPlanSchema,
 } from '../../execution-package/plan.js';
 import type { LoosenedTerm } from '../../execution-package/terms.js';
-import { loosenedFindings, loosenedTerms } from '../../execution-package/terms.js';
+import { commandFor, loosenedFindings, loosenedTerms } from '../../execution-package/terms.js';
 import { findPack } from '../../packs/compose.js';
 import { strongestOf } from '../../policy/intent.js';
 import { commandNamed } from '../../policy/policy.js';
@@ -31,6 +32,7 @@ import { asJob, PENDING_ADVICE, resultFiles } from '../../workspace/running/jobs
 import { signerWarnings } from '../../workspace/signers.js';
 import { catalogOf, openGoverned, type Workspace } from '../../workspace/workspace.js';
 import { openCheckout } from '../verify/genuine.js';
+import { giveUpClaims } from './claims.js';
 import type { Building, Earlier } from './completions.js';
 import { provenEarlier, provenNow, rewordedIn } from './completions.js';
 import { latestPackages, logBuilt, readPackage } from './find-package.js';
@@ -58,6 +60,8 @@ async function withKnownNames(workspace: Workspace, plan: Plan): Promise<Plan> {
 interface BuildArguments {
   plan?: unknown;
   from?: unknown;
+  join?: string[] | undefined;
+  agent?: string | undefined;
   export?: boolean | undefined;
 }
 
@@ -65,8 +69,12 @@ async function readPlans(workspace: Workspace, args: BuildArguments) {
   if (args.plan === undefined && args.from === undefined) refuse('arguments-invalid', 'Give "plan", "from" or both.');
   const { value, where } = await readDocument(workspace, args.plan ?? {}, 'plan');
   const given = await withKnownNames(workspace, parsePlan(value, where));
-  const earlier = args.from === undefined ? undefined : await readEarlier(workspace, args.from);
-  const plan = normalisePlan(earlier ? continuePlan(sealedPlanSchema.strip().parse(earlier.content), given) : given);
+  if (args.join?.length && args.from === undefined) refuse('arguments-invalid', '"join" needs "from".');
+  const earlier: Earlier[] = [];
+  for (const name of args.from === undefined ? [] : [args.from, ...(args.join ?? [])])
+    earlier.push(await readEarlier(workspace, name));
+  const [first, ...forks] = earlier.map(({ content }) => sealedPlanSchema.strip().parse(content));
+  const plan = normalisePlan(first ? continuePlan(joinPlans(first, forks), given) : given);
   if (workspace.root.split('/').length > 2 && JSON.stringify(plan).includes(workspace.root))
     refuse('package-local-path', "The plan holds this workspace's absolute path. Write paths relative to it.");
   return { given, earlier, plan };
@@ -76,10 +84,10 @@ async function readPlans(workspace: Workspace, args: BuildArguments) {
 async function loosenedBy(
   workspace: Workspace,
   plan: SealedPlan,
-  earlier: Earlier | undefined,
+  earlier: readonly Earlier[],
 ): Promise<LoosenedTerm[] | undefined> {
   const [newest] = await latestPackages({ ...workspace, warnings: [] }, plan.featureId);
-  const bound = [packageSchema.safeParse(newest?.record.body).data, earlier?.content].filter(
+  const bound = [packageSchema.safeParse(newest?.record.body).data, ...earlier.map(({ content }) => content)].filter(
     (content) => content !== undefined,
   );
   const loosened = new Map(bound.flatMap((content) => loosenedTerms(content, plan)).map((one) => [one.term, one]));
@@ -114,11 +122,24 @@ function progressWarnings(
   return warnings;
 }
 
+function gateWarnings({ policy }: Workspace, { gates = [] }: SealedPlan): string[] {
+  const unknown = gates.filter(
+    (gate) => gate.evidenceRequired && !commandFor(policy, gate) && !/^\w+:\S+$/.test(gate.command),
+  );
+  if (unknown.length === 0) return [];
+  const known = quoteSome(Object.keys(policy.commands ?? {})) || 'none';
+  return [
+    `The policy does not run ${quoteSome(unknown.map(({ command }) => command))}, so a person must vouch for it at the release. A gate's command may be the name of a policy command (${known}), or the id of a pack.`,
+  ];
+}
+
 async function build(args: BuildArguments, call: Call) {
   const checkout = await openCheckout(call);
   const { workspace, source } = checkout;
   const { given, earlier, plan } = await readPlans(workspace, args);
-  const startBase = plan.tasks.some(({ tests }) => tests) ? (earlier?.content.startBase ?? workspace.base) : undefined;
+  const startBase = plan.tasks.some(({ tests }) => tests)
+    ? (earlier[0]?.content.startBase ?? workspace.base)
+    : undefined;
   const building: Building = {
     checkout,
     plan,
@@ -134,12 +155,14 @@ async function build(args: BuildArguments, call: Call) {
     commit: workspace.head ?? null,
     dirty: source.dirty,
     bindings: await deriveBindings(workspace, source),
-    previous: earlier?.packageId,
+    previous: earlier[0]?.packageId,
+    joined: earlier.length > 1 ? earlier.slice(1).map(({ packageId }) => packageId) : undefined,
     startBase,
     loosened: await loosenedBy(workspace, plan, earlier),
   });
   const record = await storeRecord(workspace, 'execution-package', content);
   await logBuilt(workspace, record);
+  await giveUpClaims(workspace, content, args.agent);
   const unaccepted = loosenedFindings(content, await approvalsOf(workspace));
   return {
     package: record.digest,
@@ -161,8 +184,9 @@ async function build(args: BuildArguments, call: Call) {
       ...progressWarnings(
         content,
         now.map(({ taskId }) => taskId),
-        earlier,
+        earlier[0],
       ),
+      ...gateWarnings(workspace, content),
       ...building.warnings,
       ...criterionWarnings(given),
       // Whoever shares the store needs no key.
@@ -176,6 +200,11 @@ export async function buildPackage(args: BuildArguments, call: Call) {
   const { given, plan } = await readPlans(await openGoverned(call.session), args);
   const listed = new Set(given.completed?.map(({ taskId }) => taskId));
   if (!plan.tasks.some(({ taskId, tests }) => tests && listed.has(taskId))) return build(args, call);
-  const result = await asJob(call, ['package', args], (job) => build(args, job), resultFiles([args.plan, args.from]));
+  const result = await asJob(
+    call,
+    ['package', args],
+    (job) => build(args, job),
+    resultFiles([args.plan, args.from, ...(args.join ?? [])]),
+  );
   return result ?? { pending: true, pendingTasks: [], next: [PENDING_ADVICE], warnings: [] };
 }

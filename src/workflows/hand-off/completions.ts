@@ -35,17 +35,16 @@ export function rewordedIn(earlier: SealedPlan, plan: SealedPlan): { requirement
 export interface Building {
   checkout: Checkout;
   plan: SealedPlan;
-  earlier: Earlier | undefined;
+  /** The packages that it continues. */
+  earlier: readonly Earlier[];
   tests: TaskTests;
   warnings: string[];
 }
 
 type Report = SignedRecord<Evaluation>;
 
-/** What the earlier package knew of each task that it had seen pass. A task that now says something else loses its proof. */
-function earlierProofs({ plan, earlier }: Building): Map<string, TaskProof> {
-  if (!earlier) return new Map();
-  const { content } = earlier;
+/** What a package knew of each task that it had seen pass. A task that now says something else loses its proof. */
+function proofsIn(content: ExecutionPackage, plan: SealedPlan): Map<string, TaskProof> {
   const changed = rewordedIn(content, plan);
   const reworded = new Set(
     [
@@ -66,6 +65,9 @@ function earlierProofs({ plan, earlier }: Building): Map<string, TaskProof> {
     ]),
   );
 }
+
+const earlierProofs = ({ plan, earlier }: Building): Map<string, TaskProof> =>
+  new Map(earlier.toReversed().flatMap(({ content }) => [...proofsIn(content, plan)]));
 
 async function listedReport(checkout: Checkout, taskId: string, name: string): Promise<Report> {
   const record = await readRecord(checkout.workspace, name, 'report');
@@ -116,7 +118,7 @@ export async function newestPromotion(checkout: Checkout): Promise<Report | unde
 /** The reports that could recheck a finished task: the earlier package's own, then this call's, then the store's newest. */
 async function currentReports({ checkout, earlier }: Building, now: readonly TaskProof[]): Promise<Report[]> {
   const { workspace, source } = checkout;
-  const given = [...(earlier?.reports ?? []), ...now.flatMap(({ report }) => report ?? [])];
+  const given = [...earlier.flatMap(({ reports }) => reports), ...now.flatMap(({ report }) => report ?? [])];
   const reports: Report[] = [];
   for (const report of new Map(given.map((one) => [one.digest, one])).values()) {
     const shortfalls = await standingOf(workspace, source, { context: report.body.context, evaluation: report.body });

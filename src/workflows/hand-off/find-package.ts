@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
 import { asRefusal, attempt, GatewrightError, refuse } from '../../core/errors.js';
+import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
-import { sortedSet } from '../../core/order.js';
+import { groupBy, sortedSet } from '../../core/order.js';
 import { DIGEST_PATTERN } from '../../core/schema.js';
 import { label, quote, quoteSome } from '../../core/text.js';
-import type { ExecutionPackage } from '../../execution-package/package.js';
+import { type ExecutionPackage, SOURCE_KEY } from '../../execution-package/package.js';
 import type { OpenedPackage } from '../../execution-package/verify.js';
 import { openOwnPackage, openPackage } from '../../execution-package/verify.js';
 import { expand } from '../../host/find-files.js';
@@ -17,6 +18,7 @@ import { digestIn, readDocument, readRecord, storedRecord } from '../../workspac
 import { trustOf } from '../../workspace/signers.js';
 import { unorderedPackages } from '../../workspace/stored/upgrade.js';
 import type { Workspace } from '../../workspace/workspace.js';
+import type { Checkout } from '../verify/genuine.js';
 
 const KIND = 'execution-package';
 
@@ -48,7 +50,7 @@ export interface KnownPackage {
 }
 
 /** Enough of a feature's builds to find its newest package, and any fork beside it. */
-const RECENT_BUILDS = 8;
+const RECENT_BUILDS = 24;
 
 /** Some stored packages, and the exported ones that a trusted key signed. One that cannot be read hides no other. */
 async function knownPackages(workspace: Workspace, keys: readonly string[]): Promise<KnownPackage[]> {
@@ -68,46 +70,84 @@ async function knownPackages(workspace: Workspace, keys: readonly string[]): Pro
   return [...known.values()];
 }
 
-/** A feature's packages that no other continues, the newest first. It looks among its recent builds, or else in `others`. */
-export async function latestPackages(
+/** A feature's recent packages, the newest first. Where the store has no order of its builds, they are sought in `others`. */
+async function recentPackages(
   workspace: Workspace,
   featureId: string,
-  others: readonly string[] = [],
+  others: readonly string[],
 ): Promise<KnownPackage[]> {
   const order = await workspace.store.holders(buildsOf(featureId));
-  const known = await knownPackages(
-    workspace,
-    order.length > 0
-      ? order
-          .filter((holder) => DIGEST_PATTERN.test(holder))
-          .slice(-RECENT_BUILDS)
-          .map(hexOf)
-      : others,
-  );
-  const all = known.filter(({ record: { body } }) => body.featureId === featureId && body.workspaceId === workspace.id);
-  const continued = new Set(all.map(({ record }) => record.body.previous));
+  const recent = order.filter((holder) => DIGEST_PATTERN.test(holder)).slice(-RECENT_BUILDS);
+  const known = await knownPackages(workspace, order.length > 0 ? recent.map(hexOf) : others);
   const versionOf = ({ record }: KnownPackage) => Number(record.body.packageVersion ?? 1);
-  return all
-    .filter(({ record }) => !continued.has(record.digest))
+  return known
+    .filter(({ record: { body } }) => body.featureId === featureId && body.workspaceId === workspace.id)
     .sort((a, b) => order.indexOf(b.record.digest) - order.indexOf(a.record.digest) || versionOf(b) - versionOf(a));
 }
 
-export async function newestPackage(workspace: Workspace, featureId: string): Promise<string> {
-  const [newest, ...others] = await latestPackages(workspace, featureId, await unorderedPackages(workspace.store));
+const parentsOf = ({ record: { body } }: KnownPackage): unknown[] => [body.previous, body.joined].flat();
+
+/** Those of some packages that none of the others continues. */
+function leavesOf(all: readonly KnownPackage[]): KnownPackage[] {
+  const continued = new Set(all.flatMap(parentsOf));
+  return all.filter(({ record }) => !continued.has(record.digest));
+}
+
+/** A feature's packages that no other continues, the newest first. */
+export const latestPackages = async (workspace: Workspace, featureId: string): Promise<KnownPackage[]> =>
+  leavesOf(await recentPackages(workspace, featureId, []));
+
+const isOfSource = ({ record }: KnownPackage, sourceState: string) =>
+  dig(record.body, 'bindings', 'sourceState', SOURCE_KEY) === sourceState;
+
+/** For each feature, its newest package of one source. */
+export async function packagesOfSource(workspace: Workspace, sourceState: string): Promise<KnownPackage[]> {
+  const all = await knownPackages(workspace, await workspace.store.backend.keys(KIND));
+  const ofSource = all.filter((one) => isOfSource(one, sourceState) && one.record.body.workspaceId === workspace.id);
+  const newest: KnownPackage[] = [];
+  for (const [featureId, some] of groupBy(leavesOf(ofSource), ({ record }) => String(record.body.featureId))) {
+    const order = await workspace.store.holders(buildsOf(featureId));
+    newest.push(...some.sort((a, b) => order.indexOf(b.record.digest) - order.indexOf(a.record.digest)).slice(0, 1));
+  }
+  return newest;
+}
+
+/** The other ends of the work that a package belongs to. A plan that was begun afresh is no fork of the old one. */
+export async function forksOf(workspace: Workspace, featureId: string, digest: string): Promise<KnownPackage[]> {
+  const all = await recentPackages({ ...workspace, warnings: [] }, featureId, []);
+  const family = new Set<unknown>([digest]);
+  for (let size = 0; size < family.size; ) {
+    size = family.size;
+    for (const one of all) {
+      const line = [one.record.digest, ...parentsOf(one).filter(Boolean)];
+      if (line.some((member) => family.has(member))) for (const member of line) family.add(member);
+    }
+  }
+  return leavesOf(all).filter(({ record }) => record.digest !== digest && family.has(record.digest));
+}
+
+/** Whether the commit that a package was built at is in this checkout's history. */
+export async function isMerged({ head, session: { git } }: Workspace, { record }: KnownPackage): Promise<boolean> {
+  const commit = typeof record.body.commit === 'string' ? await git?.commit(record.body.commit) : undefined;
+  return commit !== undefined && head !== undefined && (await git?.mergeBase(commit, head)) === commit;
+}
+
+/** The newest package of the source at hand, or else of a commit in its history, or else of all. */
+export async function packageAtHand({ workspace, source }: Checkout, featureId: string): Promise<string> {
+  const all = await recentPackages(workspace, featureId, await unorderedPackages(workspace.store));
+  const [newest] = leavesOf(all);
   if (!newest) {
-    const all = await knownPackages(workspace, await workspace.store.backend.keys(KIND));
-    const features = sortedSet(all.map(({ record }) => String(record.body.featureId)));
+    const known = await knownPackages(workspace, await workspace.store.backend.keys(KIND));
+    const features = sortedSet(known.map(({ record }) => String(record.body.featureId)));
     return refuse(
       'record-not-found',
       `There is no package of the feature ${quote(featureId)}. ${features.length > 0 ? `There are ${quoteSome(features, 12)}.` : "Check that --state is the sender's, or pass an exported package."}`,
     );
   }
-  const forks = others.filter(
-    ({ record }) => record.body.previous !== undefined && record.body.previous === newest.record.body.previous,
-  );
-  if (forks.length > 0)
-    workspace.warnings.push(
-      `${forks[0]?.name} continues the same package, and its progress is not in this one. Once its code is merged, list its tasks under "completed".`,
-    );
+  const forks = new Set((await forksOf(workspace, featureId, newest.record.digest)).map(({ record }) => record.digest));
+  const [exact] = leavesOf(all.filter((one) => isOfSource(one, source.digest)));
+  if (exact) return exact.name;
+  for (const leaf of leavesOf(all).filter((one) => one === newest || forks.has(one.record.digest)))
+    if (await isMerged(workspace, leaf)) return leaf.name;
   return newest.name;
 }

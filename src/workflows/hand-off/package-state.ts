@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { parseBytes } from '../../core/documents.js';
 import { attempt, GatewrightError } from '../../core/errors.js';
 import { LIMITS } from '../../core/limits.js';
@@ -17,6 +17,7 @@ import { sourceChanges, statesOf } from '../../workspace/scan/source-state.js';
 import { wholePolicyDigests } from '../../workspace/stored/upgrade.js';
 import type { Workspace } from '../../workspace/workspace.js';
 import type { Checkout } from '../verify/genuine.js';
+import { forksOf, isMerged } from './find-package.js';
 
 // What a package is bound to in this workspace, and how that has moved.
 
@@ -81,7 +82,7 @@ export async function stateFor(
   }
   if (then !== undefined && !content.dirty && changed?.join() === POLICY_FILE) {
     const now = attempt(() =>
-      parseBytes(readBounded(join(workspace.root, POLICY_FILE), POLICY_FILE, LIMITS.yamlBytes), POLICY_FILE),
+      parseBytes(readBounded(resolve(workspace.root, POLICY_FILE), POLICY_FILE, LIMITS.yamlBytes), POLICY_FILE),
     );
     if (!(now instanceof GatewrightError) && withoutKeys(now) === withoutKeys(then))
       bindings.sourceState = content.bindings.sourceState;
@@ -91,13 +92,20 @@ export async function stateFor(
 
 /** The step that makes a stale package of use again. */
 export async function staleAdvice(
-  { head, session: { git } }: Workspace,
-  content: OpenedPackage['content'],
+  workspace: Workspace,
+  { content, packageId }: OpenedPackage,
   from: string,
 ): Promise<string[]> {
+  const {
+    head,
+    session: { git },
+  } = workspace;
   if (!('format' in content))
     return ['Only a Gatewright package can be carried forward. Write its tasks as a new plan.'];
-  const carry = `call build_execution_package with ${JSON.stringify({ from })}. Finished tasks are rechecked by the newest PROMOTE of this source, or else by the next, and are not redone.`;
+  const forks = await forksOf(workspace, content.featureId, packageId);
+  const join: string[] = [];
+  for (const fork of forks) if (await isMerged(workspace, fork)) join.push(fork.name);
+  const carry = `call build_execution_package with ${JSON.stringify({ from, ...(join.length > 0 && { join }) })}. Finished tasks are rechecked by the newest PROMOTE of this source, or else by the next, and are not redone.`;
   const { commit, dirty } = content;
   if (commit && commit !== head) {
     const isHere = await git?.commit(commit);
@@ -109,5 +117,12 @@ export async function staleAdvice(
   }
   return [
     `${dirty ? 'The sender had uncommitted edits, which a package does not carry. ' : ''}To go on from the source that is here, ${carry}`,
+    ...forks
+      .filter(({ name }) => !join.includes(name))
+      .slice(0, 3)
+      .map(
+        ({ name }) =>
+          `${name} is another fork of this work. If its code is here too, as after a squash, list it under "join".`,
+      ),
   ];
 }

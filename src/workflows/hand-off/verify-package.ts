@@ -1,6 +1,5 @@
 import { refuse } from '../../core/errors.js';
 import { sortedSet } from '../../core/order.js';
-import { pageOf } from '../../core/page.js';
 import { label, quote, quoteSome } from '../../core/text.js';
 import { commandFor, loosenedFindings, termsOf } from '../../execution-package/terms.js';
 import { compareWithState, type OpenedPackage } from '../../execution-package/verify.js';
@@ -13,36 +12,11 @@ import type { Workspace } from '../../workspace/workspace.js';
 import { asFailure } from '../verify/failure.js';
 import type { Checkout } from '../verify/genuine.js';
 import { checkedEvaluation, openCheckout } from '../verify/genuine.js';
-import { newestPackage, readPackage } from './find-package.js';
+import { packageAtHand, readPackage } from './find-package.js';
 import { staleAdvice, stateFor } from './package-state.js';
+import { type Taker, takeWork } from './take-work.js';
 
 const SHOWN_PATHS = 30;
-
-/** The first ready tasks in full, with their requirements: enough for a fresh agent to start. */
-function nextTasks({ content, pendingTasks }: OpenedPackage) {
-  const ready = pendingTasks
-    .filter((task) => task.ready)
-    .slice(0, 5)
-    .flatMap(({ taskId, previouslyVerified }) => {
-      const task = content.tasks.find((one) => one.taskId === taskId);
-      const requirements = content.requirements.filter(({ requirementId }) =>
-        task?.requirementIds.includes(requirementId),
-      );
-      return task
-        ? [
-            {
-              ...task,
-              previouslyVerified,
-              requirements: requirements.map(({ requirementId, acceptanceCriteria }) => ({
-                requirementId,
-                acceptanceCriteria,
-              })),
-            },
-          ]
-        : [];
-    });
-  return pageOf(ready, 0, 3_500).rows;
-}
 
 /** What the package's terms ask before a release, with the step that meets each. */
 function termAdvice(
@@ -96,7 +70,7 @@ export async function checkPackage(
       ...about,
       changedCount: derived?.changed?.length,
       changedFiles: derived?.changed?.slice(0, SHOWN_PATHS).map((path) => label(path)),
-      next: await staleAdvice(workspace, content, name),
+      next: await staleAdvice(workspace, opened, name),
       warnings,
     };
   for (const report of derived ? reports : []) {
@@ -105,20 +79,13 @@ export async function checkPackage(
       refuse('package-completion-invalid', `The report ${report.digest} completes no task. ${shortfall.message}`);
   }
   const { packageId: _, ...verified } = result;
-  const taskId = result.firstPendingTaskId;
-  const handOn = JSON.stringify({ from: name, plan: { completed: [{ taskId, report: 'REPORT' }] } });
-  const step =
-    taskId === null
-      ? `Every task is done. Call summarize_release with ${JSON.stringify({ package: name })}.`
-      : `Do the first of nextTasks and commit. Call evaluate_gates, and then build_execution_package with ${handOn}.`;
   return {
     ...verified,
     ...about,
     intent: strongestOf(reports.map(({ body }) => body.intent)),
     pendingCount: result.pendingTasks.length,
-    nextTasks: nextTasks(opened),
     terms: termsOf(content),
-    next: [...(ours ? [step] : []), ...termAdvice(workspace, content)],
+    next: termAdvice(workspace, content),
     warnings: [
       ...warnings,
       ...(ours ? loosenedFindings(ours, await approvalsOf(workspace)) : []).map(({ message }) => message),
@@ -127,21 +94,26 @@ export async function checkPackage(
 }
 
 export async function verifyPackage(
-  args: { package?: unknown; featureId?: string | undefined; currentState?: unknown },
+  args: { package?: unknown; featureId?: string | undefined; currentState?: unknown } & Taker,
   call: Call,
 ) {
   if (args.package === undefined && args.featureId === undefined)
     refuse('arguments-invalid', 'Give "package", or the "featureId" of the work.');
   const checkout = await openCheckout(call);
   const workspace: Workspace = { ...checkout.workspace, warnings: [] };
-  const given = args.package ?? (await newestPackage(workspace, args.featureId ?? ''));
+  const given = args.package ?? (await packageAtHand({ ...checkout, workspace }, args.featureId ?? ''));
   const check = async () => {
     const opened = await readPackage(workspace, given);
     if ((args.featureId ?? opened.content.featureId) !== opened.content.featureId)
       refuse('package-invalid', `The package is not for the feature ${quote(args.featureId ?? '')}.`);
     const isPath = typeof given === 'string' && !given.includes('{');
-    const result = await checkPackage(checkout, opened, args.currentState, isPath ? given : undefined);
-    return { ...result, warnings: [...result.warnings, ...workspace.warnings] };
+    const name = isPath ? given : opened.packageId;
+    const result = await checkPackage(checkout, opened, args.currentState, name);
+    const warnings = [...result.warnings, ...workspace.warnings];
+    if (!('pendingCount' in result)) return { ...result, warnings };
+    // What is compared with a state that the caller asserts is no work in this checkout.
+    const { steps, ...work } = await takeWork(workspace, opened, name, args.currentState ? { look: true } : args);
+    return { ...result, ...work, next: [...('format' in opened.content ? steps : []), ...result.next], warnings };
   };
   return check().catch(asFailure);
 }
