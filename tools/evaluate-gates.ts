@@ -17,7 +17,7 @@ export const evaluateGates = defineWorkspaceTool({
   name: 'evaluate_gates',
   title: 'Get a verdict',
   description:
-    'Get PROMOTE, HOLD or ROLLBACK for the current change from real result files. Call it before saying that work is done. The policy\'s floors always apply; if the policy names its evidence, give only "intent". "next" says what would change the decision. With needsHuman, stop and ask a person. With pending, make the same call again.',
+    'Get PROMOTE, HOLD or ROLLBACK for the current change. Call it before saying that work is done. The policy\'s floors always apply; if the policy names its evidence, give only "intent". "next" says what would change the decision. With needsHuman, stop and ask a person. With pending, make the same call again.',
   input: z.strictObject({
     intent: z
       .enum(INTENTS)
@@ -28,8 +28,8 @@ export const evaluateGates = defineWorkspaceTool({
       .max(400)
       .optional()
       .describe('Why, in a sentence, for a person who is asked. It decides nothing.'),
-    packs: names.optional().describe('Packs beyond the floors, such as core:tests/passing or core:evals/pass-rate.'),
-    parameters: parameters.optional().describe('Name to number. Rates are in basis points: 9000 is 90%.'),
+    packs: names.optional().describe('Packs beyond the floors, such as core:evals/pass-rate.'),
+    parameters: parameters.optional().describe('Rates are in basis points: 9000 is 90%.'),
     binding: document('A digest from resolve_binding, in place of packs and parameters.').optional(),
     evidence: names.optional().describe('Result files or globs, from after the change.'),
     baseline: names.optional().describe('Result files from before the change.'),

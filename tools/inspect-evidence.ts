@@ -6,7 +6,7 @@ export const inspectEvidence = defineWorkspaceTool({
   name: 'inspect_evidence',
   title: 'Inspect result files',
   description:
-    'Count what result files hold (tests, coverage, findings, mutants, evals or numbers) and name the packs that fit, without a verdict. To preregister, call resolve_binding first.',
+    'Count what result files hold and name the packs that fit, without a verdict. To preregister, call resolve_binding first.',
   input: z.strictObject({
     evidence: names.min(1).describe('Paths or globs in the workspace.'),
     columns,

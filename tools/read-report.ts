@@ -5,12 +5,9 @@ import { defineWorkspaceTool, document, name, rows } from './definition/define.j
 export const readReport = defineWorkspaceTool({
   name: 'read_report',
   title: 'Read a report',
-  description:
-    "Page through a stored record when a result was cut short: an evaluation's gate rows, findings and item names, or the lists of an audit, package, replay, qualification or release.",
+  description: 'Page through the lists of any stored record, when a result was cut short.',
   input: z.strictObject({
-    report: document(
-      "A digest, or the path of an exported record. By default, this branch's latest verdict.",
-    ).optional(),
+    report: document("A digest or a path. Default: this branch's latest verdict.").optional(),
     section: name
       .optional()
       .describe('For an evaluation: gates (default), findings, items (failures in full), trials or evidence.'),

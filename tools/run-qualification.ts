@@ -9,7 +9,7 @@ export const runQualification = defineWorkspaceTool({
     "Run a qualification plan from the policy and derive gates G0 to G6 from what the cases did. G6 needs a person's approval of an earlier run's outcomes.",
   input: z.strictObject({
     plan: name.describe('The name of a plan in the policy.'),
-    review: document('The digest or path of the approval from `gatewright approve`.').optional(),
+    review: document('The approval from `gatewright approve`.').optional(),
     export: exportFlag,
   }),
   output: z.looseObject({

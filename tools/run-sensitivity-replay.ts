@@ -9,7 +9,7 @@ export const runSensitivityReplay = defineWorkspaceTool({
   name: 'run_sensitivity_replay',
   title: 'Replay a decision',
   description:
-    "Show how close a decision was. With report alone, each gate's margin; with variants, the decision under other parameters or without some slices. With plan, replay a ruleset decision within the policy's approved domains. It authorises nothing and is never evidence.",
+    "Show how close a decision was. With report alone, each gate's margin; with variants, the decision under other parameters or without some slices. With plan, replay a ruleset decision. It authorises nothing.",
   input: z.strictObject({
     report: document('An evaluation or a release.').optional(),
     corpus: names.optional().describe('Or many evaluations, or "all": which would change.'),

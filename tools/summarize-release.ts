@@ -6,23 +6,25 @@ export const summarizeRelease = defineWorkspaceTool({
   name: 'summarize_release',
   title: 'Summarise a release',
   description:
-    'Re-verify evaluations, and any audit, package and qualification, into one signed decision, with Markdown for a pull request. It is never better than its worst part, and needs a clean tree.',
+    'Gather and re-verify the records of this commit into one signed decision, with Markdown. It is never better than its worst part, and needs a clean tree.',
   input: z.strictObject({
     reports: names.max(200).optional().describe("Evaluations. Default: the package's, or the latest."),
     qualification: document('From run_qualification.').optional(),
     audit: document('From audit_change.').optional(),
     package: document('From build_execution_package.').optional(),
+    since: name.optional().describe('Default: the last version tag.'),
     title: name.optional().describe('A version or title.'),
     export: exportFlag,
   }),
   output: z.looseObject({
-    release: z.string(),
+    release: z.string().optional(),
+    pending: z.boolean().optional(),
     decision,
     blockers: rows,
     markdown: z.string(),
     path: z.string().optional(),
   }),
-  effect: 'records',
+  effect: 'runs',
   cli: {
     command: 'release',
     positional: 'reports',
@@ -30,12 +32,15 @@ export const summarizeRelease = defineWorkspaceTool({
     exit: byDecision,
   },
   async run(args, call) {
-    const [{ summariseRelease }, { releasePage }, { shortMarkdown }] = await Promise.all([
+    const [{ summariseRelease }, { releasePage }, { shortMarkdown }, { PENDING_ADVICE }] = await Promise.all([
       import('../src/workflows/release/summarize-release.js'),
       import('../src/render/release.js'),
       import('../src/render/markdown.js'),
+      import('../src/workspace/running/jobs.js'),
     ]);
-    const { result, record } = await summariseRelease(args, call);
-    return { ...result, markdown: shortMarkdown(releasePage(record, result.path)) };
+    const summary = await summariseRelease(args, call);
+    if (!summary) return { decision: 'HOLD', pending: true, blockers: [], markdown: '', next: [PENDING_ADVICE] };
+    const { result, record, details } = summary;
+    return { ...result, markdown: shortMarkdown(releasePage(record, details, result.path)) };
   },
 });

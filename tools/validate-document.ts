@@ -7,7 +7,7 @@ export const validateDocument = defineWorkspaceTool({
   title: 'Validate a document',
   description: 'Check a policy, gate pack, binding, report or plan, and list its problems. Use it after editing one.',
   input: z.strictObject({
-    document: document('A workspace path, a stored digest, or the document as JSON.'),
+    document: document('A path, a digest or JSON.'),
   }),
   output: z.looseObject({ valid: z.boolean(), kind: z.string(), problems: texts, warnings: texts }),
   effect: 'reads',

@@ -9,10 +9,7 @@ export const verifyReport = defineWorkspaceTool({
     "Check a signed record: whether it is genuine, met the policy of its time, meets today's, and is for this source (current). ok does not mean PROMOTE.",
   input: z.strictObject({
     report: document('A digest, or the path of an exported record.'),
-    allowLegacyDigest: z
-      .boolean()
-      .optional()
-      .describe('Accept the old digest of a version 1 qualification release record.'),
+    allowLegacyDigest: z.boolean().optional().describe('For a version 1 qualification release record.'),
   }),
   output: z.looseObject({ ok: z.boolean(), code: z.string(), decision: decision.optional(), current: z.boolean() }),
   effect: 'reads',

@@ -126,6 +126,13 @@ export const policySchema = z.strictObject({
   retries: z.enum(['count', 'spend-alpha', 'sequential']).optional(),
   audit: section(z.strictObject({ allow: paths.optional() })),
   packages: section(z.strictObject({ bindings: z.partialRecord(z.enum(BINDING_NAMES), paths) })),
+  release: section(
+    z.strictObject({
+      requires: z
+        .array(z.union([z.enum(['package', 'audit']), z.strictObject({ qualification: z.string() })]))
+        .optional(),
+    }),
+  ),
   sensitivity: section(sensitivityPolicySchema),
   qualification: section(z.record(z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/), qualificationPlanSchema)),
 });
@@ -182,6 +189,8 @@ export function parsePolicy(document: unknown, where: string): Policy {
     Object.values(policy.qualification ?? {}).flatMap(commandsOfPlan),
   ];
   for (const name of others.flat()) commandNamed(policy, name);
+  for (const part of policy.release?.requires ?? [])
+    if (typeof part === 'object') planNamed(policy, part.qualification);
   return policy;
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Outcome, worst } from '../core/outcome.js';
-import { digestSchema, outcomeSchema } from '../core/schema.js';
+import { countSchema, digestSchema, outcomeSchema } from '../core/schema.js';
 import { envelopeSchema } from '../integrity/envelope.js';
 import { formatOf } from '../integrity/signed-record.js';
 import { findingSchema } from '../verdict/finding.js';
@@ -14,6 +14,17 @@ export const releaseSchema = z.strictObject({
   project: z.string().optional(),
   title: z.string().optional(),
   approved: z.array(usedApprovalSchema.extend({ by: z.string().optional(), what: z.array(z.string()) })).optional(),
+  /** What was merged since the release before: the verdicts that cover it, and the commit that the rest was compared with. */
+  since: z
+    .strictObject({
+      commit: z.string(),
+      name: z.string(),
+      commits: countSchema,
+      unjudged: countSchema,
+      reports: z.array(digestSchema),
+      comparedWith: z.string().optional(),
+    })
+    .optional(),
   decision: outcomeSchema,
   blockers: z.array(findingSchema),
   components: z.array(z.strictObject({ kind: z.string(), digest: digestSchema, decision: outcomeSchema })),

@@ -26,6 +26,7 @@ const UNITS: Record<string, string> = { 'p95-latency-ms': 'ms', 'cost-per-item-u
 /** An interval that only holds may be a matter of too few items, which is no failure of the change. */
 function resultOf({ status, outcome, lowerBps }: RowView): string {
   if (status === 'pass') return 'passed';
+  if (status === 'not-compared') return 'not compared';
   const isThin = lowerBps !== undefined && outcome === 'HOLD';
   return status === 'insufficient' || isThin ? 'not shown' : 'failed';
 }
@@ -36,6 +37,7 @@ function measuredIn(row: RowView, gate: Gate | undefined): string {
   const quantity = own(QUANTITIES, metric) ?? metric.replaceAll('-', ' ');
   const { n = 0, events, value, threshold, op, lowerBps, upperBps = 0, estimateBps = 0, levelBps = 0 } = row;
   const bound = op === 'lte' ? 'at most' : 'at least';
+  if (row.status === 'not-compared') return 'the commit is its own base, so there was no change to look at';
   if (gate?.kind === 'upstream-ceiling')
     return row.because
       ? `the server found: ${row.because}`
@@ -63,7 +65,7 @@ const gatesOf = ({ packs }: Evaluation) =>
 /** Each gate's row as a name, a result and a sentence, the worst first. */
 export function gatesInWords(evaluation: Evaluation): [name: string, result: string, measured: string][] {
   const gates = gatesOf(evaluation);
-  return rowsOf(evaluation).map((row) => {
+  return rowsOf(evaluation, PROVIDERS).map((row) => {
     const measured = measuredIn(row, gates.get(row.gateId));
     return [nameOf(row), resultOf(row), measured.replace(/^(?!p95)./, (first) => first.toUpperCase())];
   });
@@ -77,7 +79,7 @@ export const nameOf = ({ gateId, slice, floor }: RowView): string =>
 /** What the gates on an eval measured, the worst first. */
 export function evalMeasurements(evaluation: Evaluation): string[] {
   const gates = gatesOf(evaluation);
-  const rows = rowsOf(evaluation).filter(
+  const rows = rowsOf(evaluation, PROVIDERS).filter(
     ({ gateId, n }) =>
       n && [gates.get(gateId) ?? []].flat().some((gate) => metricOf(gate)?.provider === evalsProvider.id),
   );

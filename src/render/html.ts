@@ -1,6 +1,7 @@
 import { own } from '../core/json.js';
 import type { Outcome } from '../core/outcome.js';
 import { label } from '../core/text.js';
+import { PROVIDERS } from '../evidence/providers/index.js';
 import { reasonFor } from '../verdict/next-steps.js';
 import { type RowView, rowsOf } from '../verdict/rows.js';
 import { percent } from '../verdict/sample-advice.js';
@@ -132,7 +133,7 @@ export function pageHtml({ decision, title, lead, facts, verify, sections }: Pag
 
 export function evaluationHtml(review: EvaluationReview): string {
   const { digest, body } = review;
-  const rows = rowsOf(body);
+  const rows = rowsOf(body, PROVIDERS);
   const ranges = rangesOf(rows);
   const words = gatesInWords(body);
   const plots = rows.map((row, at) => {

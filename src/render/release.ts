@@ -12,8 +12,10 @@ import type { Qualification } from '../qualification/record.js';
 import { qualificationSchema } from '../qualification/record.js';
 import type { Release } from '../qualification/release.js';
 import { releaseSchema } from '../qualification/release.js';
+import { BEHAVIOUR, type Details } from '../verdict/details.js';
 import type { Evaluation } from '../verdict/evaluation.js';
 import { evaluationSchema } from '../verdict/evaluation.js';
+import { describeItem, gathered } from '../verdict/next-steps.js';
 import { GATE_HEAD, gatesInWords } from './gate-words.js';
 import type { Page, Section } from './page.js';
 import { findingSection, originOf, tableOf, verifyBy } from './page.js';
@@ -39,6 +41,37 @@ function approvalSection({ approved, approvals }: Release, evaluations: readonly
   return { title: 'Approvals', entries };
 }
 
+const MOST_CHANGES = 12;
+
+function sinceSection({ since }: Release, details: Details): Section {
+  if (!since?.commits) return { title: 'Since the last release', entries: [] };
+  const { name, commit, commits, unjudged, reports, comparedWith } = since;
+  const changes = gathered(details[BEHAVIOUR] ?? []).map((item) => describeItem(item, 200));
+  const more = changes.length - MOST_CHANGES;
+  const rest = comparedWith
+    ? `so the tests of ${comparedWith.slice(0, 12)} were run on today's code`
+    : 'and no tests were compared';
+  return {
+    title: `Since ${name}`,
+    entries: [
+      {
+        text: `The branch has ${plural(commits, 'commit')} since ${commit.slice(0, 12)}, with ${plural(reports.length, 'verdict')} of PROMOTE.${unjudged > 0 ? ` No verdict covers ${unjudged} of them, ${rest}.` : ''}`,
+      },
+      ...(changes.length > 0
+        ? [
+            {
+              text: 'This behaviour has changed.',
+              points: [
+                ...changes.slice(0, MOST_CHANGES),
+                ...(more > 0 ? [`${more} more are listed by "gatewright report --section items".`] : []),
+              ],
+            },
+          ]
+        : []),
+    ],
+  };
+}
+
 function leadOf(
   { decision, blockers }: Release,
   gates: number,
@@ -56,8 +89,8 @@ function leadOf(
   ].join(' ');
 }
 
-/** For a pull request or an auditor. It is made from the record alone, so anyone who has that gets the same page. */
-export function releasePage(record: SignedRecord<unknown>, path?: string): Page {
+/** For a pull request or an auditor. It is made from the record alone, but for the tests and calls in `details`, which only the store has. */
+export function releasePage(record: SignedRecord<unknown>, details: Details = {}, path?: string): Page {
   const release = bodyOf(record, 'release', releaseSchema);
   const { decision, project, title, context, createdAt, blockers, components, envelopes } = release;
   const parts = envelopes.map((envelope) => recordIn(openEnvelope(envelope)));
@@ -72,7 +105,7 @@ export function releasePage(record: SignedRecord<unknown>, path?: string): Page 
   return {
     decision,
     title: [project, title].filter(Boolean).join(': ') || 'Release',
-    lead: leadOf(release, gates.length, packages, qualifications),
+    lead: leadOf(release, gates.filter(([, result]) => result === 'passed').length, packages, qualifications),
     facts: [
       ...originOf(record, context, createdAt),
       ['Intent', strongestOf(evaluations.map(({ intent }) => intent)) ?? 'not stated'],
@@ -81,6 +114,7 @@ export function releasePage(record: SignedRecord<unknown>, path?: string): Page 
     verify: verifyBy('verify', record, path),
     sections: [
       findingSection('What stands in the way', blockers),
+      sinceSection(release, details),
       ...packages.map(requirementSection),
       {
         title: 'Gates',

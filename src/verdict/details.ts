@@ -33,6 +33,7 @@ export const TEST_EDITS = 'test-edits';
 export const AGENT_REASON = 'agent-reason';
 export const CHANGED_FILES = 'changed-files';
 export const FALLS = 'items-fallen';
+export const BEHAVIOUR = 'behaviour-since';
 export const MERGED = 'merged-tests';
 export const EDITED_SINCE = 'edited-since-promote';
 

@@ -40,7 +40,7 @@ export const gathered = (items: readonly Item[]): Item[] =>
         : (first ?? []),
   );
 
-function listItems(all: readonly Item[] = [], most: number): string {
+export function listItems(all: readonly Item[] = [], most: number): string {
   const items = gathered(all);
   const hasText = items.some(({ text }) => text);
   const shown: string[] = [];
@@ -129,7 +129,7 @@ export function nextSteps(
 /** The one reason for a decision, in a sentence. */
 export function reasonFor(evaluation: Evaluation): string {
   const { decision, findings, report } = evaluation;
-  const rows = rowsOf(evaluation).filter(({ because }) => because === undefined);
+  const rows = rowsOf(evaluation, []).filter(({ because }) => because === undefined);
   if (decision === 'PROMOTE') return 'Every gate that applies passed.';
   const worstFindings = findings.filter(({ outcome }) => outcome === decision);
   const row = rows.find(({ outcome }) => outcome === decision);

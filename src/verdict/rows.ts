@@ -3,6 +3,8 @@ import { type Outcome, severity } from '../core/outcome.js';
 import { label } from '../core/text.js';
 import { mergeObservations, seriesOf } from '../gates/metrics.js';
 import { type GateRow, reasonsOf } from '../gates/report.js';
+import { metricOf } from '../packs/pack.js';
+import { type BuiltIns, traitsOf } from '../packs/provider.js';
 import { worstFirst } from './advice.js';
 import type { Evaluation } from './evaluation.js';
 
@@ -10,7 +12,8 @@ import type { Evaluation } from './evaluation.js';
 export interface RowView {
   gateId: string;
   slice?: string;
-  status: GateRow['status'];
+  /** A gate that looks at a change has nothing to look at where the source is the base's. */
+  status: GateRow['status'] | 'not-compared';
   outcome: Outcome;
   reason: string;
   /** For the integrity ceiling: what the server saw. */
@@ -58,8 +61,26 @@ function measuredValue(
   return compared ? { value, unit: 'bps', headroom, ...compared, measuredIn: named } : { value, unit: named, headroom };
 }
 
+function comparedWithItself(
+  { gateId }: GateRow,
+  { change, context, packs, evidence }: Evaluation,
+  builtIns: BuiltIns,
+): boolean {
+  const gates = change?.count === 0 && context.base !== null ? packs.flatMap(({ spec }) => spec.gates) : [];
+  return gates
+    .filter(({ id }) => id === gateId)
+    .flatMap((gate) => metricOf(gate) ?? [])
+    .some((metric) => {
+      const { experiment, readsDiff, needsBaseline } = traitsOf(builtIns, metric) ?? {};
+      const isOfBaseRun = evidence.some(
+        ({ provider, origin }) => provider === metric.provider && origin === 'base-run',
+      );
+      return experiment ?? readsDiff ?? (needsBaseline && isOfBaseRun);
+    });
+}
+
 /** Every row of an evaluation, worst first. */
-export function rowsOf(evaluation: Evaluation): RowView[] {
+export function rowsOf(evaluation: Evaluation, builtIns: BuiltIns): RowView[] {
   const seen = [dig(evaluation.upstream.metadata, 'release_gate', 'reasons')].flat();
   const view = (row: GateRow, floor?: true): RowView => ({
     gateId: row.gateId,
@@ -80,6 +101,13 @@ export function rowsOf(evaluation: Evaluation): RowView[] {
     threshold: row.threshold?.resolved,
     attempt: evaluation.attempts.find(({ gateId }) => gateId === row.gateId)?.attempt,
     floor,
+    ...(row.status === 'pass' &&
+      comparedWithItself(row, evaluation, builtIns) && {
+        status: 'not-compared',
+        reason: 'nothing-changed',
+        n: undefined,
+        events: undefined,
+      }),
   });
   return [
     ...evaluation.report.gateEvidence.map((row) => view(row)),

@@ -14,7 +14,7 @@ const MARKED_UNITS = 50;
 /** The strongest intent in the subjects of the commits since the base, where the policy reads them. */
 export async function intentOfCommits({ policy, session, base, head }: Workspace): Promise<Intent | undefined> {
   if (!derivesIntent(policy) || !base || base === head) return undefined;
-  return strongestOf(((await session.git?.subjectsSince(base)) ?? []).map(intentOfSubject));
+  return strongestOf(((await session.git?.history.subjectsSince(base)) ?? []).map(intentOfSubject));
 }
 
 /** No test can show a fix that has no unit, such as one of styles or of a dependency. */

@@ -56,6 +56,13 @@ export async function storedRecord(
   return undefined;
 }
 
+export async function* recordsOf(workspace: Workspace, kind: RecordKind): AsyncGenerator<SignedRecord> {
+  for (const key of await workspace.store.backend.keys(kind)) {
+    const record = await storedRecord(workspace, `sha256:${key}`, [kind]);
+    if (record) yield record;
+  }
+}
+
 export interface Exported {
   path: string;
   exportOutcome: 'published' | 'already-published';

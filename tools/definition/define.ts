@@ -9,13 +9,11 @@ export const defineTool = <Input extends z.ZodObject>(tool: Tool<Call, Input>): 
 export const name = z.string().min(1).max(4096);
 export const names = z.array(name).max(10_000);
 export const parameters = z.record(z.string().max(400), z.number());
-export const exportFlag = z.boolean().optional().describe('Also save it under .gatewright/.');
+export const exportFlag = z.boolean().optional().describe('Also save it in .gatewright/.');
 export const agent = name.optional().describe('Your name, in a shared checkout.');
 export const columns = columnsSchema
   .optional()
-  .describe(
-    'Field names for eval rows, if unusual (a.b nests). passAt: the score that passes. prompt, provider, filter: choose an arm.',
-  );
+  .describe('Unusual field names of eval rows. passAt: the score that passes. prompt, provider, filter: an arm.');
 
 /** Advertised as text, which every client can send. An inline object is accepted too. */
 export const document = (description: string) =>
@@ -31,7 +29,7 @@ export const decision = outcomeSchema;
 export const texts = z.array(z.string());
 export const rows = z.array(z.looseObject({}));
 
-const worktree = name.optional().describe('Your git worktree.');
+const worktree = name.optional().describe('Your worktree.');
 
 /** A tool that looks at the workspace, and so takes `workspace`. */
 export function defineWorkspaceTool<Input extends z.ZodObject>(tool: Tool<Call, Input>): Tool<Call> {

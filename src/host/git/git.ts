@@ -2,13 +2,13 @@ import { createHash, type Hash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { asRefusal, refuse } from '../../core/errors.js';
-import type { Change } from '../../core/files/change.js';
 import { PathMap } from '../../core/files/path-map.js';
 import { quote } from '../../core/text.js';
 import { namesFrom, osPath } from '../file-names.js';
 import { isSettled, realPath, stampOf, statOf } from '../files.js';
 import type { GitConfig } from './config.js';
 import { parseConfig } from './config.js';
+import { History } from './history.js';
 import { gitEnvironment, invokeGit } from './invoke.js';
 
 export interface TreeEntry {
@@ -48,6 +48,10 @@ export class Git {
   readonly #environment = gitEnvironment();
   readonly #trees = new Map<string, Promise<Tree>>();
   readonly #mergeBases = new Map<string, string | undefined>();
+  readonly history = new History(
+    (args) => this.#line(args),
+    async (args, input) => fields(await this.#read(args, input)),
+  );
   #configRead = { stamp: '', at: 0 };
   objectFormat = 'sha1';
   /** The folder's path within its work tree: empty, or ending in a slash. */
@@ -126,43 +130,9 @@ export class Git {
       .map((top) => realPath(top));
   }
 
-  async committedAt(commit: string): Promise<Date> {
-    return new Date(Number.parseInt((await this.#line(['rev-list', '-1', '--timestamp', commit])) ?? '', 10) * 1000);
-  }
-
-  /** The subjects of the commits since `base`. */
-  async subjectsSince(base: string): Promise<string[]> {
-    const lines = (await this.#read(['rev-list', '--format=>%s', '--no-merges', `${base}..HEAD`]))
-      .toString()
-      .split('\n');
-    return lines.filter((line) => line.startsWith('>')).map((line) => line.slice(1));
-  }
-
-  lastBefore(time: Date): Promise<string | undefined> {
-    return this.#line(['rev-list', '-1', '--first-parent', `--before=${Math.floor(time.getTime() / 1000)}`, 'HEAD']);
-  }
-
-  /** The oldest commit of this branch that has a file. */
-  async firstWith(path: string): Promise<string | undefined> {
-    return (await this.#line(['rev-list', '--first-parent', 'HEAD', '--', path]))?.split('\n').at(-1);
-  }
-
   /** What git ignores. A folder that is ignored whole is one entry, which ends in a slash. */
   async ignored(): Promise<string[]> {
     return fields(await this.#read(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));
-  }
-
-  /** The last in order of the tags that point at a commit. */
-  async tagAt(commit: string): Promise<string | undefined> {
-    const tags = await this.#line([
-      'for-each-ref',
-      '--points-at',
-      commit,
-      '--sort=v:refname',
-      '--format=%(refname:strip=2)',
-      'refs/tags',
-    ]);
-    return tags?.split('\n').at(-1);
   }
 
   /** The entries of one file of settings, each as its key, a line break and its value. */
@@ -243,28 +213,6 @@ export class Git {
   /** Whether a commit has a file. It needs none of the commit's blobs. */
   async has(commit: string, path: string): Promise<boolean> {
     return (await this.#read(['ls-tree', '--name-only', commit, '--', path])).length > 0;
-  }
-
-  /** The last commit up to one that changed a file, with all that it changed. */
-  async lastChangeOf(commit: string, path: string): Promise<{ id: string; changes: Change[] } | undefined> {
-    const id = await this.#line(['rev-list', '-1', '--first-parent', commit, '--', `:(literal)${path}`]);
-    if (!id) return undefined;
-    const flags = ['-r', '-z', '--no-renames', '--relative'];
-    // A root commit has no parent. Each change is ":MODE MODE ID ID STATUS" and a path.
-    const listed = fields(await this.#read(['diff-tree', ...flags, `${id}^`, id], undefined, [0, 128]));
-    const changes = listed.flatMap((entry, at): Change[] => {
-      const [before, after] = entry
-        .split(' ')
-        .slice(2)
-        .map((blob) => (/^0+$/.test(blob) ? undefined : blob));
-      return at % 2 === 0 ? [{ path: listed[at + 1] ?? '', before, after }] : [];
-    });
-    return { id, changes };
-  }
-
-  /** The commits since `base` that HEAD descends from, newest first. */
-  async commitsSince(base: string, most: number): Promise<string[]> {
-    return (await this.#line(['rev-list', `-${most}`, `${base}..HEAD`]))?.split('\n') ?? [];
   }
 
   /** Each place where a text file of a commit has one of some texts. */

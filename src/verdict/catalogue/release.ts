@@ -47,6 +47,26 @@ export const RELEASE_FINDINGS = {
     remedyFor: ({ kind }) => (kind === 'execution-package' ? 'Build it again with "from".' : undefined),
   }),
   ...PART_SHORTFALLS,
+  'part-missing': entry<{ what: string; tool: string }>({
+    outcome: 'HOLD',
+    cause: "The policy's `release.requires` names a part that this source lacks.",
+    remedy: 'Make that part on this commit, and call again.',
+    message: ({ what }) => `The policy requires ${what}, and this source has none.`,
+    remedyFor: ({ tool }) => `Call ${tool} on this commit, and then call again.`,
+  }),
+  'history-unjudged': entry<string>({
+    outcome: 'HOLD',
+    cause: 'What was merged since the last release has no verdict, and could not be compared with it.',
+    remedy: 'Mend that, and call again.',
+    message: (why) => `What was merged since the last release is not shown to keep its tests. ${label(why, 600)}`,
+  }),
+  'since-after-tag': entry<string>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: '`since` leaves out commits that came after the last version tag.',
+    remedy: 'Leave "since" out, or ask a person to approve it.',
+    message: (tag) => `The release is judged from a later commit than the tag ${quote(tag)}.`,
+  }),
   'floors-not-covered': entry<string>({
     outcome: 'HOLD',
     cause: "No evaluation of this source meets all of today's floors.",

@@ -1,6 +1,8 @@
 import { own } from '../../core/json.js';
 import type { Outcome } from '../../core/outcome.js';
+import { quote } from '../../core/text.js';
 import { namespaceOf } from '../../packs/compose.js';
+import type { Policy } from '../../policy/policy.js';
 import type { Approvals } from '../approvals.js';
 import { PART_SHORTFALLS } from '../catalogue/release.js';
 import type { Evaluation } from '../evaluation.js';
@@ -39,7 +41,7 @@ export type Part =
   | { kind: 'unverified'; name: string; code: string; reason: string }
   | (Verified & { kind: 'evaluation'; evaluation: Evaluation })
   | (Verified & { kind: 'audit'; exitCode: number; fromBase: boolean; verifiers: string[] })
-  | (Verified & { kind: 'qualification'; causes: string[] })
+  | (Verified & { kind: 'qualification'; plan: string; causes: string[] })
   | {
       kind: 'execution-package';
       digest: string;
@@ -70,6 +72,7 @@ export interface ReleaseFacts {
   dirty: boolean;
   guarded: GuardedChanges;
   failures: readonly Failure[];
+  required?: Policy['release'];
 }
 
 const isPartCode = (code: string): code is keyof typeof PART_SHORTFALLS => Object.hasOwn(PART_SHORTFALLS, code);
@@ -177,6 +180,26 @@ function leftOutBlockers({ parts, failures }: ReleaseFacts, approvals: Approvals
     : [];
 }
 
+/** The parts that the policy requires of a release, and that are not among these. */
+export function missingParts(
+  parts: readonly { kind: string; plan?: string | undefined }[],
+  required: Policy['release'],
+): Finding[] {
+  const lacks = (kind: string, plan?: string) => !parts.some((part) => part.kind === kind && part.plan === plan);
+  return (required?.requires ?? []).flatMap((one) => {
+    if (one === 'package')
+      return lacks('execution-package')
+        ? finding('part-missing', { what: 'a package', tool: 'build_execution_package' })
+        : [];
+    if (one === 'audit')
+      return lacks('audit') ? finding('part-missing', { what: 'an audit', tool: 'audit_change' }) : [];
+    const what = `the qualification ${quote(one.qualification)}`;
+    return lacks('qualification', one.qualification)
+      ? finding('part-missing', { what, tool: 'run_qualification' })
+      : [];
+  });
+}
+
 /** All that stands in the way of a release. */
 export function releaseBlockers(facts: ReleaseFacts, approvals: Approvals): Finding[] {
   const current = facts.parts
@@ -190,6 +213,7 @@ export function releaseBlockers(facts: ReleaseFacts, approvals: Approvals): Find
       part.kind === 'execution-package' && !part.stale ? termBlockers(facts.parts, part.terms, approvals) : [],
     ),
     ...(covered ? [] : [finding('floors-not-covered', current[0]?.shortfalls[0]?.message ?? '')]),
+    ...missingParts(facts.parts, facts.required),
     ...(facts.dirty ? [finding('dirty-tree', 'release')] : []),
     ...(facts.drift.length > 0 ? [finding('base-outdated', facts.drift)] : []),
     ...guardedFindings({ before: facts.guarded }, approvals),
@@ -200,7 +224,8 @@ export function releaseBlockers(facts: ReleaseFacts, approvals: Approvals): Find
 /** What the parts of a stored release add to its own standing. One evaluation that meets the floors is enough. */
 export function partShortfalls(
   decision: Outcome,
-  parts: readonly { kind: string; shortfalls: readonly Shortfall[] }[],
+  parts: readonly { kind: string; plan?: string | undefined; shortfalls: readonly Shortfall[] }[],
+  required?: Policy['release'],
 ): Shortfall[] {
   const outdated = parts
     .filter(({ kind }) => kind === 'evaluation')
@@ -210,6 +235,12 @@ export function partShortfalls(
     parts.filter((part) => part.kind === kind).map(({ shortfalls }) => shortfallIn(shortfalls, 'floors'));
   const evaluations = unmetBy('evaluation');
   const none: Shortfall = { aspect: 'floors', code: 'floors-not-met', message: 'It holds no evaluation.' };
+  const lacking = missingParts(parts, required).map(({ message }) => ({ ...none, message }));
   const uncovered = evaluations.includes(undefined) ? [] : [evaluations[0] ?? none];
-  return [...unmetBy('qualification').filter((shortfall) => shortfall !== undefined), ...uncovered, ...outdated];
+  return [
+    ...unmetBy('qualification').filter((shortfall) => shortfall !== undefined),
+    ...uncovered,
+    ...lacking,
+    ...outdated,
+  ];
 }

@@ -2,6 +2,7 @@ import { refuse } from '../../core/errors.js';
 import { dig, isObject, type JsonObject, own } from '../../core/json.js';
 import { pageOf } from '../../core/page.js';
 import { label } from '../../core/text.js';
+import { PROVIDERS } from '../../evidence/providers/index.js';
 import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
 import { bodyOf } from '../../integrity/signed-record.js';
 import { CHANGED_FILES } from '../../verdict/details.js';
@@ -25,34 +26,36 @@ const LISTS: Record<Exclude<RecordKind, 'evaluation'>, Record<string, string>> =
 };
 
 function sectionsOf(workspace: Workspace, record: SignedRecord): Sections {
+  const items = async () =>
+    Object.entries(await detailsOf(workspace, record.digest))
+      .filter(([about]) => about !== CHANGED_FILES)
+      .flatMap(([about, items]) =>
+        items.map(({ name, place, diff, text = diff?.join(' '), note }) => ({
+          about,
+          name: label(name, 400),
+          at: place && label(place, 400),
+          message: text && label(text, 2_000),
+          note,
+        })),
+      );
   if (record.kind !== 'evaluation') {
-    return Object.fromEntries(
+    const lists = Object.fromEntries(
       Object.entries(LISTS[record.kind]).map(([name, path]) => [
         name,
         () => [dig(record.body, ...path.split('.')) ?? []].flat(),
       ]),
     );
+    return record.kind === 'release' ? { ...lists, items } : lists;
   }
   const evaluation = bodyOf(record, 'evaluation', evaluationSchema);
   return {
-    gates: () => rowsOf(evaluation),
+    gates: () => rowsOf(evaluation, PROVIDERS),
     findings: () =>
       evaluation.findings.flatMap(({ grants, itemsDigest: _, itemsVersion: __, ...finding }) => [
         finding,
         ...(grants ?? []),
       ]),
-    items: async () =>
-      Object.entries(await detailsOf(workspace, record.digest))
-        .filter(([about]) => about !== CHANGED_FILES)
-        .flatMap(([about, items]) =>
-          items.map(({ name, place, diff, text = diff?.join(' '), note }) => ({
-            about,
-            name: label(name, 400),
-            at: place && label(place, 400),
-            message: text && label(text, 2_000),
-            note,
-          })),
-        ),
+    items,
     trials: () => evaluation.trials ?? [],
     evidence: () => evaluation.evidence,
   };

@@ -27,6 +27,8 @@ export interface EvaluationReview extends SignedRecord<Evaluation> {
   waysInJob?: string | undefined;
 }
 
+export type DetailedRecord = SignedRecord & { details: Details };
+
 const APPROVALS_SEARCHED = 20;
 
 export const reviewEvaluation = async (report: unknown, { session }: Call): Promise<EvaluationReview> => {
@@ -34,14 +36,16 @@ export const reviewEvaluation = async (report: unknown, { session }: Call): Prom
   return reviewOf(workspace, await readRecord(workspace, report, 'report'));
 };
 
-/** Any record, for a page. An evaluation comes with what the store keeps beside it. */
+/** Any record, for a page. It comes with what the store keeps beside it. */
 export async function reviewRecord(
   report: unknown,
   { session }: Pick<Call, 'session'>,
-): Promise<EvaluationReview | SignedRecord> {
+): Promise<EvaluationReview | DetailedRecord> {
   const workspace = await openWorkspace(session);
   const record = await readRecord(workspace, report ?? LATEST, 'report');
-  return record.kind === 'evaluation' ? reviewOf(workspace, record) : record;
+  return record.kind === 'evaluation'
+    ? reviewOf(workspace, record)
+    : { ...record, details: await detailsOf(workspace, record.digest) };
 }
 
 async function sinceApproval(workspace: Workspace, { change, evaluatedAt }: Evaluation, details: Details) {

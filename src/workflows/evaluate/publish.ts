@@ -2,6 +2,7 @@ import { own } from '../../core/json.js';
 import { groupBy } from '../../core/order.js';
 import { label } from '../../core/text.js';
 import { evalsProvider } from '../../evidence/providers/evals.js';
+import { PROVIDERS } from '../../evidence/providers/index.js';
 import type { SignedRecord } from '../../integrity/signed-record.js';
 import { traitsOf } from '../../packs/provider.js';
 import { floorsNeedingIntent } from '../../policy/excuses.js';
@@ -47,7 +48,7 @@ function summarise(
   excuses: boolean,
 ) {
   const { decision, intent, provenance, preregistered, report, findings, attempts, trials } = evaluation;
-  const rows = rowsOf(evaluation);
+  const rows = rowsOf(evaluation, PROVIDERS);
   const count = (status: string) => rows.filter((row) => row.status === status).length;
   const namesIn = (key: string) =>
     own(details, key)

@@ -24,7 +24,7 @@ async function hasPromote(entries: AsyncGenerator<HistoryEntry>): Promise<boolea
 /** The newest of the branch's own commits whose source has a PROMOTE. */
 async function lastPromoted({ workspace, git, base, source }: Materials): Promise<Tree | undefined> {
   if (base === workspace.head || !(await hasPromote(verdictsOnBranch(workspace)))) return undefined;
-  for (const commit of await git.commitsSince(base, COMMITS_SEARCHED)) {
+  for (const commit of await git.history.commitsSince(base, COMMITS_SEARCHED)) {
     const tree = await git.tree(commit);
     if (await hasPromote(verdictsOnSource(workspace, { digest: digestOfTree(tree, source) }))) return tree;
   }
@@ -65,7 +65,7 @@ export async function revertedCommit(
   const counted = (all: readonly Change[]) => all.filter(({ path }) => !isProse(path));
   const own = new Map(counted(changes).map((change) => [change.path, change]));
   const [path] = own.keys();
-  const last = path === undefined ? undefined : await git.lastChangeOf(base, path);
+  const last = path === undefined ? undefined : await git.history.lastChangeOf(base, path);
   const theirs = counted(last?.changes ?? []);
   const isUndone = ({ path, before, after }: Change) =>
     own.has(path) && own.get(path)?.before === after && own.get(path)?.after === before;

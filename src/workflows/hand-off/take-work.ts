@@ -63,14 +63,18 @@ export async function takeWork(
         `Another agent has finished ${quoteSome(taskIds)}. To build on that, fetch and merge ${commit ?? 'its work'}, and call this again.`,
     ),
     ...(own ? [] : others.slice(0, 3)).map(
-      ({ taskId, until }) => `Another agent has taken ${quote(taskId)}, until ${timeOf(until)}. Call this again later.`,
+      ({ taskId, until }) =>
+        `Another agent has taken ${quote(taskId)}, until ${timeOf(until)}. Call this again later. If that agent has stopped, "look" shows the task, and you can do it.`,
     ),
   ];
   return {
     ...(own && { firstPendingTaskId: own.taskId }),
     claimedUntil: own && !look ? timeOf(own.until) : undefined,
     takenByOthers: others.length > 0 ? others.slice(0, 20).map(({ taskId }) => taskId) : undefined,
-    nextTasks: described(opened, own ? [own.taskId, ...ready.filter((id) => !taken.has(id))] : []),
+    nextTasks: described(
+      opened,
+      look ? ready : [...(own ? [own.taskId] : []), ...ready.filter((id) => !taken.has(id))],
+    ),
     steps: steps.filter((step) => typeof step === 'string'),
   };
 }

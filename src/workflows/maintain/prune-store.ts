@@ -5,17 +5,16 @@ import { DIGEST_PATTERN } from '../../core/schema.js';
 import { removeFolder } from '../../host/files.js';
 import { discard } from '../../host/scratch-folder.js';
 import { hexOf } from '../../integrity/digest.js';
-import type { RecordKind, SignedRecord } from '../../integrity/signed-record.js';
+import type { RecordKind } from '../../integrity/signed-record.js';
 import { qualificationSchema } from '../../qualification/record.js';
 import { cacheEntriesBefore } from '../../store/cache-file.js';
 import type { Call } from '../../workspace/call.js';
 import { historyBefore } from '../../workspace/history.js';
 import { artifactFolder, failuresOn, markSchema } from '../../workspace/ledgers.js';
-import { storedRecord } from '../../workspace/records.js';
+import { recordsOf } from '../../workspace/records.js';
 import { sourceStateOf } from '../../workspace/scan/source-state.js';
 import { ITEM_LISTS } from '../../workspace/stored/attempted-items.js';
 import { LIST_OF_REPORT, TEST_LISTS } from '../../workspace/stored/test-names.js';
-import type { Workspace } from '../../workspace/workspace.js';
 import { openGoverned } from '../../workspace/workspace.js';
 
 const DAY_MS = 86_400_000;
@@ -26,13 +25,6 @@ const TIMES = {
   qualification: ['manifest', 'generatedAt'],
 } as const;
 const LASTING: readonly RecordKind[] = ['release', 'execution-package', 'approval'];
-
-async function* recordsOf(workspace: Workspace, kind: RecordKind): AsyncGenerator<SignedRecord> {
-  for (const key of await workspace.store.backend.keys(kind)) {
-    const record = await storedRecord(workspace, `sha256:${key}`, [kind]);
-    if (record) yield record;
-  }
-}
 
 /** Every digest that a record mentions, as a key of the store. */
 function mention(value: unknown, needed: Set<string>): void {

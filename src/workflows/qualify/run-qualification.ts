@@ -114,7 +114,7 @@ async function loadMaxAgeMs(
   const outputs = commandsOfPlan(plan).flatMap((name) => outputsOf(commandNamed(policy, name)));
   if (matcher(outputs, workspace)(tidyPattern(file))) return ROUNDING_MS;
   const committedAt =
-    head && !source.listing.index.has(tidyPattern(file)) ? await session.git?.committedAt(head) : undefined;
+    head && !source.listing.index.has(tidyPattern(file)) ? await session.git?.history.committedAt(head) : undefined;
   return Math.min(maxAgeDays * DAY_MS, began.getTime() - (committedAt?.getTime() ?? 0) + ROUNDING_MS);
 }
 

@@ -8,9 +8,9 @@ import type { Finding } from '../../verdict/finding.js';
 import type { CheckedQualification } from './parts.js';
 
 /** The full release record of a qualification, under the same integrity allowlist as the gates, with what keeps it from promoting. */
-export function fullRecordOf(run: CheckedQualification | undefined, sourceState: string, blockers: readonly Finding[]) {
-  const plan = run?.currentPlan;
-  if (!run || !plan) return { record: undefined, reasons: [] };
+export function fullRecordOf(run: CheckedQualification, sourceState: string, blockers: readonly Finding[]) {
+  const plan = run.currentPlan;
+  if (!plan) return { record: undefined, reasons: [] };
   const integrity = serverIntegrity({
     filesRead: run.manifest.evidence.length,
     interval: run.facts.metrics !== null,

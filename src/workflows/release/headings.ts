@@ -38,7 +38,7 @@ export async function headingsOf(
   } = workspace;
   const { name, version } = manifestOf(root);
   const feature = parts.find((part) => part.kind === 'execution-package')?.terms.featureId;
-  const tag = head && (await git?.tagAt(head));
+  const tag = head && (await git?.history.tagAt(head));
   const named = title ?? tag ?? feature ?? version ?? branch;
   return { project: label(name ?? policy.workspaceId ?? basename(root)), title: named && label(named, 200) };
 }
@@ -66,9 +66,12 @@ function subjectsOf(grants: readonly Grant[]): string[] {
   });
 }
 
-/** Each approval that the release or its evaluations relied on, with what it was of where this store knows. */
-export function approvedIn(approvals: Approvals, evaluations: readonly Evaluation[]): NonNullable<Release['approved']> {
-  const used = [...evaluations.flatMap((evaluation) => evaluation.approvals), ...approvals.used()];
+/** Each approval that some records relied on, with what it was of where this store knows. */
+export function approvedIn(
+  approvals: Approvals,
+  evaluations: readonly Pick<Evaluation, 'approvals'>[],
+): NonNullable<Release['approved']> {
+  const used = evaluations.flatMap((evaluation) => evaluation.approvals);
   return [...new Map(used.map((one) => [one.digest, one])).values()].map((approval) => {
     const { by, grants = [] } = approvals.find(approval.digest)?.body ?? {};
     return { ...approval, by, what: approval.via === 'review' ? ['the pull request'] : subjectsOf(grants) };

@@ -1,5 +1,6 @@
 import type { ErrorCode } from '../../core/error-codes/index.js';
 import { asRefusal, GatewrightError } from '../../core/errors.js';
+import { dig } from '../../core/json.js';
 import { commandFor, loosenedFindings, termsOf } from '../../execution-package/terms.js';
 import type { OpenedPackage } from '../../execution-package/verify.js';
 import { openOwnPackage } from '../../execution-package/verify.js';
@@ -14,6 +15,7 @@ import { checkPackage } from '../hand-off/verify-package.js';
 import { asFailure } from '../verify/failure.js';
 import type { Checkout } from '../verify/genuine.js';
 import { checkedAudit, checkedEvaluation, checkedQualification } from '../verify/genuine.js';
+import { gathered, isBesideThePoint, PART_NAMES, type PartName } from './gather.js';
 
 export interface PartArguments {
   reports?: string[] | undefined;
@@ -28,7 +30,8 @@ export interface PartsRead {
   parts: Part[];
   /** The records of the parts that verified, by digest. */
   records: Map<string, SignedRecord>;
-  qualification?: CheckedQualification;
+  /** One that `isAsked` for, by the caller or the policy, must also make a whole release record. */
+  qualifications: (CheckedQualification & { isAsked: boolean })[];
 }
 
 /** A part of the wrong kind is the caller's mistake, and is refused. */
@@ -104,18 +107,30 @@ async function reportsFor({ workspace, source }: Checkout, args: PartArguments):
 
 /** Reads and verifies each part. One that does not verify is a part too, which blocks the release. */
 export async function readParts(checkout: Checkout, args: PartArguments, approvals: Approvals): Promise<PartsRead> {
-  const read: PartsRead = { parts: [], records: new Map() };
-  async function add(
-    argument: unknown,
-    name: string,
-    check: (checkout: Checkout, record: SignedRecord) => Promise<Part>,
-  ) {
-    if (argument === undefined) return;
+  const read: PartsRead = { parts: [], records: new Map(), qualifications: [] };
+  const { policy } = checkout.workspace;
+  async function partOf(name: PartName, record: SignedRecord): Promise<[Part, CheckedQualification?]> {
+    const { digest } = record;
+    if (name === 'report') return [{ kind: 'evaluation', digest, ...(await checkedEvaluation(checkout, record)) }];
+    if (name === 'audit') return [await auditPart(checkout, record)];
+    if (name === 'package') return [await packagePart(checkout, record, approvals)];
+    const run = await checkedQualification(checkout, record);
+    const { decision, shortfalls, report, findings, plan } = run;
+    const causes = [
+      ...report.gates.filter(({ status }) => status === 'fail').map(({ id }) => id),
+      ...findings.map(({ code }) => code),
+    ];
+    return [{ kind: 'qualification', digest, plan: plan.name, decision, shortfalls, causes }, run];
+  }
+  async function add(name: PartName, argument: unknown, isNamed: boolean) {
     try {
       const record = await readRecord(checkout.workspace, argument, name);
-      if (name === 'report' && read.records.has(record.digest)) return;
-      read.parts.push(await check(checkout, record));
+      const [part, run] = await partOf(name, record);
+      if (read.records.has(record.digest) || (!isNamed && isBesideThePoint(part, read.parts, policy))) return;
+      read.parts.push(part);
       read.records.set(record.digest, record);
+      const isRequired = policy.release?.requires?.some((one) => dig(one, 'qualification') === run?.plan.name);
+      if (run) read.qualifications.push({ ...run, isAsked: isNamed || isRequired === true });
     } catch (error) {
       if (MISTAKES.includes(asRefusal(error).code)) throw error;
       const { code, message } = asFailure(error);
@@ -123,22 +138,8 @@ export async function readParts(checkout: Checkout, args: PartArguments, approva
     }
   }
 
-  for (const report of await reportsFor(checkout, args))
-    await add(report, 'report', async (_, record) => ({
-      kind: 'evaluation',
-      digest: record.digest,
-      ...(await checkedEvaluation(checkout, record)),
-    }));
-  await add(args.audit, 'audit', auditPart);
-  await add(args.package, 'package', (_, record) => packagePart(checkout, record, approvals));
-  await add(args.qualification, 'qualification', async (_, record) => {
-    read.qualification = await checkedQualification(checkout, record);
-    const { decision, shortfalls, report, findings } = read.qualification;
-    const causes = [
-      ...report.gates.filter(({ status }) => status === 'fail').map(({ id }) => id),
-      ...findings.map(({ code }) => code),
-    ];
-    return { kind: 'qualification', digest: record.digest, decision, shortfalls, causes };
-  });
+  for (const report of await reportsFor(checkout, args)) await add('report', report, true);
+  for (const name of PART_NAMES) if (args[name] !== undefined) await add(name, args[name], true);
+  for (const [name, argument] of await gathered(checkout)) await add(name, argument, false);
   return read;
 }

@@ -141,11 +141,12 @@ const PART_CHECKS: Record<string, Check> = {
 export async function checkedRelease(checkout: Checkout, record: SignedRecord) {
   const release = bodyOf(record, 'release', releaseSchema);
   const shortfalls = await shortfallsOf(checkout, { context: release.context });
-  const parts: { kind: string; shortfalls: Shortfall[] }[] = [];
+  const parts: { kind: string; plan: string | undefined; shortfalls: Shortfall[] }[] = [];
   // The release's own signature covers the records inside it.
   for (const part of release.envelopes.map((envelope) => recordIn(openEnvelope(envelope)))) {
     const checked = await own(PART_CHECKS, part.kind)?.(checkout, part);
-    if (checked) parts.push({ kind: part.kind, shortfalls: checked.shortfalls });
+    const plan = qualificationSchema.shape.plan.safeParse(part.body.plan).data?.name;
+    parts.push({ kind: part.kind, plan, shortfalls: checked?.shortfalls ?? [] });
     const listed = release.components.find(({ digest }) => digest === part.digest)?.decision;
     if (!listed || severity(listed) < severity(outcomeSchema.safeParse(part.body.decision).data ?? 'PROMOTE'))
       upgraded();
@@ -154,7 +155,7 @@ export async function checkedRelease(checkout: Checkout, record: SignedRecord) {
   if (release.decision !== worst([releaseDecision(release), full ?? 'PROMOTE'])) upgraded();
   return {
     ...release,
-    shortfalls: [...shortfalls, ...partShortfalls(release.decision, parts)],
+    shortfalls: [...shortfalls, ...partShortfalls(release.decision, parts, checkout.workspace.policy.release)],
     details: { components: release.components },
   };
 }

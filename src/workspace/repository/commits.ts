@@ -47,7 +47,7 @@ export async function findCommits(
   const [base, branch, committedAt] = await Promise.all([
     head && trusted && git.mergeBase(head, trusted),
     git.branch(),
-    trusted && !local && git.committedAt(trusted),
+    trusted && !local && git.history.committedAt(trusted),
   ]);
 
   if (local && head !== trusted && trustedRef === AT_START)

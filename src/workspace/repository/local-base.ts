@@ -36,13 +36,13 @@ export async function conversationBase(
 
   const startedAt = transcript && statOf(transcript)?.birthtimeMs;
   const clues = [
-    () => (startedAt ? git.lastBefore(new Date(startedAt - MARGIN_MS)) : undefined),
+    () => (startedAt ? git.history.lastBefore(new Date(startedAt - MARGIN_MS)) : undefined),
     () => readCache<string>(fileOf(keeper), VERSION),
     async () =>
       /^(main|master)$/.test((await git.branch()) ?? '')
         ? undefined
         : ((await git.commit('refs/heads/main')) ?? git.commit('refs/heads/master')),
-    () => git.firstWith(POLICY_FILE),
+    () => git.history.firstWith(POLICY_FILE),
   ];
   let base = head;
   for (const clue of clues) {

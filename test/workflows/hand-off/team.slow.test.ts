@@ -46,7 +46,7 @@ async function team(edit = undefined) {
   /** Takes the next task, writes `files` for it, and says that it is done. */
   async function work(files, intent = 'feature') {
     const { project, agent, calls } = await member();
-    const taken = await agent.call('verify_execution_package', { featureId: 'refunds' });
+    const taken = await agent.call('verify_execution_package', { featureId: 'refunds', agent: 'one at a time' });
     const { taskId } = taken.nextTasks[0];
     project.write(files(taskId)).commit();
     const { report, decision, next } = await agent.call('evaluate_gates', { intent });
@@ -126,4 +126,75 @@ describe('a team on one feature', () => {
       warnings: expect.arrayContaining([expect.stringContaining('Task "fee" is open again')]),
     });
   });
+});
+
+test('two agents work at once, and a third joins their work with one call', async () => {
+  const { member } = await team();
+  const tasks = PLAN.tasks.map((task) => ({ ...task, dependsOn: task.taskId === 'receipt' ? ['refund', 'fee'] : [] }));
+  const [lead, one, two] = await Promise.all([member(), member(), member()]);
+  await lead.agent.call('build_execution_package', { plan: { ...PLAN, tasks } });
+  const take = ({ agent }, more) => agent.call('verify_execution_package', { featureId: 'refunds', ...more });
+  expect((await take(lead, { look: true })).claimedUntil).toBeUndefined();
+  const taken = await Promise.all([take(one), take(two)]);
+  const taskIds = taken.map(({ nextTasks }) => nextTasks[0].taskId);
+  expect(taskIds.toSorted()).toEqual(['fee', 'refund']);
+  expect((await take(two)).firstPendingTaskId).toBe(taskIds[1]);
+  expect(await take(lead)).toMatchObject({ nextTasks: [], takenByOthers: ['fee', 'refund'] });
+
+  async function finish({ project, agent }, from, taskId) {
+    project.write(filesFor(taskId)).commit();
+    const { report } = await agent.call('evaluate_gates', { intent: 'feature' });
+    return agent.call('build_execution_package', { from, plan: { completed: [{ taskId, report }] } });
+  }
+  const first = await finish(one, taken[0].package, taskIds[0]);
+  // The second has not pulled, and still gets the package of its own source.
+  expect(await take(two)).toMatchObject({ ok: true, package: taken[1].package, firstPendingTaskId: taskIds[1] });
+  await finish(two, taken[1].package, taskIds[1]);
+
+  lead.project.git('pull', '-q', one.project.root, 'feature');
+  const halfway = await take(lead);
+  expect(halfway).toMatchObject({ ok: true, package: first.package, nextTasks: [] });
+  expect(halfway.next[0]).toContain(`merge ${two.project.git('rev-parse', 'HEAD')}`);
+  lead.project.git('pull', '-q', '--no-rebase', '--no-edit', two.project.root, 'feature');
+  await lead.agent.call('evaluate_gates', { intent: 'feature' });
+  const advised = JSON.parse(/\{.*\}/.exec((await take(lead)).next[0])[0]);
+  expect(await lead.agent.call('build_execution_package', advised)).toMatchObject({
+    completedCount: 2,
+    needsHuman: false,
+  });
+  const last = await take(lead);
+  expect(await finish(lead, last.package, last.nextTasks[0].taskId)).toMatchObject({ pendingCount: 0 });
+  const release = await lead.agent.call('summarize_release');
+  expect(release).toMatchObject({ decision: 'PROMOTE', markdown: expect.stringContaining('receipt is right') });
+});
+
+test.each([
+  ['in a file of its own', "import { test } from 'node:test';\n", 'passed at the base too'],
+  [
+    'beside an import of the new code',
+    "import { test } from 'node:test';\nimport '../src/refund.js';\n",
+    'passes whatever the new code does',
+  ],
+])('an empty test completes no task: %s', async (_, head, words) => {
+  const { member, work } = await team();
+  await (await member()).agent.call('build_execution_package', { plan: PLAN });
+  const { text } = await work(() => ({
+    'src/refund.js': `${WORK.refund[0]}\n`,
+    'test/other.test.js': testOf('it is negated', 'refund', WORK.refund[1]),
+    'test/refund.test.js': `${head}test('refund is right', () => {});\n`,
+  }));
+  expect(text).toMatch(new RegExp(`^package-completion-invalid.*${words}`));
+});
+
+test('a claim ends when its time is up, or when its agent hands on', async () => {
+  const project = Project.create();
+  const agent = await project.connect();
+  const { package: from } = await agent.call('build_execution_package', { plan: PLAN });
+  const gets = async (name) =>
+    (await agent.call('verify_execution_package', { package: from, agent: name })).nextTasks.length > 0;
+  expect([await gets('a'), await gets('b')]).toEqual([true, false]);
+  await agent.call('build_execution_package', { from, agent: 'a' });
+  expect([await gets('b'), await gets('a')]).toEqual([true, false]);
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 61 * 60_000 });
+  expect(await gets('a').finally(() => vi.useRealTimers())).toBe(true);
 });

@@ -271,9 +271,19 @@ test('a waiver does not excuse a calibration or a load result that is past its l
     plan.waive = { G3: 'None.', G5: 'None.', G6: 'None.' };
     plan.calibration.maximumCalibrationError = 0.000001;
     plan.load.bounds = { unobserved: 0 };
+  });
+  expect(failing(await qualify())).toBe('G3 G5');
+});
+
+test.each([
+  [{}, 'HOLD', 'G3'],
+  [{ G3: 'We have no labelled data.' }, 'PROMOTE', ''],
+])('a calibration alone, with the waivers %j, is a %s', async (waive, decision, gates) => {
+  const { qualify } = await bench((plan) => {
+    plan.waive = { G6: 'None.', ...waive };
     delete plan.splitPlan.samples;
   });
   const result = await qualify();
-  expect(failing(result)).toBe('G3 G5');
-  expect(result.warnings.join()).toContain('No held-out predictions were scored');
+  expect([result.decision, failing(result)]).toEqual([decision, gates]);
+  expect(result.next.join().includes('No held-out predictions were scored')).toBe(decision === 'HOLD');
 });
