@@ -8,16 +8,16 @@ const READING = [
   'read_report',
   'verify_report',
   'plan_sample_size',
-  'verify_execution_package',
 ];
 const RUNNING = [
+  'summarize_release',
   'evaluate_gates',
   'build_execution_package',
   'run_sensitivity_replay',
   'audit_change',
   'run_qualification',
 ];
-const RECORDING = ['resolve_binding', 'begin_change', 'summarize_release'];
+const RECORDING = ['resolve_binding', 'begin_change', 'verify_execution_package'];
 const NAMES = [...READING, ...RUNNING, ...RECORDING];
 const toolsNamedIn = (text) => text.match(/\b[a-z]+(_[a-z]+)+\b/g);
 

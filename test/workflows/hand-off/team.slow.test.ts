@@ -82,7 +82,7 @@ describe('a team on one feature', () => {
       '**shop: 1.4.0**',
       lead.project.git('rev-parse', 'HEAD'),
       '| 0 of 4 tests failed |',
-      '| R1 | fee | done | 1 test matching "fee \\*" passed, of which 1 did not pass at the base |',
+      '| R1 | fee | done | 1 test matching "fee \\*" passed, of which 1 did not pass at the base: "',
     ])
       expect(released.markdown).toContain(part);
     expect(released.markdown).toMatch(/- Date: \d{4}-.*\n- Signed by: the key gw-/);

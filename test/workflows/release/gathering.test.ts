@@ -46,7 +46,7 @@ test('so does a failed qualification, even beside another that the caller names'
 
 test('the policy can require a package, an audit and a named qualification', async () => {
   const requires = ['package', 'audit', { qualification: 'good' }];
-  const { project, agent, report, blockers } = await releasing({ release: { requires }, protect: ['src'] });
+  const { agent, report, blockers } = await releasing({ release: { requires }, protect: ['src'] });
   expect(await blockers()).toEqual(['part-missing', 'part-missing', 'part-missing']);
   await agent.call('build_execution_package', { plan: { ...PLAN, completed: [{ taskId: 'refund', report }] } });
   await agent.call('run_qualification', { plan: 'good' });
@@ -54,11 +54,12 @@ test('the policy can require a package, an audit and a named qualification', asy
     { message: expect.stringContaining('an audit') },
   ]);
   await agent.call('audit_change', {
-    base: project.git('rev-parse', 'HEAD'),
+    base: (await agent.call('begin_change')).base,
     claim: { files_changed: [] },
     run: ['good'],
   });
-  const { decision, release } = await agent.call('summarize_release');
+  const { decision, release, blockers: left } = await agent.call('summarize_release');
+  expect(left).toEqual([]);
   expect([decision, (await agent.call('verify_report', { report: release })).ok]).toEqual(['PROMOTE', true]);
 });
 
