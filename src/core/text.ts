@@ -31,3 +31,13 @@ export function withoutRoot(text: string, root: string | undefined): string {
   if (!root || !text.includes(root)) return text;
   return text.replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, '').replaceAll(`${root}\\`, '');
 }
+
+/** Base64 of a text depends on where in a group of three bytes it starts. These are the characters that its neighbours cannot change. */
+export function base64Cores(bytes: Buffer): string[] {
+  return [0, 1, 2].flatMap((shift) => {
+    const core = Buffer.concat([Buffer.alloc(shift), bytes])
+      .toString('base64')
+      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3));
+    return [core, core.replaceAll('+', '-').replaceAll('/', '_')];
+  });
+}

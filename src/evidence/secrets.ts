@@ -1,5 +1,6 @@
 import { unescape as unescapeQuery } from 'node:querystring';
 import { inspect } from 'node:util';
+import { base64Cores } from '../core/text.js';
 
 // Which values are secrets, and how they are kept out of what we read.
 
@@ -65,6 +66,8 @@ export function redactorOf(
       value.replaceAll('\\', '\\\\'),
       JSON.stringify(value).slice(1, -1),
       new URLSearchParams({ '': value }).toString().slice(1),
+      ...base64Cores(Buffer.from(value)),
+      Buffer.from(value).toString('hex'),
     ])
     .flatMap((value) => [value, value.replace(/[&<>"]/g, (one) => XML[one] ?? one), value.replaceAll('"', '&quot;')]);
   const values = [...new Set(spellings)].filter(({ length }) => length >= SHORTEST);

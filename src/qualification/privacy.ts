@@ -1,21 +1,12 @@
 import { attempt, GatewrightError, refuse } from '../core/errors.js';
 import { firstRepeat } from '../core/order.js';
+import { base64Cores } from '../core/text.js';
 
 const SURFACES = ['stdout', 'stderr', 'test-report', 'trace', 'receipt', 'snapshot', 'export', 'thrown-error'];
 
 export interface Capture {
   surface: string;
   content: string | Uint8Array;
-}
-
-/** Base64 of a text depends on where in a group of three bytes it starts. These are the characters that its neighbours cannot change. */
-function base64Cores(bytes: Buffer): string[] {
-  return [0, 1, 2].flatMap((shift) => {
-    const core = Buffer.concat([Buffer.alloc(shift), bytes])
-      .toString('base64')
-      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3));
-    return [core, core.replaceAll('+', '-').replaceAll('/', '_')];
-  });
 }
 
 const percentDecoded = (text: string): string =>

@@ -69,3 +69,13 @@ test.each([
 ])('%s, with PGHOST as %s, gains %j', (url, host, more) => {
   expect(withDefaultTls(url, host)).toBe(url + more);
 });
+
+test('a secret is found in Base64, wherever it starts, and in hexadecimal', () => {
+  const secret = 'hunter2-correct-horse';
+  const { text } = redactorOf([['API_TOKEN', secret]]);
+  for (const before of ['', 'a:', 'me:', 'user:'])
+    expect(text(`Basic ${Buffer.from(before + secret).toString('base64')}`)).toMatch(
+      /^Basic .{0,8}\[redacted\].{0,4}$/,
+    );
+  expect(text(Buffer.from(secret).toString('hex'))).toBe('[redacted]');
+});
