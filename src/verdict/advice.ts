@@ -112,6 +112,11 @@ export function explainEvaluation(inputs: RecordedInputs, builtIns: BuiltIns): J
         `${thin.row.gateId}: on ${thin.row.n} values the percentile bootstrap passes bad changes more often than its level says. core:evals/mean-score is valid at every size.`,
       ]
     : [];
+  const rerun = Math.max(...inputs.attempts.map((one) => one.rerun ?? 1));
+  if (rerun > 1)
+    warnings.push(
+      `This is result ${rerun} for the same source and number of items. Each is judged at a higher level of confidence, so that trying again does not pay.`,
+    );
   const averaged = judged.find(({ row, bound }) => {
     const metric = metricOf(bound.gate);
     return metric && traitsOf(builtIns, metric)?.averagesRows && (row.n ?? 0) > 1;

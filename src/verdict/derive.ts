@@ -38,7 +38,11 @@ export function judgingFor(
     slices: resolved.binding.spec.slices,
     now: inputs.evaluatedAt,
     integrity: undefined,
-    attempts: Object.fromEntries(inputs.spendAlpha ? inputs.attempts.map(({ key, attempt }) => [key, attempt]) : []),
+    attempts: Object.fromEntries(
+      inputs.attempts.flatMap(({ key, attempt, rerun }) =>
+        inputs.spendAlpha || rerun ? [[key, rerun ?? attempt]] : [],
+      ),
+    ),
     sequential: inputs.attempts.filter(({ sequential }) => sequential).map(({ key }) => key),
     estimates,
   };

@@ -71,6 +71,8 @@ const inputsSchema = z.strictObject({
       gateId: z.string(),
       key: z.string(),
       attempt: countSchema,
+      /** From the second result for one source, where `spendAlpha` is off. It takes the attempt's place in the level. */
+      rerun: countSchema.optional(),
       levelBps: z.number(),
       sequential: z.literal(true).optional(),
     }),

@@ -108,6 +108,11 @@ export class Attempts {
     return (await store.ordinalOf(counter, holder)) === (await store.count(counter)) ? holder : undefined;
   }
 
+  /** Which result this is for one sample of one source. */
+  rerunOf(sample: string, evidence: string): Promise<number> {
+    return this.workspace.store.reserve(`reruns ${this.#scope} ${sample}`, evidence);
+  }
+
   /** The attempt that this evidence is. Evidence seen before keeps its number. With `units`, so does a sample that only grew. */
   async numberOf(key: string, evidence: string, units?: readonly string[]): Promise<number> {
     const { store } = this.workspace;

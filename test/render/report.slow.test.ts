@@ -89,7 +89,7 @@ test('the Markdown table keeps its columns, worst first, and names make no marku
   expect(plain).not.toMatch(/[<>[\]]|@team|:\/\/|`c`|\*\*f/);
   const rows = plain
     .split('\n')
-    .filter((line) => line.includes(' · '))
+    .filter((line) => line.startsWith('|') && line.includes(' · '))
     .map((line) => line.split(/ ?\| ?/).slice(2));
   // Clopper-Pearson at 95%: 10 of 40 is 12.69% to 41.20%, and n of n starts at 0.025 ** (1 / n).
   expect(rows).toEqual([

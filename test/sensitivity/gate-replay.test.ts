@@ -9,7 +9,8 @@ const alternating = (at) => ({ slice: at % 2 ? 'a' : 'b' });
 const lines = (rows) => rows.map((row) => JSON.stringify(row)).join('\n');
 
 async function bench(files = {}) {
-  const project = Project.create(files);
+  // Many results are judged on one source, each at the pack's own level.
+  const project = Project.create({ 'gatewright.yaml': { retries: 'count' }, ...files });
   const agent = await project.connect();
   const judge = (rows, args, baseline = undefined) => {
     project.write({ 'out/new.jsonl': rows, ...(baseline && { 'out/old.jsonl': baseline }) });

@@ -42,7 +42,7 @@ export const EVIDENCE_FINDINGS = {
   }),
   'stale-results': entry<{ results: string[]; edited: string }>({
     outcome: 'HOLD',
-    cause: 'An uncommitted result file is older than a change to the source, by an edit, a pull or a revert.',
+    cause: 'A result file is older than a change to the source, or is committed and still as the base has it.',
     remedy: 'Run the tests or evals again, then evaluate.',
     message: ({ results, edited }) =>
       `The results in ${quoteSome(results)} are stale: ${quote(edited)} was edited after them.`,

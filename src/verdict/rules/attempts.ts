@@ -51,6 +51,8 @@ export interface Try {
 
 export interface CountedTry extends Try {
   attempt: number;
+  /** Where the policy says nothing of retries: which result this is for the same source and size of sample. */
+  rerun?: number | undefined;
   /** Its sample may grow without a new attempt, so it is judged by a bound that allows for that. */
   sequential?: true | undefined;
 }
@@ -79,12 +81,14 @@ export function triesIn(
 }
 
 export function recordedAttempts(tries: readonly CountedTry[], spending: boolean): RecordedInputs['attempts'] {
-  return tries.map(({ gateId, key, attempt, levelBps, sequential }) => ({
+  return tries.map(({ gateId, key, attempt, levelBps, sequential, rerun = 1 }) => ({
     ...(sequential && { sequential }),
     gateId,
     key,
     attempt,
-    levelBps: spending ? Math.min(HIGHEST_LEVEL, spentLevel(levelBps, attempt)) : levelBps,
+    ...(rerun > 1 && { rerun }),
+    levelBps:
+      spending || rerun > 1 ? Math.min(HIGHEST_LEVEL, spentLevel(levelBps, spending ? attempt : rerun)) : levelBps,
   }));
 }
 

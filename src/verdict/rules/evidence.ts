@@ -21,7 +21,7 @@ const EVAL_QUESTIONS = ['item-dropped', 'grading-changed'] as const;
 /** A result file that the server found rather than made. */
 export interface ResultAge {
   path: string;
-  /** It is as HEAD has it, so its times are those of a checkout. */
+  /** It is as HEAD has it, and its times say nothing, since they are those of a checkout. */
   committed: boolean;
   changedSinceBase: boolean;
   /** A source file that changed after it was written. */

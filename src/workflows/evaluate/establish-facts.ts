@@ -6,6 +6,7 @@ import { testTables } from '../../evidence/providers/tests.js';
 import type { TestNames } from '../../evidence/tables/tests.js';
 import { testNamesOf } from '../../evidence/tables/tests.js';
 import { type Observed, observe } from '../../experiments/conductor.js';
+import { seriesOf } from '../../gates/metrics.js';
 import { currentDigest } from '../../host/git/content-id.js';
 import { digestOf } from '../../integrity/digest.js';
 import type { GateBinding } from '../../packs/binding.js';
@@ -121,7 +122,14 @@ export async function establishFacts(
   const tries: CountedTry[] = [];
   for (const { metric, ...one } of triesIn(resolved, metrics, files)) {
     const units = workspace.policy.retries === 'sequential' ? unitsOf(metric) : undefined;
-    tries.push({ ...one, attempt: await attempts.numberOf(one.key, one.evidence, units), sequential: units && true });
+    const sampled = `${source.digest} ${one.key} ${seriesOf(metrics, metric)?.pooled?.n}`;
+    const rerun = workspace.policy.retries ? undefined : await attempts.rerunOf(sampled, one.evidence);
+    tries.push({
+      ...one,
+      rerun,
+      attempt: await attempts.numberOf(one.key, one.evidence, units),
+      sequential: units && true,
+    });
   }
   const evidence: EvidenceFacts = {
     files,

@@ -1,13 +1,17 @@
 import { join, posix } from 'node:path';
+import { isProse } from '../../change/code-files.js';
 import type { Change } from '../../core/files/change.js';
 import type { Matcher } from '../../core/globs.js';
 import { isFolder, namesIn, statOf } from '../../host/files.js';
 import { idOfEntry } from '../../host/git/content-id.js';
-import type { EvidenceFile } from '../../verdict/evaluation.js';
+import { type EvidenceFile, PLAIN_ROWS } from '../../verdict/evaluation.js';
 import type { ResultAge } from '../../verdict/rules/evidence.js';
 import type { Workspace } from '../workspace.js';
 import type { SourceState } from './source-state.js';
 import { statesOf } from './source-state.js';
+
+/** A checkout writes its files within about this long. */
+const CHECKOUT_MS = 5_000;
 
 /** A deleted file leaves only its folder's time, and that tells of the deletion only if no entry was made at that moment. */
 function deletedAt(root: string, path: string): number {
@@ -81,10 +85,21 @@ export async function resultAges(
     source,
   );
   const edited = [...changed].some((path) => !read.has(path));
+  // A committed result that is as the base has it speaks of the base, unless it was written again well after each edit.
+  const editedAround = (written: number) =>
+    changes.find(
+      ({ path }) =>
+        !read.has(path) &&
+        !isProse(path) &&
+        (session.job || (statOf(join(root, path))?.ctimeMs ?? deletedAt(root, path)) > written - CHECKOUT_MS),
+    )?.path;
+  const describesCode = new Set(files.filter(({ format }) => format !== PLAIN_ROWS).map(({ path }) => path));
   return results.flatMap(({ path, stats }) => {
     const entry = headTree.get(path);
     const committed = entry !== undefined && idOfEntry(entry) === states.get(path)?.id;
     // A move, or a copy that keeps its times, leaves the modification time as it was. The change time shows those.
+    if (committed && !changed.has(path) && describesCode.has(path))
+      return { path, committed: false, changedSinceBase: false, editedAfter: editedAround(stats.mtimeMs) };
     const editedAfter = times.find((edit) => edit.mtimeMs > stats.mtimeMs || edit.ctimeMs > stats.ctimeMs)?.path;
     return committed && !edited ? [] : { path, committed, changedSinceBase: changed.has(path), editedAfter };
   });

@@ -263,3 +263,30 @@ test("an eval's report leads with the measurement, and lists the items that fell
     /^What was measured.*improvement in mean score is -2% on 50 items.*fell most.*"8".*"3"/s,
   );
 });
+
+test('by default a rerun on the same source is judged more strictly, and new work or a larger sample is not', async () => {
+  const { project, judge } = await judging(floors(PASS_RATE));
+  const seen = async (passed, n) => {
+    const { decision, gates } = await judge(evalRows(passed, n));
+    return `${decision} ${gates.find(({ gateId }) => gateId === 'pass-rate').levelBps}`;
+  };
+  expect([await seen(186, 200), await seen(189, 200), await seen(186, 200)]).toEqual([
+    'HOLD 9500',
+    'HOLD 9917',
+    'HOLD 9500',
+  ]);
+  project.write({ 'src/app.js': 'export const answer = 43;\n' });
+  expect([await seen(189, 200), await seen(285, 300)]).toEqual(['PROMOTE 9500', 'PROMOTE 9500']);
+});
+
+test('a committed result that is as the base has it says nothing of a change to the code', async () => {
+  const project = Project.create({ ...floors(PASS_RATE), 'results.jsonl': evalRows(200, 200) });
+  const agent = await project.connect();
+  const findings = async () => (await agent.call('evaluate_gates', { evidence: ['results.jsonl'] })).findings;
+  project.write({ 'README.md': 'Words.\n' });
+  expect(await findings()).toEqual([]);
+  project.write({ 'src/app.js': 'export const answer = 43;\n' });
+  expect(await findings()).toEqual(['stale-results']);
+  project.write({ 'results.jsonl': evalRows(199, 200) });
+  expect(await findings()).toEqual([]);
+});

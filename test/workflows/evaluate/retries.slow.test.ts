@@ -149,8 +149,8 @@ describe('advice on a statistical HOLD', () => {
   });
 
   test('a clear drop in score rolls back, and one new failure fails the exact pack', async () => {
+    expect((await (await start()).judge(...scores(200, -0.2))).decision).toBe('ROLLBACK');
     const { judge } = await start();
-    expect((await judge(...scores(200, -0.2))).decision).toBe('ROLLBACK');
     const exact = { packs: ['core:evals/no-new-failures'], before: tagged(4, 5, 0) };
     expect((await judge(evalRows(4, 5), exact)).decision).toBe('PROMOTE');
     const worse = await judge(evalRows(3, 5), exact);

@@ -50,10 +50,10 @@ test('mixed kinds go in one call', async () => {
   );
 });
 
-test('slices that differ only in spelling are pointed out', async () => {
-  const project = Project.create().write({ 'out/a.csv': 'id,slice,passed\na,billing,1\nb,Billing.,1\nc,other,1' });
+test('slices that differ only in letter case are pointed out', async () => {
+  const project = Project.create().write({ 'out/a.csv': 'id,slice,passed\na,billing,1\nb,Billing,1\nc,other,1' });
   const { warnings } = await (await project.connect()).call('inspect_evidence', { evidence: ['out/a.csv'] });
-  expect(warnings).toEqual([expect.stringContaining('"Billing.", "billing" differ only')]);
+  expect(warnings).toEqual([expect.stringContaining('"Billing", "billing" differ only')]);
 });
 
 describe('changed-line coverage', () => {

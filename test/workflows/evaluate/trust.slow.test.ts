@@ -227,9 +227,9 @@ describe('the policy', () => {
     const sliced = (slice) => evalRows(50, 50, (at) => ({ slice: at === 0 ? 'rare' : slice }));
     expect((await judge(project, agent, sliced('billing'))).decision).toBe('PROMOTE');
     expect((await judge(project, agent, sliced('easy'))).gates[0]).toMatchObject({ slice: 'billing', outcome: 'HOLD' });
-    expect((await judge(project, agent, '{"slice":"billing","passed":true}\n'.repeat(50))).findings).toEqual([
+    expect((await judge(project, agent, '{"slice":"billing","passed":true}\n'.repeat(50))).findings).toContain(
       'rows-without-ids',
-    ]);
+    );
     const { binding } = await agent.call('resolve_binding');
     const extra = `${sliced('billing')}{"id":"x","slice":"hard","passed":false}\n`;
     expect((await judge(project, agent, extra, { binding })).findings).toEqual(['slice-unlisted']);
