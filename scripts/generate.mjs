@@ -1,8 +1,9 @@
-// Writes schemas/, docs/tools.md and docs/codes.md from the source. With --check it fails if any is out of date.
+// Writes schemas/ and the reference pages of docs/ from the source. With --check it fails if any is out of date.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import * as z from 'zod';
 import { codesPage } from './codes-page.mjs';
+import { packsPage } from './packs-page.mjs';
 import { rawImports } from './raw-imports.mjs';
 
 const outfile = 'node_modules/.cache/gatewright/generate.mjs';
@@ -12,6 +13,8 @@ const contents = `export { TOOLS } from './tools/index.ts';
   export { ERROR_CODES } from './src/core/error-codes/index.ts';
   export { FINDINGS_BY_HEADING } from './src/verdict/finding.ts';
   export { AUDIT_FINDINGS, GATE_EXITS } from './src/change-audit/findings.ts';
+  export { PROVIDERS } from './src/evidence/providers/index.ts';
+  export { formatBytes, LIMITS } from './src/core/limits.ts';
   export { flagOf } from './src/cli/tool-commands.ts';`;
 await build({
   stdin: { contents, resolveDir: '.' },
@@ -68,6 +71,7 @@ ${TOOLS.map(section).join('\n')}`;
 const files = new Map([
   ['docs/tools.md', reference],
   ['docs/codes.md', codesPage(source)],
+  ['docs/packs.md', packsPage(source)],
   ...Object.entries(DOCUMENT_SCHEMAS).map(([name, schema]) => [
     `schemas/${name}.schema.json`,
     `${JSON.stringify(z.toJSONSchema(schema, { io: 'input', reused: 'ref' }), null, 1)}\n`,
