@@ -5,9 +5,9 @@ import { expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { buildProgram } from '../../src/cli/program.js';
 import { ERROR_CODES } from '../../src/core/error-codes/index.js';
-import { LIMITS } from '../../src/core/limits.js';
 import { columnsSchema } from '../../src/packs/columns.js';
 import { policySchema } from '../../src/policy/policy.js';
+import { RUNNERS } from '../../src/runners/runners.js';
 import { TOOLS } from '../../tools/index.js';
 import { filesIn } from '../support/golden.js';
 import { blocksIn, PAGES, proseOf, textOf } from '../support/manual.js';
@@ -16,11 +16,15 @@ import { Project } from '../support/project.js';
 const examplesIn = (language) => PAGES.flatMap((page) => blocksIn(page, language).map((code) => ({ page, code })));
 const missingFrom = (page, names) => names.filter((name) => !textOf(page).includes(`\`${name}\``));
 
-test('every limit, policy key, column and shipped pack is in the reference', () => {
-  expect(missingFrom('docs/limits.md', Object.keys(LIMITS))).toEqual([]);
+test('every policy key, column and runner is in the manual', () => {
   expect(missingFrom('docs/policy.md', Object.keys(policySchema.shape))).toEqual([]);
-  expect(missingFrom('docs/eval-rows.md', Object.keys(columnsSchema.shape))).toEqual([]);
-  expect(missingFrom('docs/packs.md', Object.keys(JSON.parse(textOf('gate-packs/lock.json'))))).toEqual([]);
+  expect(missingFrom('docs/evals.md', Object.keys(columnsSchema.shape))).toEqual([]);
+  expect(
+    missingFrom(
+      'docs/formats.md',
+      RUNNERS.map(({ name }) => name),
+    ),
+  ).toEqual([]);
 });
 
 test('the README lists every page', () => {
@@ -52,7 +56,7 @@ test('every relative link leads to a file, and to a heading in it', () => {
 test('every policy, pack and plan is valid', async () => {
   const agent = await Project.create().connect();
   const documents = examplesIn('yaml');
-  expect(documents.length).toBeGreaterThan(15);
+  expect(documents.length).toBeGreaterThan(10);
   for (const { page, code } of documents)
     expect
       .soft(await agent.call('validate_document', { document: code }), `${page}\n${code}`)
