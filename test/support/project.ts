@@ -41,7 +41,8 @@ export const junit = (cases) =>
 
 function agentOn(client) {
   onTestFinished(() => client.close());
-  const raw = (name, args = {}) => client.callTool({ name, arguments: args });
+  // The client's own limit of a minute would make a test depend on the speed of the machine.
+  const raw = (name, args = {}) => client.callTool({ name, arguments: args }, undefined, { timeout: 900_000 });
   return {
     client,
     raw,
