@@ -6,10 +6,13 @@ import { FAULTS_A_START } from '../experiments/trial.js';
 import { treeOf } from './trial-cache.js';
 
 // A runner may take longer to start than to run a test file. So one start runs a copy of the file for each of several
-// faults, one after another, and injected code reads the fault from the copy's name. The file itself goes last, as the control.
+// faults, one after another, and injected code reads the fault from the copy's name. The file itself goes last, as the control,
+// and a copy with no fault shows that the tests do not depend on their file's name.
 
 const LEAST_SHARING = 3;
 const MARK = /gatewright-\d+-[a-z]+-/g;
+
+const NO_FAULT = 'gatewright-999999999-none-';
 
 const markOf = ({ fault }: TrialSpec) => `gatewright-${fault?.id}-${fault?.mode}-`;
 
@@ -24,11 +27,11 @@ export function sharingGroups(specs: readonly TrialSpec[]): TrialSpec[][] {
     .filter((group) => group.length >= LEAST_SHARING);
 }
 
-function copyFor(spec: TrialSpec): Edit[] {
-  const { dir, base } = posix.parse(spec.onlyFile ?? '');
+function copyFor(path: string, mark: string): Edit[] {
+  const { dir, base } = posix.parse(path);
   const copy = (folder: string, name: string): Edit => ({
     kind: 'copy',
-    path: posix.join(folder, markOf(spec) + name),
+    path: posix.join(folder, mark + name),
     from: posix.join(folder, name),
   });
   const file = copy(dir, base);
@@ -36,7 +39,7 @@ function copyFor(spec: TrialSpec): Edit[] {
     file,
     copy(posix.join(dir, '__snapshots__'), `${base}.snap`),
     // Runners take larger files first.
-    { kind: 'append', path: posix.join(dir, markOf(spec) + base), text: '\n\n' },
+    { kind: 'append', path: posix.join(dir, mark + base), text: '\n\n' },
   ];
 }
 
@@ -47,7 +50,7 @@ export function sharedSpec(group: readonly TrialSpec[]): TrialSpec {
     source: 'change',
     tests: 'change',
     risky,
-    edits: [...edits, ...group.flatMap(copyFor)],
+    edits: [...edits, ...[NO_FAULT, ...group.map(markOf)].flatMap((mark) => copyFor(onlyFile ?? '', mark))],
     inTurn: onlyFile !== undefined,
     timeoutMs: timeoutMs * (1 + group.length / 4),
   };
@@ -73,7 +76,8 @@ export function resultsIn(run: TrialResult, group: readonly TrialSpec[]): Map<Tr
   const wentLast = control.notes.trim() !== '' && run.notes.trim().endsWith(control.notes.trim());
   const isClean = run.ending === 'ran' && run.fault === undefined && run.needs.length === 0;
   const results = new Map<TrialSpec, TrialResult>();
-  if (!isClean || !wentLast || totalOf(control, 'failed') > 0 || totalOf(control, 'passed') === 0) return results;
+  const passes = (part: TrialResult) => totalOf(part, 'failed') === 0 && totalOf(part, 'passed') > 0;
+  if (!isClean || !wentLast || !passes(control) || !passes(partOf(run, NO_FAULT))) return results;
   for (const spec of group) {
     const part = partOf(run, markOf(spec));
     const noted = part.notes.split('\n').map((line) => line.split(' ', 1)[0]);

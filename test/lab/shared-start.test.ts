@@ -12,7 +12,8 @@ const specOf = (id, more = {}) => ({
 });
 const GROUP = [specOf(1), specOf(2)];
 const [ONE, TWO, OWN] = ['test/gatewright-1-on-a.test.js', 'test/gatewright-2-on-a.test.js', 'test/a.test.js'];
-const OUTCOMES = { [`${ONE} > x`]: 'fail', [`${TWO} > x`]: 'pass', [`${OWN} > x`]: 'pass' };
+const RENAMED = 'test/gatewright-999999999-none-a.test.js';
+const OUTCOMES = { [`${RENAMED} > x`]: 'pass', [`${ONE} > x`]: 'fail', [`${TWO} > x`]: 'pass', [`${OWN} > x`]: 'pass' };
 const NOTES = [`1 ${ONE}`, `2 ${TWO}`, `1 ${OWN}`];
 const runOf = (outcomes = {}, notes = NOTES, more = {}) =>
   ran({ ...OUTCOMES, ...outcomes }, { notes: `${notes.join('\n')}\n`, ...more });
@@ -43,6 +44,7 @@ test("each fault gets its own copy's result, under the file's own name", () => {
 
 test.each([
   ['the control fails', runOf({ [`${OWN} > x`]: 'fail' }), []],
+  ["a test depends on its file's name", runOf({ [`${RENAMED} > x`]: 'fail' }), []],
   ['the control was not last', runOf({}, NOTES.toReversed()), []],
   ['the control noted nothing, as where files share a context', runOf({}, NOTES.slice(0, 2)), []],
   ['an error belongs to no copy', runOf({ 'Unhandled errors': 'unloaded' }), []],
