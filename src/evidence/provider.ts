@@ -49,7 +49,7 @@ export interface Measured {
   /** How the candidate was graded otherwise than the baseline. */
   gradingChanges?: Item[];
   /** For a provider of samples: the candidate's items, and whether either side has one. */
-  items?: { count: number; ids(): string[]; has(id: string): boolean };
+  items?: { count: number; ids(): string[]; has(id: string): boolean; isFlawless(): boolean };
   /** Some of its rows have no id. */
   lacksIds?: boolean;
   /** A fingerprint of each sampled unit, for a provider whose sample can grow. */

@@ -1,7 +1,8 @@
 import { own } from '../core/json.js';
+import type { Columns } from '../packs/columns.js';
 import type { Floor } from '../packs/floors.js';
 import type { BoundGate } from '../packs/gate-numbers.js';
-import { numbersOf } from '../packs/gate-numbers.js';
+import { numbersOf, parametersUsedBy, SHARE } from '../packs/gate-numbers.js';
 import type { GatePack } from '../packs/pack.js';
 import type { BuiltIns } from '../packs/provider.js';
 import { traitsOf } from '../packs/provider.js';
@@ -30,13 +31,29 @@ export function rateProblem(
     isRate && gate.threshold.op === 'gte' && threshold > 0 && threshold <= ONE_PERCENT && !isShare(parameter ?? '');
   if (Number.isInteger(threshold) && !isTiny) return undefined;
   const percent = Number((Math.abs(threshold) <= 1 ? threshold * 100 : threshold).toPrecision(12));
-  return `${name} is ${threshold}, in basis points, which is ${Number((threshold / 100).toPrecision(12))}%. For ${percent}%, write ${Math.round(percent * 100)}.${
-    Number.isInteger(threshold) ? ` A floor's parameters may say "${threshold / 100}%", if that is meant.` : ''
-  }`;
+  return `${name} is ${threshold}, in basis points, which is ${Number((threshold / 100).toPrecision(12))}%. For ${percent}%, write ${Math.round(percent * 100)}, or "${percent}%" in a floor.`;
 }
 
-export function floorRateProblem({ gates, pack, entry }: Floor, builtIns: BuiltIns): string | undefined {
+/** "4 of 5" is only a share, so scores of 1 would be full marks on the usual scale, which ends at 1. */
+function scaleProblem({ gates, entry }: Floor, columns: Columns | undefined): string | undefined {
+  const top = entry.columns?.scoreMax ?? columns?.scoreMax;
+  for (const [name, written] of Object.entries(entry.parameters ?? {})) {
+    const [, , whole] = SHARE.exec(String(written)) ?? [];
+    const isOfScores = gates.some(
+      ({ gate }) => gate.kind === 'bootstrap-bound' && parametersUsedBy(gate).includes(name),
+    );
+    if (whole && isOfScores && Number(whole) !== top)
+      return `${name} is "${written}", so the policy must give that scale. Set evidence.evals.columns to { scoreMax: ${whole} }, with scoreMin if it does not start at 0.`;
+  }
+  return undefined;
+}
+
+/** `columns` are the policy's own. */
+export function floorRateProblem(floor: Floor, builtIns: BuiltIns, columns: Columns | undefined): string | undefined {
+  const { gates, pack, entry } = floor;
   const isShare = (parameter: string) => typeof own(entry.parameters, parameter) === 'string';
-  const [problem] = gates.flatMap((gate) => rateProblem(gate, pack.pack, builtIns, isShare) ?? []);
+  const [problem = scaleProblem(floor, columns)] = gates.flatMap(
+    (gate) => rateProblem(gate, pack.pack, builtIns, isShare) ?? [],
+  );
   return problem && `Floor ${pack.pin.id}: ${problem}`;
 }

@@ -8,7 +8,7 @@ import { erroredIn, evalSeries, fallsIn, pairAt } from '../tables/eval-metrics.j
 import type { EvalEvidence } from '../tables/eval-units.js';
 import { itemIds, itemsBySlice, rateOf, unitPrints } from '../tables/eval-units.js';
 import { gradingChanges } from '../tables/gradings.js';
-import { ABSENT, ItemIndex, ItemSide } from '../tables/items.js';
+import { ABSENT, ItemIndex, ItemSide, PASSED } from '../tables/items.js';
 
 export const itemTables: Tables<ItemSide> = () => {
   const names = new ItemIndex();
@@ -141,6 +141,8 @@ export const evalsProvider: EvidenceProvider = {
         : [],
       items: {
         count: candidate.size,
+        isFlawless: () =>
+          candidate.scores.empty && candidate.states.every((state) => state === PASSED || state === ABSENT),
         ids: () =>
           Array.from({ length: ids.size }, (_, at) => at)
             .filter((at) => candidate.stateAt(at) !== ABSENT)

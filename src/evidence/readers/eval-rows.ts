@@ -1,5 +1,5 @@
 import { refuse } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
+import { dig, type JsonObject } from '../../core/json.js';
 import { quote, quoteSome } from '../../core/text.js';
 import type { Columns } from '../../packs/columns.js';
 import type { RowFormat, RowReader } from '../format.js';
@@ -89,6 +89,12 @@ function outcomeCheck(keysFor: (spellings: readonly string[]) => string[], colum
   };
 }
 
+/** A field that only sounds like a grader's name may hold its mark, or an object with its reasons. */
+function graderIn(value: unknown): string | undefined {
+  const name = dig(value, 'model') ?? dig(value, 'name') ?? value;
+  return typeof name === 'string' && !/^[-\d.,%\s]*$|^(true|false|pass|fail)$/i.test(name) ? name : undefined;
+}
+
 function layoutOf(keys: readonly string[], columns: Columns) {
   const keysFor = (spellings: readonly string[]) =>
     spellings.flatMap((spelling) => keys.filter((key) => looseName(key) === spelling));
@@ -98,7 +104,10 @@ function layoutOf(keys: readonly string[], columns: Columns) {
     if (key !== undefined) return (row) => row[key];
     return mapped === undefined ? undefined : (row) => fieldOf(row, mapped);
   };
-  const [judge, scorer, target] = ASPECTS.map(getter);
+  const [judge, scorer, target] = ASPECTS.map((aspect): Getter | undefined => {
+    const get = getter(aspect);
+    return get && aspect !== 'target' && columns[aspect] === undefined ? (row) => graderIn(get(row)) : get;
+  });
   return {
     keys,
     judge,

@@ -14,7 +14,7 @@ import { type ExpandedFloors, expandFloorPacks, type ProjectFloors } from '../..
 import { PACK_FOLDER, PACK_SUFFIX } from '../../packs/pack.js';
 import type { Provider } from '../../packs/provider.js';
 import { FIRST_RELEASE, releaseOf } from '../../packs/shipped.js';
-import { requireKnownName } from '../../policy/admission.js';
+import { policyColumns, requireKnownName } from '../../policy/admission.js';
 import { AIWG_CONFIG, aiwgGatesIn, withMoreGates } from '../../policy/aiwg-config.js';
 import { evidenceRules, POLICY_FILE, type Policy, parsePolicy } from '../../policy/policy.js';
 import { floorRateProblem } from '../../policy/rates.js';
@@ -197,7 +197,9 @@ export async function govern(
       );
   }
   for (const { entry, pack } of floors.floors) requireKnownName(policy, builtIns, entry, pack);
-  const [doubtful] = floors.floors.flatMap((floor) => floorRateProblem(floor, builtIns) ?? []);
+  const [doubtful] = floors.floors.flatMap(
+    (floor) => floorRateProblem(floor, builtIns, policyColumns(policy, builtIns)) ?? [],
+  );
   if (doubtful) refuse('floors-invalid', doubtful);
   const lineages = floors.floors
     .flatMap((floor) => floor.pack.lineage)

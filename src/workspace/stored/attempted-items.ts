@@ -15,7 +15,7 @@ type Items = NonNullable<Measured['items']>;
 
 /** Keeping more would double the time of a verdict that found nothing wrong. */
 const MOST_PASSING_ITEMS = 100_000;
-const ANY_BRANCH = 'any';
+const FAILED = 'failed';
 
 const counterOf = (workspace: Workspace) => `items ${changeScope(workspace)}`;
 const branchOf = ({ branch = '' }: Workspace) => keyOf(branch);
@@ -24,19 +24,24 @@ export async function logItems(workspace: Workspace, items: Items, hasPassed: bo
   if (hasPassed && items.count > MOST_PASSING_ITEMS) return;
   const key = await storeList(workspace.store, ITEM_LISTS, items.ids().sort());
   await logStoredAt(workspace, key);
-  await workspace.store.reserve(counterOf(workspace), `${key} ${hasPassed ? branchOf(workspace) : ANY_BRANCH}`);
+  await workspace.store.reserve(
+    counterOf(workspace),
+    `${key} ${branchOf(workspace)} ${hasPassed || items.isFlawless() ? '' : FAILED}`,
+  );
 }
 
-/** What earlier attempts had and this one lacks. One that passed may be of another suite, or of another branch's work. */
+/** What earlier attempts had and this one lacks. One may be of other work, unless it is of this branch and
+ * shares items. If it went badly, either is enough. */
 export async function droppedItems(workspace: Workspace, items: Items): Promise<Item[]> {
   const { store } = workspace;
   const dropped = new Set<string>();
   for (const holder of await store.holders(counterOf(workspace))) {
-    const [key = '', branch] = holder.split(' ');
-    if (branch !== ANY_BRANCH && branch !== branchOf(workspace)) continue;
+    const [key = '', branch, outcome] = holder.split(' ');
+    const isOurs = branch === branchOf(workspace);
+    if (outcome !== FAILED && !isOurs) continue;
     const earlier = (await storedList(store, ITEM_LISTS, key, z.array(z.string()))) ?? [];
     const lacking = earlier.filter((id) => !items.has(id));
-    if (branch === ANY_BRANCH || lacking.length < earlier.length) for (const id of lacking) dropped.add(id);
+    if ((outcome === FAILED && isOurs) || lacking.length < earlier.length) for (const id of lacking) dropped.add(id);
   }
   return [...dropped].map((id) => ({ name: shownId(id), version: changeScope(workspace) }));
 }

@@ -217,14 +217,21 @@ test('in JUnit, a flaky test excuses only its own retries', async () => {
 describe('the packs', () => {
   const rated = (rating) => jsonl(200, (id) => ({ score: rating(id) }));
   const columns = { scoreMin: 1, scoreMax: 5 };
+  const FOUR_OF_FIVE = { use: 'core:evals/min-score', parameters: { minScoreBps: '4 of 5' } };
+
+  test('"4 of 5" is refused unless the policy gives that scale', async () => {
+    expect(await (await judging(floors(FOUR_OF_FIVE))).refusal(rated(() => 1))).toContain('scoreMax: 5');
+  });
 
   test.each([
     ['4.5', (id) => 4 + (id % 2), 'PROMOTE'],
     ['4', (id) => 3 + (id % 2) * 2, 'HOLD'],
     ['3.5', (id) => 3 + (id % 2), 'ROLLBACK'],
   ])('min-score: a mean of %s against "4 of 5"', async (mean, rating, decision) => {
-    const { judge } = await judging(floors({ use: 'core:evals/min-score', parameters: { minScoreBps: '4 of 5' } }));
-    const reply = await judge(rated(rating), undefined, { columns });
+    const { judge } = await judging({
+      'gatewright.yaml': { gates: { floors: [FOUR_OF_FIVE] }, evidence: { evals: { columns } } },
+    });
+    const reply = await judge(rated(rating));
     expect([reply.decision, reply.gates[0].estimateBps]).toEqual([decision, mean * 2000]);
   });
 
@@ -289,4 +296,17 @@ test('a committed result that is as the base has it says nothing of a change to 
   expect(await findings()).toEqual(['stale-results']);
   project.write({ 'results.jsonl': evalRows(199, 200) });
   expect(await findings()).toEqual([]);
+});
+
+test('a smoke run in which nothing failed binds no later run to its items', async () => {
+  const { judge } = await judging(floors(PASS_RATE));
+  expect((await judge(jsonl(3, (id) => ({ id: `smoke-${id}`, passed: true })))).decision).toBe('HOLD');
+  expect((await judge(evalRows(200, 200))).decision).toBe('PROMOTE');
+});
+
+test("a mark or a reason under a grader's name is no change of grader", async () => {
+  const { judge } = await judging(floors({ use: 'core:evals/no-new-failures' }));
+  const graded = (model, metric) => jsonl(5, (id) => ({ passed: true, metric, judge: { model, reason: id + metric } }));
+  expect((await judge(graded('large', 0.9), graded('large', 0.1))).findings).toEqual([]);
+  expect((await judge(graded('small', 0.9), graded('large', 0.1))).findings).toEqual(['grading-changed']);
 });
