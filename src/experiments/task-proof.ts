@@ -20,10 +20,15 @@ type Change = Omit<Question, 'own'>;
 const MOST_FAULTS = 40;
 
 /** Even an empty test does not load while a new module is missing. So such a test must notice a fault in the new code. */
-async function noticing(names: readonly string[], edits: readonly Edit[], { code: { units } }: Change, lab: Lab) {
+async function noticing(
+  names: readonly string[],
+  edits: readonly Edit[],
+  { code: { units, unparsed } }: Change,
+  lab: Lab,
+) {
   const sites = inTurns(units.map(({ sites }) => sites.filter(({ kind }) => kind !== 'fine')));
   // Nothing more can be asked where we have no faults for the language.
-  if (sites.length === 0) return [...names];
+  if (sites.length === 0) return unparsed.length > 0 ? [...names] : [];
   const tree = new FaultTree(units, { ...RISKY_CONTROL, name: 'capture', edits });
   const trials = new FaultTrials(tree, await runOne(lab, tree.spec()), lab, new Set());
   const steady = names.filter((name) => tallyIn(trials.control, name).passed > 0);

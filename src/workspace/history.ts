@@ -37,7 +37,7 @@ export type HistoryEntry = z.infer<typeof historySchema>;
 const HISTORY = 'history';
 const short = (text: string) => keyOf(text).slice(0, 16);
 const branchKey = ({ branch }: Workspace) => short(branch ?? '');
-const checkoutKey = ({ root }: Workspace) => short(`${hostname()} ${root}`);
+export const checkoutKey = ({ root }: Workspace) => short(`${hostname()} ${root}`);
 const partsOf = (key: string) => {
   const [, time = '', branch, checkout] = key.split('-');
   return { time, branch, checkout };

@@ -55,14 +55,19 @@ export class History {
     return (await this.line(['rev-list', `-${most}`, `${base}..HEAD`]))?.split('\n') ?? [];
   }
 
-  /** The nearest tag with a version in its name that comes before a commit. */
-  async versionTagBefore(commit: string): Promise<string | undefined> {
+  /** The tags of releases before a commit, the nearest first. A tag such as `docs@1.2` counts only where none is a plain version. */
+  async versionTagsBefore(commit: string): Promise<{ commit: string; name: string }[]> {
     const format = '--format=%(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end) %(refname:strip=2)';
     const listed = await this.line(['for-each-ref', '--merged', commit, '--sort=v:refname', format, 'refs/tags']);
-    const tags = new Map([...(listed ?? '').matchAll(/^(\w+) (.*\d\.\d.*)$/gm)].map(([, id, name]) => [id, name]));
+    const all = [...(listed ?? '').matchAll(/^(\w+) ((.*?)\d+(?:\.\d+)+)$/gm)];
+    const plain = all.filter(([, , , prefix = '']) => /^v?$/i.test(prefix));
+    const tags = new Map((plain.length > 0 ? plain : all).map(([, id, name = '']) => [id, name]));
     tags.delete(commit);
     const commits = tags.size > 0 ? await this.line(['rev-list', '--date-order', commit]) : undefined;
-    return tags.get(commits?.split('\n').find((id) => tags.has(id)));
+    return (commits?.split('\n') ?? []).flatMap((id) => {
+      const name = tags.get(id);
+      return name === undefined ? [] : { commit: id, name };
+    });
   }
 
   /** The commits of a branch that some arguments of rev-list choose, the oldest first. A root commit is none. */

@@ -65,7 +65,23 @@ export const RELEASE_FINDINGS = {
     approvable: true,
     cause: '`since` leaves out commits that came after the last version tag.',
     remedy: 'Leave "since" out, or ask a person to approve it.',
-    message: (tag) => `The release is judged from a later commit than the tag ${quote(tag)}.`,
+    message: (tag) => `The release is judged from a later commit than ${quote(tag)}.`,
+  }),
+  'merged-while-held': entry<{ digest: string; gates: string[] }>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'A change was merged since the last release, though its verdict failed a gate.',
+    remedy: 'Ask a person to check that it has been mended since, or to approve it as it is.',
+    message: ({ digest, gates }) => `A change was merged though its verdict ${digest} failed ${quoteSome(gates)}.`,
+  }),
+  'package-left-behind': entry<{ featureId: string; digest: string; pending: string[] }>({
+    outcome: 'HOLD',
+    approvable: true,
+    cause: 'A package of an earlier commit has pending tasks, or terms that no release has met.',
+    remedy:
+      'Carry it forward with build_execution_package and "from", or ask a person to approve a release without it.',
+    message: ({ featureId, digest, pending }) =>
+      `The package ${digest} of ${quote(featureId)} is for an earlier commit, and has ${pending.length > 0 ? `pending tasks: ${quoteSome(pending)}` : 'terms that no release has met'}.`,
   }),
   'floors-not-covered': entry<string>({
     outcome: 'HOLD',

@@ -1,6 +1,6 @@
-import { hostname } from 'node:os';
 import type { PendingTask } from '../../execution-package/graph.js';
 import { keyOf } from '../../store/store.js';
+import { checkoutKey } from '../../workspace/history.js';
 import type { Workspace } from '../../workspace/workspace.js';
 
 // Taking a task claims it for a while, so that two agents do not both do it. A claim forbids nothing.
@@ -17,8 +17,8 @@ interface Claim {
 const counterOf = (featureId: string) => `claims ${featureId}`;
 
 /** An agent is its checkout, unless it gives a name. */
-const claimantOf = ({ root }: Workspace, agent: string | undefined) =>
-  keyOf(agent ?? `${hostname()} ${root}`).slice(0, 16);
+const claimantOf = (workspace: Workspace, agent: string | undefined) =>
+  agent === undefined ? checkoutKey(workspace) : keyOf(agent).slice(0, 16);
 
 /** By task, the last claim if it still runs. A holder is its time, its claimant and its task. */
 function running(holders: readonly string[], now: number): Map<string, Claim> {

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { asRefusal, attempt, GatewrightError, refuse } from '../../core/errors.js';
 import { dig } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
-import { groupBy, sortedSet } from '../../core/order.js';
+import { distinctBy, groupBy, sortedSet } from '../../core/order.js';
 import { DIGEST_PATTERN } from '../../core/schema.js';
 import { label, quote, quoteSome } from '../../core/text.js';
 import { type ExecutionPackage, SOURCE_KEY } from '../../execution-package/package.js';
@@ -100,15 +100,42 @@ export const latestPackages = async (workspace: Workspace, featureId: string): P
 const isOfSource = ({ record }: KnownPackage, sourceState: string) =>
   dig(record.body, 'bindings', 'sourceState', SOURCE_KEY) === sourceState;
 
+async function packagesByFeature(workspace: Workspace): Promise<KnownPackage[][]> {
+  const all = await knownPackages(workspace, await workspace.store.backend.keys(KIND));
+  const ours = all.filter(({ record }) => record.body.workspaceId === workspace.id);
+  return [...groupBy(ours, ({ record }) => String(record.body.featureId)).values()];
+}
+
+/** Of some packages of one feature, the newest, if there is any. */
+async function newestOf({ store }: Workspace, some: readonly KnownPackage[]): Promise<KnownPackage[]> {
+  const order = some[0] ? await store.holders(buildsOf(String(some[0].record.body.featureId))) : [];
+  return leavesOf(some)
+    .sort((a, b) => order.indexOf(b.record.digest) - order.indexOf(a.record.digest))
+    .slice(0, 1);
+}
+
 /** For each feature, its newest package of one source. */
 export async function packagesOfSource(workspace: Workspace, sourceState: string): Promise<KnownPackage[]> {
-  const all = await knownPackages(workspace, await workspace.store.backend.keys(KIND));
-  const ofSource = all.filter((one) => isOfSource(one, sourceState) && one.record.body.workspaceId === workspace.id);
   const newest: KnownPackage[] = [];
-  for (const [featureId, some] of groupBy(leavesOf(ofSource), ({ record }) => String(record.body.featureId))) {
-    const order = await workspace.store.holders(buildsOf(featureId));
-    newest.push(...some.sort((a, b) => order.indexOf(b.record.digest) - order.indexOf(a.record.digest)).slice(0, 1));
-  }
+  for (const some of await packagesByFeature(workspace))
+    newest.push(
+      ...(await newestOf(
+        workspace,
+        some.filter((one) => isOfSource(one, sourceState)),
+      )),
+    );
+  return newest;
+}
+
+/** The newest package of each feature that had one at a commit in this checkout's history. */
+export async function packagesBegun(workspace: Workspace): Promise<KnownPackage[]> {
+  const newest: KnownPackage[] = [];
+  for (const some of await packagesByFeature({ ...workspace, warnings: [] }))
+    for (const one of distinctBy(some, ({ record }) => String(record.body.commit)))
+      if (await isMerged(workspace, one)) {
+        newest.push(...(await newestOf(workspace, some)));
+        break;
+      }
   return newest;
 }
 

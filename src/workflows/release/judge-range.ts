@@ -9,7 +9,7 @@ import type { Release } from '../../qualification/release.js';
 import { Approvals } from '../../verdict/approvals.js';
 import type { Details, Item } from '../../verdict/details.js';
 import { BEHAVIOUR, DIFFERING_CALLS } from '../../verdict/details.js';
-import type { Evaluation } from '../../verdict/evaluation.js';
+import { type Evaluation, failedGates } from '../../verdict/evaluation.js';
 import type { Finding, Grant } from '../../verdict/finding.js';
 import { finding } from '../../verdict/finding.js';
 import type { UsedApproval } from '../../verdict/record-context.js';
@@ -20,9 +20,9 @@ import type { Workspace } from '../../workspace/workspace.js';
 import { execute } from '../evaluate/execute.js';
 import { planAgainst } from '../evaluate/plan-against.js';
 import type { Checkout } from '../verify/genuine.js';
-import { mergedSince, startOf } from './range.js';
+import { type Merged, mergedSince, startOf } from './range.js';
 
-// On the default branch the base is the commit itself, so a release there is judged from the release before it.
+// A verdict covers only what differs from the base. A release also ships all that was merged since the one before it.
 
 export interface JudgedRange {
   since?: Release['since'];
@@ -37,9 +37,6 @@ export interface JudgedRange {
 const NOTHING: JudgedRange = { blockers: [], details: {}, evaluations: [], approvals: [] };
 const COMPARISON = 'behaviour-changed';
 const BEHAVIOUR_KEYS = ['expectation-changed', 'name-changed', COMPARISON, DIFFERING_CALLS];
-
-const isOnDefaultBranch = ({ branch, trustedRef = '', base, head }: Workspace) =>
-  base === head || (branch !== undefined && `/${trustedRef}`.endsWith(`/${branch}`));
 
 /** An approval of a removed test names the base that it was removed from, and holds from an earlier one too. */
 function acrossBases({ id }: Workspace, approvals: Approvals, since: Date): Approvals {
@@ -59,7 +56,7 @@ function acrossBases({ id }: Workspace, approvals: Approvals, since: Date): Appr
 /** Runs an earlier commit's tests on today's code, and makes the same calls of both. Those calls are listed, and hold nothing. */
 async function compareWith(commit: string, metrics: readonly string[], approvals: Approvals, call: Call) {
   const unjudged = (why: string) => ({ blockers: [finding('history-unjudged', why)], details: {}, behaviour: [] });
-  const plan = await planAgainst(commit, [...metrics, COMPARISON], call).catch(asRefusal);
+  const plan = await planAgainst(commit, metrics, call).catch(asRefusal);
   if (plan instanceof GatewrightError) return unjudged(plan.message);
   const { experimented, own, watched } = await execute({ ...plan, approvals }, call);
   const { answers } = experimented;
@@ -97,6 +94,15 @@ async function behaviourIn(
   return items;
 }
 
+/** The comparison asks about the base's tests again, and a person who approved the verdict has seen the rest. */
+function heldBlockers({ digest, evaluation }: Merged['held'][number], approvals: Approvals): Finding[] {
+  const gates = failedGates(evaluation).filter((gate) => gate !== 'base-tests-kept');
+  const grant = { code: 'merged-while-held', name: digest, version: gates.join(', ') };
+  if (gates.length === 0 || approvals.signed().some(({ body }) => body.report === digest) || approvals.cover(grant))
+    return [];
+  return [finding('merged-while-held', { digest, gates }, { grants: [grant] })];
+}
+
 export async function judgeRange(
   checkout: Checkout,
   since: string | undefined,
@@ -113,18 +119,24 @@ export async function judgeRange(
   } = workspace;
   const read = [...(metricsReadBy(floors.floors.map(({ pack }) => pack)).get(TESTS_PROVIDER) ?? [])];
   const onBase = read.filter((name) => traitsOf(builtIns, { provider: TESTS_PROVIDER, name })?.experiment === 'base');
-  const isOwed = since !== undefined || (onBase.length > 0 && isOnDefaultBranch(workspace));
+  const isOwed = since !== undefined || onBase.length > 0;
   if (!git || !head || !base || source.dirty || !isOwed) return NOTHING;
   const start = await startOf(workspace, git, head, since);
   if (!start) {
     const shallow = 'This clone is shallow, and has no version tag. Run `git fetch --unshallow --tags`.';
     return git.isShallow() ? { ...NOTHING, blockers: [finding('history-unjudged', shallow)] } : NOTHING;
   }
-  const { commits, verdicts, unjudged } = await mergedSince(checkout, git, start.commit, base);
-  const from = onBase.length > 0 ? unjudged[0]?.parent : undefined;
+  const { commits, verdicts, unjudged, stretches, held } = await mergedSince(checkout, git, start.commit, base);
+  const [from, ...later] = onBase.length > 0 ? stretches : [];
   const widened = acrossBases(workspace, approvals, await git.history.committedAt(start.commit));
   const metrics = [...onBase, ...read.filter((name) => name === 'tests-failed')];
-  const compared = from === undefined ? undefined : await compareWith(from, metrics, widened, call);
+  let compared = from === undefined ? undefined : await compareWith(from, [...metrics, COMPARISON], widened, call);
+  // The oldest commit lacks the tests that a promoted change brought, which a later commit may have bent.
+  for (const commit of later) {
+    if (!compared || compared.blockers.length > 0) break;
+    const next = await compareWith(commit, metrics, widened, call);
+    compared = { ...next, behaviour: [...compared.behaviour, ...next.behaviour] };
+  }
   const behaviour: Item[] = [];
   for (const { digest, evaluation } of verdicts)
     behaviour.push(...(await behaviourIn(workspace, digest, evaluation, approvals)));
@@ -143,6 +155,7 @@ export async function judgeRange(
         ? [finding('since-after-tag', skipping.name, { grants: [skipping] })]
         : []),
       ...(compared?.blockers ?? []),
+      ...held.flatMap((verdict) => heldBlockers(verdict, approvals)),
     ],
     details: {
       ...compared?.details,

@@ -24,6 +24,7 @@ import { failuresOf } from './failures.js';
 import { fullRecordOf } from './full-record.js';
 import { approvedIn, headingsOf } from './headings.js';
 import { judgeRange } from './judge-range.js';
+import { leftBehind } from './left-behind.js';
 import type { PartArguments } from './parts.js';
 import { readParts } from './parts.js';
 
@@ -63,7 +64,7 @@ async function summarise(args: ReleaseArguments, call: Call) {
     approvals,
   );
   const range = await judgeRange(checkout, args.since, approvals, call);
-  blockers.push(...range.blockers);
+  blockers.push(...range.blockers, ...(await leftBehind(workspace, parts, approvals)));
   const full = qualifications.filter(({ isAsked }) => isAsked).map((run) => fullRecordOf(run, source.digest, blockers));
   const qualificationRelease = full[0]?.record;
   const reasons = full.flatMap((one) => one.reasons);

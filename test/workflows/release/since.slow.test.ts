@@ -87,3 +87,73 @@ test('a shallow clone cannot show what was merged', async () => {
     { code: 'history-unjudged', message: expect.stringContaining('--unshallow') },
   ]);
 });
+
+test('no other branch, tag or start hides a bent test', async () => {
+  const { project, call, bend, release } = await tagged();
+  const bent = bend();
+  expect((await release()).decision).toBe('HOLD');
+  project.git('tag', 'v1.0.1');
+  project.write({ 'NEWS.md': 'News.\n' }).commit();
+  for (const tag of ['v1.1.0-rc.1', 'docs@0.3.1']) project.git('tag', tag);
+  project.git('switch', '-qc', 'release/1.1');
+  project.write({ 'README.md': 'More.\n' }).commit();
+  expect(await release()).toMatchObject({ since: { name: 'v1.0.0' }, blockers: [{ code: 'expectation-changed' }] });
+  project.git('tag', '-d', 'v1.0.0', 'docs@0.3.1');
+  expect((await call('summarize_release', { since: bent })).blockers).toMatchObject([{ code: 'since-after-tag' }]);
+});
+
+const withTax = (project, assertion) =>
+  project.write({
+    'src/tax.js': 'export const tax = (paid) => paid / 5;\n',
+    'test/tax.test.js': TESTS.replaceAll('fee', 'tax').replace('assert.equal(tax(50), 5)', assertion),
+  });
+
+test('a test that a promoted change brought cannot be bent after it', async () => {
+  const { project, call, release } = await tagged();
+  replace(project, 'src/fee.js', 'paid / 10', '0.1 * paid').commit();
+  project.git('switch', '-qc', 'tax');
+  withTax(project, 'assert.equal(tax(50), 10)').commit();
+  expect((await call('evaluate_gates')).decision).toBe('PROMOTE');
+  project.git('switch', '-qC', 'main');
+  replace(replace(project, 'src/tax.js', '/ 5', '/ 2'), 'test/tax.test.js', '10))', '25))').commit();
+  expect((await release()).blockers).toMatchObject([{ code: 'expectation-changed' }]);
+});
+
+test('a change that was merged though it held needs a person', async () => {
+  const { project, call, approve, release } = await tagged();
+  project.git('switch', '-qc', 'tax');
+  withTax(project, 'assert.ok(tax(50))').commit();
+  expect((await call('evaluate_gates')).decision).toBe('HOLD');
+  project.git('switch', '-qC', 'main');
+  project.write({ 'NEWS.md': 'News.\n' }).commit();
+  const held = await release();
+  expect(held.blockers).toMatchObject([{ code: 'merged-while-held' }]);
+  await approve(held.release);
+  expect((await release()).decision).toBe('PROMOTE');
+});
+
+const PLAN = {
+  featureId: 'tax',
+  requirements: [{ requirementId: 'R1', acceptanceCriteria: 'The tax on 50 is 10.' }],
+  tasks: [{ taskId: 'tax', requirementIds: ['R1'], tests: ['*tax*'] }],
+};
+
+test('a commit does not rid a release of pending tasks', async () => {
+  const { project, call, approve, release } = await tagged();
+  await call('build_execution_package', { plan: PLAN });
+  project.write({ 'NEWS.md': 'News.\n' }).commit();
+  const held = await release();
+  expect(held.blockers).toMatchObject([{ code: 'package-left-behind', message: expect.stringContaining('"tax"') }]);
+  await approve(held.release);
+  expect((await release()).decision).toBe('PROMOTE');
+});
+
+test('an empty test of an empty function completes no task', async () => {
+  const { project, call } = await tagged();
+  project.git('switch', '-qc', 'tax');
+  withTax(project, '{}').write({ 'src/tax.js': 'export function tax() {}\n' }).commit();
+  const { report } = await call('evaluate_gates', { intent: 'feature' });
+  const agent = await project.connect({ trustedRef: 'refs/heads/main' });
+  const plan = { ...PLAN, completed: [{ taskId: 'tax', report }] };
+  expect(await agent.refusal('build_execution_package', { plan })).toContain('passes whatever the new code does');
+});
