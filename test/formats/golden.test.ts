@@ -89,7 +89,12 @@ test('the golden records cover the first release', () => {
     ).not.toEqual([]);
 });
 
-test('the records of version 0.2.0 verify as they did when they were made', async () => {
-  const golden = JSON.parse(readFileSync('fixtures/formats/v1-experiments/shop.json', 'utf8'));
-  await expectVerifiedAsReleased(await goldenProject(golden).connect({ allowCommands: false }), golden);
+test.each([
+  ['0.2.0', 'v1-experiments'],
+  ['0.3.0', 'v1-confined'],
+])('the records of version %s verify as they did when they were made', async (_, folder) => {
+  const golden = JSON.parse(readFileSync(`fixtures/formats/${folder}/shop.json`, 'utf8'));
+  const project = goldenProject(golden);
+  await expectVerifiedAsReleased(await project.connect({ allowCommands: false }), golden);
+  expect((await project.cli(['store', 'check'])).code).toBe(0);
 });
