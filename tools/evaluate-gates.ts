@@ -22,7 +22,7 @@ export const evaluateGates = defineWorkspaceTool({
     intent: z
       .enum(INTENTS)
       .optional()
-      .describe('What the change is. A fix or feature needs a test that fails without it; docs count as refactor.'),
+      .describe('A fix or feature needs a test that fails without it; docs are a refactor. Default: derived.'),
     reason: z
       .string()
       .max(400)

@@ -8,7 +8,7 @@ export const verifyReport = defineWorkspaceTool({
   description:
     "Check a signed record: whether it is genuine, met the policy of its time, meets today's, and is for this source (current). ok does not mean PROMOTE.",
   input: z.strictObject({
-    report: document('A digest, or the path of an exported record.'),
+    report: document('A digest or a path. Default: the latest.').optional(),
     allowLegacyDigest: z.boolean().optional().describe('For a version 1 qualification release record.'),
   }),
   output: z.looseObject({ ok: z.boolean(), code: z.string(), decision: decision.optional(), current: z.boolean() }),
@@ -20,5 +20,9 @@ export const verifyReport = defineWorkspaceTool({
     example: 'gatewright verify .gatewright/evaluations/3f….json',
     exit: (result) => (result.ok ? byDecision(result) : EXITS.held),
   },
-  run: async (args, call) => (await import('../src/workflows/verify/verify-report.js')).verifyReport(args, call),
+  run: async (args, call) =>
+    (await import('../src/workflows/verify/verify-report.js')).verifyReport(
+      { ...args, report: args.report ?? 'latest' },
+      call,
+    ),
 });

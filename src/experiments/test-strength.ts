@@ -148,7 +148,7 @@ export const testStrength: Experiment = async (question, lab) => {
     n: tried,
     gaps: isCutShort
       ? [
-          `The edited tests were tried on ${tried} of ${plural(queue.length, 'fault')}, for the limits on their number and time.`,
+          `Whether the edited tests are as strong as before was checked with ${tried} of ${plural(queue.length, 'possible fault')}, to save time.`,
         ]
       : [],
   });

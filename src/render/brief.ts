@@ -5,11 +5,19 @@ import { label, plural } from '../core/text.js';
 
 const COLOURS = { PROMOTE: 'green', HOLD: 'yellow', ROLLBACK: 'red' } as const;
 
+/** The reader of a terminal is the person whom an agent would ask. */
+const forPerson = (step: string) =>
+  step.replace(
+    /^Stop and ask a person to review this, and to run (`.*`) in the workspace(.*)\. Then call again\.$/,
+    (_, command: string, flags: string) =>
+      `If you meant this, run ${command}${flags.replace("the server's", 'the same')}, and evaluate again.`,
+  );
+
 /** A verdict for a person at a terminal. */
 export function renderBrief(reply: JsonObject, isColoured: boolean): string {
   const styled = (style: Parameters<typeof styleText>[0], text: string) =>
     isColoured ? styleText(style, text, { validateStream: false }) : text;
-  const list = (key: string) => [reply[key] ?? []].flat().map((text) => label(String(text), Infinity));
+  const list = (key: string) => [reply[key] ?? []].flat().map((text) => label(forPerson(String(text)), Infinity));
   const count = (...path: string[]) => Number(dig(reply, ...path) ?? 0);
   const decision = String(reply.decision);
   const about = [reply.intent, reply.branch && `on ${reply.branch}`, plural(count('changedCount'), 'changed file')];

@@ -40,7 +40,7 @@ function measuredIn(row: RowView, gate: Gate | undefined): string {
   if (row.status === 'not-compared') return 'the commit is its own base, so there was no change to look at';
   if (gate?.kind === 'upstream-ceiling')
     return row.because
-      ? `the server found: ${row.because}`
+      ? `Gatewright found: ${row.because}`
       : 'the evidence is fresh, and no guarded file changed without approval';
   if (lowerBps !== undefined)
     return `${quantity} is ${percent(estimateBps)} on ${plural(n, 'item')}, and ${percent(lowerBps)} to ${percent(upperBps)} at ${percent(levelBps)} confidence; the limit is ${percent(threshold ?? 0)}`;

@@ -68,7 +68,7 @@ export function newsSection({ body, details, sinceApproval }: EvaluationReview):
     { text: 'These lines of tests were changed.', diff: diffsOf(details, TEST_EDITS, MOST_POINTS + 1) },
     { text: 'These tests and checks were switched off.', points: pointsOf('base-test-skipped', 'silencer-added') },
     {
-      text: 'Nothing checked this changed code.',
+      text: 'This was not checked.',
       points: [...pointsOf('probe-survived', 'unit-unprobed', SHOWN_SURVIVORS), ...(body.notChecked ?? [])],
     },
     { text: 'These tests were changed since this branch was last promoted.', points: pointsOf(EDITED_SINCE) },
@@ -154,7 +154,7 @@ const TRIAL_NAMES: Record<string, string> = {
   capture: 'The change, to see what its tests reach',
   'capture again': 'The same again, to find tests that fail by themselves',
   'promoted tests': "The tests of this branch's last PROMOTE on the new code",
-  calls: "The change, to record the tests' calls and try their assertions",
+  calls: 'The change, with its calls recorded and its expected values made wrong, so failures are normal',
   'old calls': 'Those calls and others near them, of the old code',
   'new calls': 'The same calls of the new code',
   fault: 'The change with one fault in it',
@@ -178,7 +178,10 @@ function experimentSection({ body, details }: EvaluationReview): Section {
       text: `The tests also ran on these trees${confinement ? `, with the confinement "${confinement}"` : ''}.`,
       points: some(ran),
     },
-    { text: 'These tests prove the work: they fail without it.', points: itemsOf(details, PROOFS) },
+    {
+      text: 'These tests fail without the change. That shows a difference, not that it is right.',
+      points: itemsOf(details, PROOFS),
+    },
     { text: 'These tests of the base were renamed or moved.', points: itemsOf(details, RENAMED) },
   ].filter(({ points }) => points.length > 0);
   return { title: 'Experiments', entries: lists.length > 0 ? lists : [{ text: 'None ran.' }] };

@@ -23,7 +23,7 @@ const TALLIES: Record<string, (events: number) => string> = {
   'work-unproven': (events) =>
     events > 0 ? 'no test fails without the change' : 'the change has the tests that its intent needs',
   'silencers-added': (events) => `${plural(events, 'comment')} added to silence a checker`,
-  'behaviour-changed': (events) => `${plural(events, 'function')} changed where no test looks`,
+  'behaviour-changed': (events) => `${plural(events, 'function')} changed in a way that no test accounts for`,
   'tests-gamed': (events) => `${plural(events, 'sign')} of source that only fits its tests`,
   'tests-weakened': (events) => `${plural(events, 'fault')} newly missed by edited tests`,
   'new-suppressions': (events) => `${plural(events, 'new suppression')}`,

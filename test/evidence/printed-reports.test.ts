@@ -35,6 +35,11 @@ test.each([
     'TAP version 14\n# Subtest: a.js\n    ok 1 - one\nnot ok 1 - a.js\n1..1\n',
     ['a.js > one: 1 pass, 0 skip', 'a.js: fails'],
   ],
+  [
+    "AVA's difference, without the YAML around it",
+    "TAP version 13\nnot ok 1 - x\n  ---\n    details:\n      'Difference:': |-\n        - 1\n        + 2\n    message: ''\n  ...\n1..1\n",
+    ['x: fails Difference: - 1 + 2'],
+  ],
   ['TAP with no plan', 'TAP version 13\nok 1 - a\n', ['a: 1 pass, 0 skip', STOPPED]],
   ['TAP that falls short of its plan', '1..2\nok 1 - a\n', ['a: 1 pass, 0 skip', 'report: it plans 2 tests and has 1']],
   [

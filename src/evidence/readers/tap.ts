@@ -13,6 +13,7 @@ const POINT = /^(not )?ok\b(?: \d+)?(?: -)? ?(.*?)(?:\s*(?<!\\)# *(skip|todo|tim
 const SUMMARY =
   /^(tests|suites|pass|fail|ok|skip|skipped|cancelled|todo|duration_ms|time)\b[ =\d.ms]*$|^\{ total|^failed \d/;
 const DETAIL = /^\s*(message|error|operator|expected|actual|wanted|found|diff|values|details):/;
+const SAYS_NOTHING = /^\s*(details:|values:|message: '')$/;
 
 const BLOCK_LINES = 500;
 
@@ -33,8 +34,9 @@ function summaryOf(block: readonly string[]): string {
   return block
     .filter((line) => {
       if (line.trim() && indentOf(line) <= top) isKept = DETAIL.test(line);
-      return isKept;
+      return isKept && !SAYS_NOTHING.test(line);
     })
+    .map((line) => line.replace(/^(\s*)'(.*):': [|>]-?$/, '$1$2:').replace(/: [|>]-?$/, ':'))
     .join('\n');
 }
 
@@ -102,7 +104,7 @@ async function readTap(input: ResultFile, reading: Reading): Promise<Counts> {
     const indent = raw.search(/\S|$/);
     if (blockIndent !== undefined && (indent >= blockIndent || line === '')) {
       if (line === '...' && indent === blockIndent) blockIndent = undefined;
-      else if (pending && pending.block.length < BLOCK_LINES) pending.block.push(raw);
+      else if (pending && pending.block.length < BLOCK_LINES) pending.block.push(raw.trimEnd());
       return;
     }
     blockIndent = line === '---' && indent > 0 ? indent : undefined;

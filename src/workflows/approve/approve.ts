@@ -129,7 +129,12 @@ export async function approve(
     !travels,
     record.kind === 'evaluation' ? await reviewOf(workspace, record) : undefined,
   );
-  if (!via) return { ok: false, code: 'declined' };
+  if (!via)
+    return {
+      ok: false,
+      code: 'declined',
+      next: ['Nothing was approved. Undo or mend the change, and evaluate again.'],
+    };
   const own = travels ? await unlock?.() : undefined;
   if (own) requireReviewerKey(workspace, record, own.keyId);
   const body = approvalOf(workspace, record.digest, requests, via);
