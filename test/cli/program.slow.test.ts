@@ -25,12 +25,12 @@ test('every command has an example in its help, using only flags that the help l
 
 test('exits are 0 for PROMOTE or ok, 2 for refused or invalid, 3 for HOLD or not verified, 4 for ROLLBACK', async () => {
   const project = Project.create({ 'bad.yaml': 'kind: GatePack\n' }).write({
-    'out/good.jsonl': evalRows(36, 36),
+    'out/good.jsonl': evalRows(36, 36, (at) => ({ id: `good-${at}` })),
     'out/thin.jsonl': evalRows(20, 20),
     'out/bad.jsonl': evalRows(150, 200),
   });
   const judge = 'evaluate --pack core:evals/pass-rate --evidence';
-  const { report, binding } = (await project.cli(`${judge} out/bad.jsonl`.split(' '))).json;
+  const { report, binding } = (await project.cli(`${judge} out/bad.jsonl --change-id other`.split(' '))).json;
   for (const [line, code, stderr = /^$/] of [
     [`${judge} out/good.jsonl`, 0],
     [`${judge} out/thin.jsonl`, 3],

@@ -106,7 +106,8 @@ for (const [name, skip, fresh] of [
     test('gives eight processes eight attempts, and loses none of their reports', async () => {
       const project = Project.create();
       const flags = flagsOf(project, await fresh());
-      for (const at of upTo(8)) project.write({ [`out/${at}.jsonl`]: evalRows(40 + at, 40 + at) });
+      for (const at of upTo(8))
+        project.write({ [`out/${at}.jsonl`]: evalRows(40 + at, 40 + at, (item) => ({ id: `${at}-${item}` })) });
       const runs = await Promise.all(upTo(8).map((at) => project.spawn([...PASS_RATE, `out/${at}.jsonl`], flags)));
       expect(runs.map(({ code, stderr }) => [code, stderr])).toEqual(upTo(8).map(() => [0, '']));
       expect(ascending(runs.map(({ json }) => json.gates.find(({ attempt }) => attempt).attempt))).toEqual(upTo(8));

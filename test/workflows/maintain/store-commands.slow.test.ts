@@ -6,6 +6,8 @@ import { evalRows, Project, scratch } from '../../support/project.js';
 
 const POLICY = { workspaceId: 'shop', gates: { floors: [{ use: 'core:evals/pass-rate' }] }, protect: ['gold'] };
 
+const isOfAttempts = (slots) => filesIn(slots)[1].includes('"counter":"attempts ');
+
 async function bench(attempts) {
   const project = Project.create({ 'gatewright.yaml': POLICY });
   const agent = await project.connect();
@@ -17,7 +19,8 @@ async function bench(attempts) {
   const folder = join(project.state, 'v1', readdirSync(join(project.state, 'v1'))[0]);
   const slots = join(
     folder,
-    readdirSync(folder).find((name) => name.startsWith('slots.')),
+    // Other counters have the reruns and the lists of items.
+    readdirSync(folder).find((name) => name.startsWith('slots.') && isOfAttempts(join(folder, name))),
   );
   return { project, agent, evaluate, reports, folder, slots };
 }
@@ -91,8 +94,15 @@ test('pruning removes old records, and keeps what a release, a package, an appro
     binding: 1,
     snapshot: 1,
     cache,
+    'item-list': 4,
   });
-  expect((await prune('--older-than', '0')).removed).toEqual({ evaluation: 1, binding: 1, snapshot: 1, cache });
+  expect((await prune('--older-than', '0')).removed).toEqual({
+    evaluation: 1,
+    binding: 1,
+    snapshot: 1,
+    cache,
+    'item-list': 4,
+  });
   for (const report of [release, reports[0], reports[1], held])
     expect((await agent.call('verify_report', { report })).ok).toBe(true);
   expect(await agent.refusal('verify_report', { report: reports[2] })).toMatch(/^record-not-found/);
