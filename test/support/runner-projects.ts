@@ -212,6 +212,7 @@ export const PROJECTS = {
       'src/test/java/ShopTest.java':
         'public class ShopTest {\n  @org.junit.Test public void doubles() { org.junit.Assert.assertEquals(42, Shop.twice(21)); }\n  @org.junit.Test @org.junit.Ignore public void later() {}\n}\n',
     },
-    setUp: (project) => project.write({ '.mvn/maven.config': `-o -Dmaven.repo.local=${DEBIAN_MAVEN}\n` }),
+    // Debian's Surefire waits ten seconds for a forked JVM, in every run.
+    setUp: (project) => project.write({ '.mvn/maven.config': `-o -DforkCount=0 -Dmaven.repo.local=${DEBIAN_MAVEN}\n` }),
   },
 };
